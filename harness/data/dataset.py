@@ -1,0 +1,41 @@
+"""A data set, ready to be split."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from harness.arrays import Array, Ints
+from harness.cautions import Caution
+from harness.problem import Problem
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Dataset:
+    """Typed features, and the problem that they are to solve.
+
+    Attributes:
+        features: A CSR matrix, or a DataFrame whose dtypes are its columns' roles: float64
+            (numeric), category (categorical), datetime64 (date) or str (free text).
+        labels: What estimators are given for each of the problem's classes: whole numbers or
+            booleans where the labels are such, else text.
+        roles: The role of every column of the source, those that are no features included.
+        fingerprint: A digest of the features' content and roles, and of the truth.
+        origin: Where the data came from: a path, or a description.
+        raw: The caller's own X without the dropped rows, for pipelines that prepare it
+            themselves. None for data that was read here.
+        time: Numbers that put the records in time order.
+        folds: The given fold in which each record is tested, from 0; -1 if it only trains.
+        notices: What was detected or assumed, each with the key that overrides it.
+    """
+
+    name: str
+    features: Any
+    problem: Problem
+    labels: Array
+    roles: dict[str, str]
+    fingerprint: str
+    origin: str
+    raw: Any = None
+    time: Array | None = None
+    folds: Ints | None = None
+    notices: tuple[str, ...] = ()
+    cautions: tuple[Caution, ...] = ()

@@ -1,0 +1,36 @@
+"""Writing that either completes or leaves nothing behind."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from harness.errors import HarnessError
+
+
+@contextmanager
+def writing(place: Path) -> Iterator[None]:
+    """Turn a full or read-only disk into an error that names `place`."""
+    try:
+        yield
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else str(error)
+        raise HarnessError(
+            f"cannot write to {place}: {reason}.",
+            "Free some space or work in a writable folder, then run the same command again.",
+        ) from error
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` once the block has finished."""
+    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(path)
+        finally:
+            with suppress(OSError):
+                scratch.unlink()

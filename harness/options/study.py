@@ -1,0 +1,132 @@
+"""The top of the config, and the groups that are not about data or classifiers."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from harness.options.dataset import DatasetOptions, Limits
+from harness.options.parsing import require
+
+Alternative = Literal["two-sided", "better", "worse"]
+IntervalName = Literal["auto", "wilson", "t", "corrected_t", "bootstrap"]
+TestName = Literal[
+    "auto",
+    "paired_t",
+    "corrected_t",
+    "record",
+    "mcnemar",
+    "delong",
+    "bootstrap",
+    "five_by_two_t",
+    "five_by_two_f",
+    "bayes",
+]
+Threshold = Literal["auto", "model", "accuracy", "cost", "f1", "youden"] | float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProtocolOptions:
+    """One schema for all protocols. A key left at None takes the protocol's own default."""
+
+    name: str = "repeated_kfold"
+    folds: int | None = None
+    repeats: int | None = None
+    test_size: float | None = None
+    stratify: bool | None = None
+
+    def __post_init__(self) -> None:
+        folds, repeats, share = self.folds, self.repeats, self.test_size
+        require(folds is None or folds >= 2, "protocol.folds", folds, "2 or more")
+        require(repeats is None or repeats >= 1, "protocol.repeats", repeats, "1 or more")
+        require(share is None or 0 < share < 1, "protocol.test_size", share, "a share like 0.25")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions:
+    test: TestName = "auto"
+    alpha: float | None = None
+    alternative: Alternative = "two-sided"
+    adjust: Literal["holm", "none"] = "holm"
+    margin: float | None = None
+    baseline: str | None = None
+    gate: str | None = None
+    working: bool = False
+
+    def __post_init__(self) -> None:
+        alpha, margin = self.alpha, self.margin
+        require(alpha is None or 0 < alpha < 1, "compare.alpha", alpha, "a share like 0.05")
+        require(margin is None or margin > 0, "compare.margin", margin, "a number above 0")
+        require(
+            self.gate is None or self.baseline not in (None, self.gate),
+            "compare.baseline",
+            self.baseline,
+            f"the classifier that {self.gate} is gated against",
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExecutorOptions:
+    name: Literal["local", "dask", "inline"] = "local"
+    workers: int | None = None
+    timeout: float | None = None
+    address: str | None = None
+
+    def __post_init__(self) -> None:
+        workers, timeout = self.workers, self.timeout
+        require(workers is None or workers >= 1, "executor.workers", workers, "1 or more")
+        require(timeout is None or timeout > 0, "executor.timeout", timeout, "seconds above 0")
+        require(
+            timeout is None or self.name != "inline",
+            "executor.timeout",
+            timeout,
+            "null, or use executor=local: a fit in the calling process cannot be stopped",
+        )
+        require(
+            self.address is None or self.name == "dask",
+            "executor.address",
+            self.address,
+            "null, or add executor=dask",
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrackingOptions:
+    enabled: bool = True
+    uri: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CacheOptions:
+    enabled: bool = True
+    dir: str = "outputs/cache"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Every key of the config but `classifiers`. docs/configuration.md explains each."""
+
+    name: str = "demo"
+    seed: int = 0
+    dataset: DatasetOptions = field(default_factory=DatasetOptions)
+    protocol: ProtocolOptions = field(default_factory=ProtocolOptions)
+    threshold: Threshold = "auto"
+    metrics: tuple[Any, ...] | None = None
+    rank_by: str | None = None
+    level: float = 0.95
+    interval: IntervalName = "auto"
+    train_scores: bool = True
+    compare: CompareOptions = field(default_factory=CompareOptions)
+    final_model: Literal["none", "best", "all"] = "none"
+    executor: ExecutorOptions = field(default_factory=ExecutorOptions)
+    tracking: TrackingOptions = field(default_factory=TrackingOptions)
+    cache: CacheOptions = field(default_factory=CacheOptions)
+    limits: Limits = field(default_factory=Limits)
+
+    def __post_init__(self) -> None:
+        require(0 < self.level < 1, "level", self.level, "a share like 0.95")
+        require(0 <= self.seed < 2**32, "seed", self.seed, "a whole number from 0 to 2^32 - 1")
+        require(bool(self.name.strip()), "name", self.name, "a name for the study")
+        require(self.metrics != (), "metrics", [], "a list of metrics, or null for all")
+
+    @property
+    def alpha(self) -> float:
+        return self.compare.alpha or round(1 - self.level, 12)
