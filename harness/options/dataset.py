@@ -3,22 +3,68 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+Format = Literal["delimited", "excel", "parquet", "jsonl", "arff", "libsvm"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class DatasetOptions:
+    """Where the data is and what it means. None stands for "detect it" or "the usual".
+
+    Columns and labels are typed `Any` because YAML may have made a number or a boolean of them.
+    """
+
     source: Literal["builtin", "synthetic", "openml", "file", "loader"] = "file"
     name: str | None = None
     path: str | None = None
+    test_path: str | None = None
+    loader: Any = None
+
+    # The problem
     target: Any = None
     positive: Any = None
-    drop: tuple[Any, ...] = ()
+    costs: Any = None
     group: Any = None
     group_pattern: str | None = None
     time: Any = None
     fold: Any = None
-    test_path: str | None = None
-    costs: Any = None
-    loader: Any = None
+    merge_labels: bool = True
+    missing_labels: tuple[Any, ...] | None = None
+
+    # The columns' roles
+    drop: tuple[Any, ...] = ()
+    numeric: tuple[Any, ...] = ()
+    categorical: tuple[Any, ...] = ()
+    date: tuple[Any, ...] = ()
+    text: tuple[Any, ...] = ()
+
+    # How cells are spelled
+    missing: tuple[Any, ...] | None = None
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+
+    # How a file is laid out
+    format: Format | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    quoting: bool | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    skip_footer: int | None = None
+    sheet: Any = None
+    index_base: int | None = None
+
+    # OpenML
+    id: int | None = None
+    version: int | None = None
+
+    # Synthetic data
+    rows: int | None = None
+    features: int | None = None
+    informative: int | None = None
+    classes: int | None = None
+    weights: tuple[float, ...] | None = None
+    separation: float | None = None
+    noise: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

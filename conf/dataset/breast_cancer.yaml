@@ -1,0 +1,2 @@
+source: builtin
+name: breast_cancer
