@@ -53,6 +53,9 @@ class DatasetOptions:
     sheet: Any = None
     index_base: int | None = None
 
+    # Predictions made elsewhere
+    probabilities: bool | None = None
+
     # OpenML
     id: int | None = None
     version: int | None = None

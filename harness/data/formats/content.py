@@ -1,0 +1,164 @@
+"""A file's bytes, unpacked and within the size limit, and its text."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import re
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from harness.data.table import MEGABYTE, check_size
+from harness.errors import HarnessError, nearest, one_line
+from harness.options import Limits
+
+_PACKERS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY&SY": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+}
+_HEAD = 65536
+
+
+def read_bytes(path: Path, limits: Limits) -> bytes:
+    try:
+        real = path.expanduser()
+        if real.is_file():
+            check_size(real.stat().st_size, str(path), limits)
+            data = real.read_bytes()
+        else:  # A pipe has no size to look up.
+            with real.open("rb") as stream:
+                data = _bounded(stream, path, limits, keep=True)
+    except FileNotFoundError as error:
+        raise _not_found(path) from error
+    except HarnessError:
+        raise
+    except (OSError, ValueError, RuntimeError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise HarnessError(f"cannot read {path}: {reason}.", "Name a readable file.") from error
+    for magic, unpack in _PACKERS.items():
+        if re.match(magic, data):
+            data = _unpacked(data, unpack, path, limits)
+            break
+    if not data or data.isspace():
+        raise HarnessError(f"{path} is empty.", "Check that the export finished.")
+    return data
+
+
+def _not_found(path: Path) -> HarnessError:
+    if re.match(r"(https?|ftp|s3|gs):", str(path)):
+        return HarnessError(f"{path} is an address, not a file.", "Download it first.")
+    guess = nearest(path.name, (other.name for other in path.parent.glob("*")))
+    hint = f" Did you mean {path.with_name(guess[0])}?" if guess else ""
+    return HarnessError(f"there is no file {path}.{hint}", f"Paths count from {Path.cwd()}.")
+
+
+def _unpacked(data: bytes, unpack: Callable[[Any], Any], path: Path, limits: Limits) -> bytes:
+    try:
+        with unpack(io.BytesIO(data)) as stream:
+            start: bytes = stream.read(128 * MEGABYTE)
+            check_size(len(start), f"{path}, unpacked,", limits)
+            if len(start) < 128 * MEGABYTE:
+                return start
+            # Measure first, so that a file beyond the limit does not fill the memory.
+            stream.seek(0)
+            _bounded(stream, f"{path}, unpacked,", limits, keep=False)
+            stream.seek(0)
+            return bytes(stream.read())
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise damaged(path, "compressed file", error) from error
+
+
+def _bounded(stream: Any, origin: object, limits: Limits, *, keep: bool) -> bytes:
+    chunks, size = [], 0
+    while chunk := stream.read(MEGABYTE):
+        size += len(chunk)
+        check_size(size, str(origin), limits)
+        if keep:
+            chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def damaged(path: Path, kind: str, error: BaseException) -> HarnessError:
+    return HarnessError(
+        f"{path} cannot be read as a {kind} ({one_line(error, 120)}).",
+        "It may be cut short or damaged: copy or export it again.",
+    )
+
+
+def decode(data: bytes, path: Path, encoding: str | None) -> tuple[str, list[str]]:
+    """Return the text with plain line ends, and a notice unless it was UTF-8."""
+    chosen = encoding or _announced(data)
+    try:
+        text = data.decode(chosen or "utf-8")
+    except (LookupError, UnicodeError) as error:
+        if not isinstance(error, UnicodeDecodeError):
+            raise HarnessError(
+                f'dataset.encoding cannot be "{encoding}".', "Name one such as utf-8 or cp1252."
+            ) from error
+        if not chosen:
+            _refuse_binary(data[:_HEAD].decode("latin-1"), path)
+        guess = None if chosen else _legacy_encoding(data, error.start)
+        if guess is None:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise HarnessError(
+                f"line {line} of {path} is not valid {chosen or 'utf-8'}.",
+                "Save the file as UTF-8, or name its encoding in dataset.encoding.",
+            ) from error
+        chosen, text = guess, data.decode(guess)
+    _refuse_binary(text[:_HEAD], path)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    usual = encoding or chosen in (None, "utf-8")
+    notices = [] if usual else [f"{path.name} is encoded as {chosen} (dataset.encoding)."]
+    return text.lstrip("\ufeff").removesuffix("\x1a"), notices
+
+
+def _announced(data: bytes) -> str | None:
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return encoding
+    # Separators, digits and line ends leave a zero in every other byte of UTF-16.
+    even, odd = (data[start:4096:2].count(0) for start in (0, 1))
+    if max(even, odd) > len(data[:4096]) / 8 and min(even, odd) < max(even, odd) / 10:
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return None
+
+
+def _refuse_binary(head: str, path: Path) -> None:
+    if len(re.findall(r"[\x00\x02-\x08\x0e-\x19]", head)) > max(1, len(head) / 100):
+        raise HarnessError(
+            f"{path} is a binary file in no format that harness reads.",
+            "Use delimited text, Excel, Parquet, JSON Lines, ARFF or libsvm.",
+        )
+
+
+def _legacy_encoding(data: bytes, fault: int) -> str | None:
+    near = data[max(0, fault - _HEAD) : fault + _HEAD]
+    as_utf8 = near.decode(errors="replace")
+    if len(re.findall("[^\x00-\x7f\ufffd]", as_utf8)) >= as_utf8.count("\ufffd"):
+        return None  # UTF-8 with a flaw: any other encoding would garble the rest.
+    # Western text has accents here and there, where statistical detectors often go wrong.
+    runs = sum(map(len, re.findall(rb"[\x80-\xff]{3,}", near)))
+    guesses = ["cp1252", "latin-1"]
+    if runs > len(re.findall(rb"[\x80-\xff]", near)) / 2:
+        from charset_normalizer import from_bytes
+
+        guesses = [match.encoding for match in from_bytes(data)][:1]
+    for guess in guesses:
+        try:
+            data.decode(guess)
+        except UnicodeDecodeError:
+            continue
+        return guess
+    return None

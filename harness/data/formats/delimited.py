@@ -1,0 +1,180 @@
+"""Text whose cells are parted by commas, semicolons, tabs, pipes or spaces."""
+
+import re
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from harness.data.cells import Text, counted, quoted, strings
+from harness.data.formats.dialect import SEPARATORS, Dialect, find_dialect, head, usual_width
+from harness.data.formats.layout import RULE, describe, find_layout, make_table, skipped_rows
+from harness.data.table import Table, check_width
+from harness.errors import HarnessError
+from harness.options import DatasetOptions, Limits
+
+KEYS = ("encoding", "separator", "quoting", "header", "skip_rows", "skip_footer")
+
+
+def fits(text: str) -> bool:
+    return True
+
+
+def read(text: str, path: Path, options: DatasetOptions, limits: Limits) -> Table:
+    if re.match(r"(?i)\s*<(!doctype|html|\?xml)", text[:200]):
+        raise HarnessError(f"{path} is a web page or XML, not a table.", "Download the raw file.")
+    stated = re.match(r'(?i)"?sep=(.)"?[,;\t]*\n', text[:200])
+    skipped = max(skipped_rows(options), bool(stated))
+    # Blank lines stand in for those skipped, so that messages count lines as an editor does.
+    text = (
+        "\n" * min(skipped, text.count("\n") + 1) + _from_line(text, skipped + 1)
+        if skipped
+        else text
+    )
+    dialect = find_dialect(text, path, options, stated[1] if stated else None)
+    records = [
+        record
+        for record in islice(dialect.records(head(text, skipped + 400)), skipped, skipped + 200)
+    ]
+    rows = [cells for _, cells in records]
+    width = usual_width(rows)
+    check_width(width - 1, str(path), limits)
+    layout = find_layout(rows, width, options)
+    if layout.start >= len(rows):
+        return Table(origin=str(path), names=(), columns={})
+
+    header, notices = None, describe(layout, rows)
+    if layout.header is not None:
+        header = _fitted(records[layout.header], rows[layout.start :], width, path)
+        width = max(width, len(header) - (not header[-1].strip()))
+    elif options.skip_rows is None and layout.start and len(rows[layout.start - 1]) > 1:
+        line, cells = records[layout.start - 1]
+        if len(cells) != width and not cells[0].startswith("#"):
+            raise _ragged(line, cells, width, path)
+    line = records[layout.start][0]
+    body = _from_line(text, line)
+    columns = _read_regular(body, dialect, width)
+    if columns is None:
+        columns, passed = _read_irregular(body, dialect, width, line, path, options)
+        notices += passed
+    if dialect.quoting and '"' in body:
+        notices += _multiline_notices(columns)
+
+    table = make_table(header, columns, str(path), options)
+    summary = _summary(path, dialect, None if layout.header is None else records[layout.header][0])
+    return Table(
+        origin=table.origin,
+        names=table.names,
+        columns=table.columns,
+        separator=dialect.separator,
+        notices=(summary, *notices, *table.notices),
+    )
+
+
+def _from_line(text: str, line: int) -> str:
+    parts = text.split("\n", line - 1)
+    return parts[-1] if len(parts) == line else ""
+
+
+def _summary(path: Path, dialect: Dialect, header: int | None) -> str:
+    words = {mark: word for word, mark in SEPARATORS.items()}
+    parts = [
+        f"{words.get(dialect.separator, repr(dialect.separator))}-separated (dataset.separator)"
+    ]
+    if header is None:
+        parts.append("no header, so columns are numbered from 0 (dataset.header)")
+    else:
+        parts.append(f"header on line {header} (dataset.header)")
+    if not dialect.quoting:
+        parts.append("quotes are plain text (dataset.quoting)")
+    return f"{path.name}: {', '.join(parts)}."
+
+
+def _fitted(
+    record: tuple[int, list[str]], rows: list[list[str]], width: int, path: Path
+) -> list[str]:
+    """Check a header against the width of the data."""
+    line, names = record
+    whole = [row for row in rows if len(row) == width]
+    if len(names) >= width or not any(cell.strip() for row in whole for cell in row[len(names) :]):
+        return names
+    if len(names) == width - 1 and len({row[0] for row in whole}) == len(whole):
+        # R writes no name above its row names, which it quotes or counts.
+        if all(not re.fullmatch(r"-?\d*[.,]\d+", row[0]) for row in whole):
+            return ["", *names]
+    raise _ragged(line, names, width, path)
+
+
+def _read_regular(body: str, dialect: Dialect, width: int) -> list[Text] | None:
+    """Read rows that all have the same width, at Arrow's speed. Return None for any others."""
+    quotes = dialect.quoting and '"' in body
+    padded = quotes and (f"{dialect.separator} " in body or body.startswith(" ") or "\n " in body)
+    if padded and re.search(rf'(?m)(^|{re.escape(dialect.separator)}) +"', body):
+        return None
+    if dialect.separator == " ":
+        return None
+    names = [str(at) for at in range(width)]
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(body.encode(errors="replace")),
+            arrow_csv.ReadOptions(column_names=names, block_size=max(2**22, 1000 * width)),
+            arrow_csv.ParseOptions(
+                delimiter=dialect.separator,
+                quote_char=quotes and '"',
+                escape_char=dialect.escape or False,
+                newlines_in_values=quotes,
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return [column.combine_chunks() for column in table.columns]
+
+
+def _read_irregular(
+    body: str, dialect: Dialect, width: int, start: int, path: Path, options: DatasetOptions
+) -> tuple[list[Text], list[str]]:
+    """Read row by row, passing over comments and refusing a ragged row by its line."""
+    rows, comments = [], 0
+    records = [record for record in dialect.records(body) if any(map(str.strip, record[1]))]
+    filled = _filled_width([cells for _, cells in records if len(cells) == width], width)
+    for at, (line, cells) in enumerate(records):
+        if len(cells) != width:
+            if cells[0].startswith(("#", "```")) or re.fullmatch(RULE, "".join(cells)):
+                comments += 1
+                continue
+            left = len(records) - at
+            apart = left <= 3 and len(cells) == 1 and line > records[at - 1][0] + 1
+            footer = apart or left <= (options.skip_footer or 0)
+            if not footer and (len(cells) < filled or any(map(str.strip, cells[width:]))):
+                raise _ragged(line + start - 1, cells, width, path)
+            cells = (cells + [""] * width)[:width]
+        rows.append(cells)
+    columns = [strings(cell or None for cell in cells) for cells in zip(*rows, strict=True)]
+    return columns, [f"Skipped {counted(comments, 'comment line')}."] * bool(comments)
+
+
+def _filled_width(rows: list[list[str]], width: int) -> int:
+    """Return the width without a last column that only a trailing separator makes."""
+    return width - 1 if rows and not any(row[-1].strip() for row in rows) else width
+
+
+def _ragged(line: int, cells: list[str], width: int, path: Path) -> HarnessError:
+    return HarnessError(
+        f"line {line} of {path} has {counted(len(cells), 'cell')} where {width} are expected: "
+        f"{quoted(' | '.join(cells), 60)}.",
+        "Mend the line, or check dataset.separator, dataset.skip_rows and dataset.skip_footer.",
+    )
+
+
+def _multiline_notices(columns: list[Text]) -> list[str]:
+    count = sum(pc.sum(pc.match_substring(text, "\n")).as_py() or 0 for text in columns)
+    notice = f"{counted(count, 'quoted cell')} with line breaks inside (dataset.quoting)."
+    return [notice] if count else []

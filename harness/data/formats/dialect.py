@@ -1,0 +1,152 @@
+"""The separator and the quoting of delimited text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from harness.errors import HarnessError
+from harness.options import DatasetOptions
+
+SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
+"""In the order that settles a tie: a comma or a space is the likeliest to be part of a cell."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quoting: bool = True
+    escape: str | None = None
+
+    def records(self, text: str) -> Iterator[tuple[int, list[str]]]:
+        """Yield each record's first line number and its cells."""
+        csv.field_size_limit(2**31 - 1)
+        lines: Iterator[str] = io.StringIO(text)
+        if self.separator == " ":
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        reader = csv.reader(
+            lines,
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE,
+            escapechar=self.escape,
+            skipinitialspace=True,
+        )
+        line = 1
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+
+
+def head(text: str, lines: int = 200) -> str:
+    """Return the first lines; fewer where they are very long."""
+    end = 0
+    for count in range(lines):
+        end = text.find("\n", end) + 1
+        if not end:
+            return text
+        if end > 2**20 and count > 10:
+            break
+    return text[:end]
+
+
+def usual_width(rows: list[list[str]]) -> int:
+    """Return the commonest number of cells; of equally common ones, the first above one."""
+    widths = Counter(len(row) for row in rows if any(map(str.strip, row)) and row[0][:1] != "#")
+    return max(
+        widths, key=lambda width: (widths[width], width > 1), default=len(rows[0]) if rows else 0
+    )
+
+
+def find_dialect(text: str, path: Path, options: DatasetOptions, stated: str | None) -> Dialect:
+    given = options.separator or stated
+    separator = _likeliest(head(text)) if given is None else _named(given)
+    dialect = Dialect(separator, quoting=options.quoting is not False)
+    if not dialect.quoting or '"' not in text:
+        return dialect
+    literal = replace(dialect, quoting=False)
+    if _well_quoted(text, separator, r'[^"\n]|""'):
+        return dialect
+    # Two stray quotes look like one cell of many lines, and would swallow the rows between.
+    rows = options.quoting is None and _lines_are_rows(text, separator)
+    if rows and separator == "\t":
+        return literal
+    if _well_quoted(text, separator, r'[^"]|""'):
+        return dialect
+    if _well_quoted(text, separator, r'[^"\\]|\\.'):
+        return replace(dialect, escape="\\")
+    if rows:
+        return literal
+    cell = _cell(separator, r'[^"]|""')
+    sound = re.match(rf"(?:(?>{cell})[{_escaped(separator)}\n])*+", text)
+    line = text.count("\n", 0, sound.end() if sound else 0) + 1
+    raise HarnessError(
+        f'line {line} of {path} opens a quote (") that does not close at the end of its cell.',
+        "Close it, or set dataset.quoting=false if quotes are plain text in this file.",
+    )
+
+
+def _named(given: str) -> str:
+    separator = {**SEPARATORS, "\\t": "\t", "spaces": " ", "whitespace": " "}.get(given, given)
+    if len(separator) != 1 or not separator.isascii() or separator in '"\n\r\\\0':
+        raise HarnessError(
+            f"dataset.separator cannot be {given!r}.",
+            f"Set it to one character, or to one of {', '.join(SEPARATORS)}.",
+        )
+    return separator
+
+
+def _likeliest(text: str) -> str:
+    def misfit(separator: str) -> float:
+        return min(_misfit(text, Dialect(separator, quoting)) for quoting in (True, False))
+
+    found = [separator for separator in SEPARATORS.values() if separator in text]
+    misfits = {separator: misfit(separator) for separator in found}
+    # Spaces part words too, so they win over another mark only where they fit every line.
+    if misfits.get(" ") and any(misfits[mark] < 1 for mark in found if mark != " "):
+        del misfits[" "]
+    best = min(misfits, key=misfits.__getitem__, default=",")
+    return best if misfits.get(best, 0) < float("inf") else ","
+
+
+def _misfit(text: str, dialect: Dialect) -> float:
+    """Score how badly the rows agree on a width. A header that disagrees weighs most."""
+    rows = [cells for _, cells in islice(dialect.records(text), 200) if any(map(str.strip, cells))]
+    width = usual_width(rows)
+    if width < 2:
+        return float("inf")
+    # A header often lacks the separator that ends each row of data.
+    padded = all(not row[-1] for row in rows if len(row) == width)
+    fitting = [len(row) == width or (padded and len(row) == width - 1 > 1) for row in rows]
+    leading = fitting.index(True)
+    cut = sum(cell.count('"') % 2 for cell in rows[-1]) > 1
+    return (fitting.count(False) + 4 * leading) / (len(rows) + 4 * leading) + cut
+
+
+def _escaped(separator: str) -> str:
+    return r" \t" if separator == " " else rf"\x{ord(separator):02x}"
+
+
+def _cell(separator: str, inside: str) -> str:
+    mark, pad = _escaped(separator), "" if separator == " " else " *"
+    return rf'(?:{pad}"(?:{inside})*"{pad}|{pad}[^" {mark}\n][^{mark}\n]*|{pad})'
+
+
+def _well_quoted(text: str, separator: str, inside: str) -> bool:
+    # Arrow's regular expressions take linear time, whatever the file holds.
+    cell = _cell(separator, inside)
+    pattern = rf"(?s)\A{cell}(?:[{_escaped(separator)}\n]{cell})*\z"
+    return bool(pc.match_substring_regex(pa.scalar(text, pa.large_string()), pattern).as_py())
+
+
+def _lines_are_rows(text: str, separator: str) -> bool:
+    """Tell whether all lines below any titles have one width when quotes are plain text."""
+    counts = [line.count(separator) for line in text.split("\n") if line.strip()]
+    start = next((at for at, count in enumerate(counts[:20]) if count), 0)
+    return counts[start] > 0 and len(set(counts[start:])) == 1

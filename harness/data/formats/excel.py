@@ -1,0 +1,104 @@
+"""Workbooks: xlsx, xlsb, xls and ods, read by calamine."""
+
+import io
+import re
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from harness.data.cells import quoted, spell, strings
+from harness.data.formats.content import damaged
+from harness.data.formats.layout import describe, find_layout, make_table, skipped_rows
+from harness.data.names import find_column
+from harness.data.table import Table, check_size
+from harness.errors import HarnessError, listing
+from harness.options import DatasetOptions, Limits
+
+KEYS = ("sheet", "header", "skip_rows", "skip_footer")
+
+_CELL_BYTES = 32
+
+
+def fits(data: bytes) -> bool:
+    return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def read(data: bytes, path: Path, options: DatasetOptions, limits: Limits) -> Table:
+    try:
+        if data.startswith(b"PK"):
+            _check_archive(data, path, limits)
+        name, others, cells = _data_sheet(data, path, options)
+    except (HarnessError, KeyboardInterrupt):
+        raise
+    except BaseException as error:  # A panic in calamine's Rust code is no Exception.
+        raise damaged(path, "workbook", error) from error
+    skipped = skipped_rows(options)
+    rows = [[_spelled(cell) for cell in row] for row in cells[skipped:]]
+    layout = find_layout(rows[:200], len(rows[0]) if rows else 0, options)
+    body = zip(*rows[layout.start :], strict=True)
+    columns = [strings(cell or None for cell in column) for column in body]
+    header = None if layout.header is None else rows[layout.header]
+    table = make_table(header, columns, str(path), options)
+    where = "no header" if layout.header is None else f"header in row {skipped + layout.header + 1}"
+    beside = f", not {listing(map(quoted, others), 4)}" if others else ""
+    summary = (
+        f"{path.name}: sheet {quoted(name)}{beside} (dataset.sheet), {where} (dataset.header)."
+    )
+    return replace(table, notices=(summary, *describe(layout, rows), *table.notices))
+
+
+def _check_archive(data: bytes, path: Path, limits: Limits) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        names = archive.namelist()
+        if not any(name.startswith("xl/") or name == "content.xml" for name in names):
+            raise HarnessError(f"{path} is a zip archive, not a workbook.", "Unpack it first.")
+        check_size(sum(item.file_size for item in archive.infolist()), f"{path}, unpacked,", limits)
+        for name in names:
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+                # calamine holds a sheet as a full grid, so one far cell can exhaust the memory.
+                with archive.open(name) as sheet:
+                    span = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
+                if span:
+                    width = sum((char - 64) * 26**at for at, char in enumerate(span[1][::-1]))
+                    check_size(_CELL_BYTES * width * int(span[2]), f"a sheet of {path}", limits)
+
+
+def _data_sheet(
+    data: bytes, path: Path, options: DatasetOptions
+) -> tuple[str, list[str], list[list[Any]]]:
+    """Return the chosen sheet's name, the names of the others, and its cells."""
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    if options.sheet is not None:
+        try:
+            candidates = [find_column(options.sheet, names, str(path), "dataset.sheet")]
+        except HarnessError:
+            raise HarnessError(
+                f"{path} has no sheet {quoted(options.sheet)}.",
+                f"Set dataset.sheet to one of: {listing(names)}",
+            ) from None
+    else:
+        candidates = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible] or names
+    cells = {
+        name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in candidates
+    }
+    name = max(cells, key=lambda name: _promise(cells[name], options.target))
+    return name, [other for other in names if other != name], cells[name]
+
+
+def _promise(rows: list[list[Any]], target: object) -> tuple[bool, int]:
+    """Rank a sheet: one with the target above some rows first, and then the fullest."""
+    wanted = str(target).strip().casefold()
+    heads = (row for row in rows[:30] if sum(cell != "" for cell in row) > 1)
+    has_target = any(str(cell).strip().casefold() == wanted for cell in next(heads, []))
+    return has_target, sum(cell != "" for row in rows for cell in row)
+
+
+def _spelled(cell: object) -> str:
+    text = spell(cell)
+    # A stored 1.234 must not pass for a thousand where cells of text have decimal commas.
+    return f"{text}0" if isinstance(cell, float) and text[-4:-3] == "." else text

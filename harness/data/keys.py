@@ -1,0 +1,45 @@
+"""Which `dataset.*` keys each source uses, so that none is ignored in silence."""
+
+from collections.abc import Collection
+from dataclasses import fields
+
+from harness.errors import HarnessError
+from harness.options import DatasetOptions
+
+LAYOUT = {
+    *("format", "encoding", "separator", "quoting", "header"),
+    *("skip_rows", "skip_footer", "sheet", "index_base"),
+}
+SPELLING = {"missing", "decimal", "date_order", "merge_labels", "missing_labels"}
+COMMON = SPELLING | {
+    *("name", "target", "positive", "costs", "group", "group_pattern", "time", "fold"),
+    *("drop", "numeric", "categorical", "date", "text"),
+}
+OWN = {
+    "builtin": set[str](),
+    "file": {"path", "test_path", *LAYOUT},
+    "synthetic": {"rows", "features", "informative", "classes", "weights", "separation", "noise"},
+    "openml": {"id", "version"},
+    "loader": {"loader"},
+}
+
+
+def given_keys(options: DatasetOptions) -> list[str]:
+    """Return the keys that differ from their defaults, other than `source`."""
+    values = ((field, getattr(options, field.name)) for field in fields(options))
+    return [
+        field.name
+        for field, value in values
+        if field.name != "source"
+        and (value is not None if field.default is None else value != field.default)
+    ]
+
+
+def refuse_unused(options: DatasetOptions, used: Collection[str], user: str) -> None:
+    for key in given_keys(options):
+        if key not in used:
+            owner = next((source for source, keys in OWN.items() if key in keys), None)
+            raise HarnessError(
+                f"dataset.{key} does not apply to {user}.",
+                f"Leave it out, or use it with dataset={owner}." if owner else "Leave it out.",
+            )

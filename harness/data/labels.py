@@ -1,0 +1,191 @@
+"""Class labels: which spellings are one class, their order, and which class is positive."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.arrays import Ints
+from harness.cautions import Caution
+from harness.data.cells import GAPS, quoted, spell
+from harness.data.names import setting, spelled_as
+from harness.errors import HarnessError, listing, nearest
+from harness.options import DatasetOptions
+
+_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"))
+_MISSING_WORDS = GAPS | {"none", "-", "."}
+# A leading zero makes a code of a number: 010 is not 10.
+_WHOLE = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:[.,]0{0,2}|\.0{4,})?|([+-]?[0-9])\.000")
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """The classes that some spellings stand for.
+
+    Attributes:
+        codes: Each spelling's index into `names`, or -1 where it marks a missing label. A last
+            entry of -1 lets the index -1 of an empty cell pass through.
+    """
+
+    names: tuple[str, ...]
+    codes: Ints
+    notices: tuple[str, ...]
+    cautions: tuple[Caution, ...]
+
+
+def find_classes(
+    spellings: Sequence[str], counts: Ints, options: DatasetOptions, *, literal: bool = False
+) -> Classes:
+    """Merge the spellings of a target into sorted classes.
+
+    With `literal`, the source declares its classes: none is merged or taken for a gap.
+    """
+    merging = options.merge_labels and not literal
+    texts = [_tidy(text) if merging else text.strip() for text in spellings]
+    missing = _missing(set(texts), options, literal)
+    keys = _keys(set(texts) - missing) if merging else {}
+    members = defaultdict(list)
+    for at in np.argsort(-counts, kind="stable").tolist():
+        if texts[at] not in missing:
+            members[keys.get(texts[at], texts[at])].append(at)
+    named = {texts[group[0]]: group for group in members.values()}
+    names = in_order(list(named))
+    codes = np.full(len(texts) + 1, -1)
+    for code, name in enumerate(names):
+        codes[named[name]] = code
+
+    merged = [
+        f"{listing((quoted(spellings[at]) for at in group), 5)} as {quoted(name)}"
+        for name, group in named.items()
+        if len(group) > 1
+    ]
+    message = (
+        f"Spellings were merged into one class: {'; '.join(merged[:5])}. "
+        "If they are different classes, set dataset.merge_labels=false."
+    )
+    notices = [
+        f"{quoted(name)} is a class. If it marks a gap, list it in dataset.missing_labels."
+        for name in names
+        if name.lower() in GAPS | {"none"} and not literal and options.missing_labels is None
+    ]
+    cautions = (Caution("merged_labels", message),) if merged else ()
+    return Classes(tuple(names), codes, tuple(notices), cautions)
+
+
+def _tidy(text: str) -> str:
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    if len(text) > 2 and text[0] == text[-1] and text[0] in "'\"":
+        text = text[1:-1].strip()
+    whole = _WHOLE.fullmatch(text)
+    return whole[1] or whole[2] if whole else text
+
+
+def _key(text: str) -> str:
+    text = _tidy(unicodedata.normalize("NFKC", text).replace("\u2212", "-"))
+    return str(int(text)) if _WHOLE.fullmatch(text) else text.casefold().rstrip(".") or text
+
+
+def _keys(texts: set[str]) -> dict[str, str]:
+    keys = {text: _key(text) for text in texts}
+    if _is_pair(set(keys.values())):
+        return keys
+    # Case carries the meaning in A against a, and wherever nothing else parts the classes.
+    alone = len(set(keys.values())) == 1
+    return {
+        text: text if text.isalpha() and (alone or len(text) == 1) else key
+        for text, key in keys.items()
+    }
+
+
+def _is_pair(keys: set[str]) -> bool:
+    return any(keys == set(pair) for pair in _PAIRS)
+
+
+def _missing(texts: set[str], options: DatasetOptions, literal: bool) -> set[str]:
+    if options.missing_labels is not None:
+        found = (spelled_as(value, list(texts)) for value in options.missing_labels)
+        return {""}.union(*found)
+    if literal:
+        return {""}
+    words = {text for text in texts if text.lower() in _MISSING_WORDS}
+    words |= {text for text in texts for gap in options.missing or () if text == spell(gap)}
+    others = {_key(text) for text in texts - words - {""}}
+    # NA and None are often true classes, but hardly beside numbers or beside yes and no.
+    if len(others) > 1 and (_is_pair(others) or all(map(is_number, others))):
+        return {"", *words}
+    return {"", "?", *(spell(gap) for gap in options.missing or ())}
+
+
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
+
+
+def is_whole(text: str) -> bool:
+    return bool(re.fullmatch(r"[+-]?(0|[1-9][0-9]{0,17})", text))
+
+
+def in_order(texts: Sequence[str]) -> list[str]:
+    """Sort texts, by value where all are numbers.
+
+    >>> in_order(["10", "9"]), in_order(["10", "9", "x"])
+    (['9', '10'], ['10', '9', 'x'])
+    """
+    if all(map(is_number, texts)):
+        return sorted(texts, key=lambda text: (float(text.replace(",", ".")), text))
+    return sorted(texts)
+
+
+def indicator(text: str) -> int | None:
+    """Return 1 for a spelling of yes, 0 for one of no, and None for anything else."""
+    return next((pair.index(_key(text)) for pair in _PAIRS if _key(text) in pair), None)
+
+
+def find_label(value: object, classes: Sequence[str], key: str = "dataset.positive") -> int:
+    """Return the index of the class that a config value means.
+
+    YAML has by then made False of `no` and 8 of `010`, so these match too.
+
+    >>> find_label(False, ["no", "yes"]), find_label(1, ["-1", "+1"])
+    (0, 1)
+    """
+    found = spelled_as(value, classes)
+    if not found and isinstance(value, str):
+        found = [name for name in classes if _key(name) == _key(value)]
+    if len(found) == 1:
+        return classes.index(found[0])
+    if found:
+        raise HarnessError(
+            f"{key} was read as {value}, which could mean {' or '.join(map(quoted, found))}.",
+            f"Put the label in quotes: \"{key}='{found[0]}'\"",
+        )
+    guess = nearest(str(value), classes)
+    raise HarnessError(
+        f"{key} is {quoted(value)}, but the classes are {listing(map(quoted, classes))}.",
+        f"Set it to one of them, as in {setting(key, (guess or classes)[0])}",
+    )
+
+
+def choose_positive(
+    classes: Sequence[str], counts: Ints, given: object, key: str = "dataset.positive"
+) -> tuple[int | None, list[str]]:
+    """Return the positive class's index, with a notice where it had to be assumed."""
+    if len(classes) != 2:
+        if given is not None:
+            raise HarnessError(
+                f"{key} is set, but there are {len(classes)} classes and so no one positive class.",
+                "Leave it out: every class gets figures of its own.",
+            )
+        return None, []
+    if given is not None:
+        return find_label(given, classes, key), []
+    if _is_pair({_key(name) for name in classes}):
+        positive, why = int(indicator(classes[1]) == 1), ""
+    elif counts[0] == counts[1]:
+        positive, why = 1, ", the later of two of equal size"
+    else:
+        positive, why = int(counts.argmin()), ", the rarer one"
+    return positive, [f"The positive class is {quoted(classes[positive])}{why} ({key})."]

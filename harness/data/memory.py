@@ -1,0 +1,144 @@
+"""Data that is already in memory: frames, arrays, sparse matrices and lists."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.data.assembly import assemble
+from harness.data.dataset import Dataset
+from harness.data.fingerprint import fingerprint
+from harness.data.keys import COMMON, refuse_unused
+from harness.data.names import find_column, positional_names, tidy_names
+from harness.data.reader import as_csr, as_frame, is_sparse
+from harness.data.table import Table, check_width
+from harness.errors import HarnessError
+from harness.options import DatasetOptions, Limits
+
+
+def from_arrays(
+    X: Any,
+    y: Any,
+    options: DatasetOptions,
+    limits: Limits,
+    *,
+    groups: Any = None,
+    time: Any = None,
+    folds: Any = None,
+) -> Dataset:
+    """Build a data set from a caller's own values.
+
+    Each of `y`, `groups`, `time` and `folds` is a vector with an entry for each row of `X`, or
+    the name of one of its columns. A multi-label `y` is a matrix of 0 and 1, or a list of names.
+    """
+    refuse_unused(options, COMMON, "data given in Python")
+    table = table_of(X, "X", limits)
+    own = table.names
+    for key, value in {"target": y, "group": groups, "time": time, "fold": folds}.items():
+        if value is None:
+            continue
+        if getattr(options, key) is not None:
+            raise HarnessError(f"the {key} is given twice.", f"Leave out dataset.{key}.")
+        if not _names_columns(value, table):
+            _check_order(X, value, key)
+            table, added = with_columns(table, value, key)
+            value = list(added) if key == "target" else added[0]
+            if key == "time":  # It orders the rows, but new rows will come without it.
+                options = replace(options, drop=(*options.drop, value))
+        options = replace(options, **{key: value})
+    options = _pinned(options, own)
+    dataset = assemble(table, options.name or "data", options, limits, own_labels=True)
+
+    apart = ("target", "group", "fold", "dropped")
+    columns = [at for at, name in enumerate(own) if dataset.roles[name] not in apart]
+    raw = _subset(X, dataset.problem.rows, columns, (len(table), len(own)))
+    # A pipeline that is given `raw` can tell apart cells that make the same features.
+    exact = raw if is_sparse(raw) or isinstance(raw, np.ndarray) else as_frame(raw)
+    digest = fingerprint(dataset.fingerprint, type(raw).__name__, exact)
+    return replace(dataset, raw=raw, fingerprint=digest, origin="data given in Python")
+
+
+def table_of(data: Any, origin: str, limits: Limits) -> Table:
+    if is_sparse(data):
+        check_width(data.shape[-1], origin, limits)
+        names = positional_names(data.shape[-1])
+        return Table(origin=origin, names=names, columns={}, matrix=as_csr(data), complete=True)
+    frame = as_frame(data)
+    check_width(frame.shape[1], origin, limits)
+    if not frame.shape[1]:
+        raise HarnessError(f"{origin} has no columns.", "Give it a row for each record.")
+    names = tidy_names(frame.columns)
+    cells = (column for _, column in frame.reset_index(drop=True).items())
+    numeric = all(dtype.kind in "biuf" for dtype in frame.dtypes)
+    return Table(
+        origin=origin,
+        names=names,
+        columns=dict(zip(names, cells, strict=True)),
+        complete=numeric and names == positional_names(len(names)),
+    )
+
+
+def with_columns(table: Table, values: Any, key: str) -> tuple[Table, tuple[str, ...]]:
+    """Add a vector, or the columns of a multi-label target, under names that are still free."""
+    frame = as_frame(values.toarray() if is_sparse(values) else values).reset_index(drop=True)
+    if len(frame) != len(table) or not frame.shape[1] or (key != "target" and frame.shape[1] > 1):
+        raise HarnessError(
+            f"{table.origin} has {len(table):,} rows, but the {key} has the shape {frame.shape}.",
+            f"Give one {key} for each row.",
+        )
+    wanted = tidy_names(frame.columns)
+    if wanted == positional_names(len(wanted)):
+        wanted = (key,) if len(wanted) == 1 else tuple(f"label_{name}" for name in wanted)
+    added = tidy_names([*table.names, *wanted])[len(table.names) :]
+    columns = dict(zip(added, (cells for _, cells in frame.items()), strict=True))
+    table = replace(table, names=(*table.names, *added), columns={**table.columns, **columns})
+    return replace(table, target=added) if key == "target" else table, added
+
+
+def _names_columns(value: Any, table: Table) -> bool:
+    if isinstance(value, list | tuple) and 0 < len(value) != len(table):
+        return all(isinstance(item, str) and item in table.names for item in value)
+    return isinstance(value, str | int)
+
+
+def _check_order(X: Any, values: Any, key: str) -> None:
+    """Refuse rows that pandas would pair by their index otherwise than we do by position."""
+    if not all(isinstance(data, pd.DataFrame | pd.Series) for data in (X, values)):
+        return
+    ours, theirs = X.index, values.index
+    renumbered = any(index.equals(pd.RangeIndex(len(index))) for index in (ours, theirs))
+    shuffled = len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all()
+    if shuffled and ours.is_unique:
+        hint = " If their rows do match, pass its .to_numpy()." if renumbered else ""
+        raise HarnessError(
+            f"X and the {key} have the same index in different orders.",
+            f"Reorder the {key} with .loc[X.index].{hint}",
+        )
+
+
+def _pinned(options: DatasetOptions, names: tuple[str, ...]) -> DatasetOptions:
+    """Turn positions from the end into names, so that they count X's own columns only."""
+
+    def pin(value: Any, key: str) -> Any:
+        if isinstance(value, list | tuple):
+            return tuple(pin(item, key) for item in value)
+        from_end = isinstance(value, int) and value < 0
+        return find_column(value, names, "X", f"dataset.{key}") if from_end else value
+
+    keys = ("target", "group", "time", "fold", "drop", "numeric", "categorical", "date", "text")
+    return replace(options, **{key: pin(getattr(options, key), key) for key in keys})
+
+
+def _subset(X: Any, rows: Any, columns: list[int], shape: tuple[int, int]) -> Any:
+    whole_rows = len(columns) == shape[1]
+    if is_sparse(X):
+        X = X.tocsr()  # The other formats cannot be indexed by row.
+    if whole_rows and len(rows) == shape[0] and not isinstance(X, Mapping):
+        return X
+    if isinstance(X, list | tuple) and whole_rows:
+        return [X[row] for row in rows]
+    if is_sparse(X) or (isinstance(X, np.ndarray) and not X.dtype.names):
+        return X[rows] if whole_rows else X[rows][:, columns]
+    return X.iloc[rows] if isinstance(X, pd.Series) else as_frame(X).iloc[rows, columns]
