@@ -1,0 +1,96 @@
+"""Metrics by name."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from harness.errors import HarnessError, unknown
+from harness.metrics import confusion, custom, ranking, rowwise
+from harness.metrics.metric import Metric
+from harness.problem import Problem
+
+ALIASES = {
+    "sensitivity": "recall",
+    "tpr": "recall",
+    "subset_accuracy": "accuracy",
+    "matthews_corrcoef": "mcc",
+    "neg_log_loss": "log_loss",
+    "neg_brier_score": "brier",
+    "roc_auc_ovr": "roc_auc_macro",
+    "roc_auc_ovr_weighted": "roc_auc_weighted",
+}
+SINGLE_LABEL = (
+    "accuracy",
+    "error_rate",
+    "balanced_accuracy",
+    "precision",
+    "recall",
+    "specificity",
+    "fpr",
+    "f1",
+    "mcc",
+    "kappa",
+    "roc_auc",
+    "average_precision",
+    "log_loss",
+    "brier",
+    "cost",
+)
+MULTI_LABEL = (
+    "accuracy",
+    "hamming_loss",
+    "precision",
+    "recall",
+    "f1_micro",
+    "f1_macro",
+    "f1_samples",
+    "roc_auc",
+    "average_precision",
+    "label_ranking_average_precision",
+    "label_ranking_loss",
+    "coverage_error",
+    "log_loss",
+    "brier",
+)
+
+
+def catalogue(problem: Problem) -> dict[str, Metric]:
+    """Return every built-in metric that applies to the problem."""
+    families = (rowwise, confusion, ranking)
+    return {metric.name: metric for family in families for metric in family.metrics(problem)}
+
+
+def defaults(problem: Problem) -> list[Metric]:
+    known = catalogue(problem)
+    names = MULTI_LABEL if problem.multilabel else SINGLE_LABEL
+    return [known[name] for name in names if name in known]
+
+
+def of_class(label: int) -> list[Metric]:
+    """Return the metrics that are reported for each class against the rest."""
+    rates = [
+        confusion.of_class(name, label) for name in ("precision", "recall", "specificity", "f1")
+    ]
+    return rates + [ranking.of_class(name, label) for name in ranking.AREAS]
+
+
+def is_custom(entry: Any) -> bool:
+    return not isinstance(entry, str) or "." in entry
+
+
+def resolve(entry: Any, problem: Problem, chosen: Iterable[Metric] = ()) -> Metric:
+    """Find the metric that a name, an import path, a function or a mapping stands for."""
+    if is_custom(entry):
+        return custom.metric(custom.Custom.of(entry), problem)
+    known = catalogue(problem) | {metric.name: metric for metric in chosen}
+    name = entry if entry in known else ALIASES.get(entry, entry)
+    if name in known:
+        return known[name]
+    if name == "cost" and not problem.multilabel:
+        raise HarnessError(
+            'the metric "cost" needs costs.', "Set them, as in 'dataset.costs={fn: 5, fp: 1}'."
+        )
+    error = unknown("metric", entry, known)
+    if name in SINGLE_LABEL + MULTI_LABEL:
+        kind = "multi-label" if problem.multilabel else "single-label"
+        raise HarnessError(f'the metric "{entry}" does not apply to {kind} data.', error.fix)
+    raise error

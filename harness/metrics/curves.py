@@ -1,0 +1,67 @@
+"""How decisions change as the threshold on a score moves."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from harness.arrays import Floats
+from harness.metrics.counts import ratio
+from harness.metrics.levels import Levels
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The result of calling rows positive whose score is at or above each threshold.
+
+    Thresholds fall from infinity (no row is called positive) to the lowest score (all are).
+    `fpr` against `tpr` is the ROC curve, and `tpr` against `precision` the precision-recall curve.
+    """
+
+    thresholds: Floats
+    tp: Floats
+    fp: Floats
+
+    @classmethod
+    def of(cls, levels: Levels) -> Self:
+        tp, fp = (np.concatenate([[0.0], np.cumsum(side)]) for side in levels.counts)
+        return cls(np.concatenate([[np.inf], levels.scores]), tp, fp)
+
+    @property
+    def fn(self) -> Floats:
+        return np.asarray(self.tp[-1] - self.tp)
+
+    @property
+    def tpr(self) -> Floats:
+        return ratio(self.tp, self.tp[-1])
+
+    @property
+    def fpr(self) -> Floats:
+        return ratio(self.fp, self.fp[-1])
+
+    @property
+    def precision(self) -> Floats:
+        return ratio(self.tp, self.tp + self.fp)
+
+    @property
+    def f1(self) -> Floats:
+        return ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
+
+    @property
+    def error_rate(self) -> Floats:
+        return ratio(self.fp + self.fn, self.tp[-1] + self.fp[-1])
+
+    def cost(self, costs: Floats, positive: int) -> Floats:
+        """Return the mean cost per row, for `costs[actual, predicted]` of two classes."""
+        p, n = positive, 1 - positive
+        tn = self.fp[-1] - self.fp
+        total = (
+            self.tp * costs[p, p] + self.fn * costs[p, n] + self.fp * costs[n, p] + tn * costs[n, n]
+        )
+        return ratio(total, self.tp[-1] + self.fp[-1])
+
+    def at(self, thresholds: Floats) -> Self:
+        """Return the curve at other thresholds, falling, with its two ends kept."""
+        wanted = np.concatenate([[np.inf], thresholds, [-np.inf]])
+        points = np.searchsorted(-self.thresholds, -wanted, side="right") - 1
+        return type(self)(wanted, self.tp[points], self.fp[points])

@@ -1,0 +1,120 @@
+"""A user's own metric: a function of the truth and the predictions."""
+
+import pkgutil
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from harness.arrays import Array, Floats, Ints
+from harness.errors import HarnessError, one_line
+from harness.metrics.metric import Metric, Needs
+from harness.metrics.outcome import Outcome
+from harness.options import parse
+from harness.options.parsing import require
+from harness.problem import Problem
+
+
+@dataclass(frozen=True, kw_only=True)
+class Custom:
+    """The long form of an entry in `metrics`."""
+
+    function: Any = None
+    name: str | None = None
+    greater_is_better: bool | None = None
+    needs: Needs = "decisions"
+    low: float | None = None
+    high: float | None = None
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, entry: Any) -> "Custom":
+        custom = parse(
+            cls, entry if isinstance(entry, Mapping) else {"function": entry}, "metrics."
+        )
+        usable = callable(custom.function) or isinstance(custom.function, str)
+        require(usable, "metrics.function", custom.function, "an import path, as in scores.mine")
+        return custom
+
+    def load(self) -> Callable[..., float]:
+        try:
+            function: Callable[..., float] = (
+                self.function if callable(self.function) else pkgutil.resolve_name(self.function)
+            )
+        except Exception as error:
+            raise HarnessError(
+                f'cannot import the metric "{self.function}": {one_line(error)}',
+                "Give it as module.function, with the module installed or in this folder.",
+            ) from error
+        return function
+
+
+def metric(custom: Custom, problem: Problem) -> Metric:
+    """Wrap the function, and try it on perfect predictions so that a mistake shows at once."""
+    function = custom.load()
+    name = custom.name or getattr(function, "__name__", "custom")
+
+    def call(outcome: Outcome) -> float:
+        if custom.needs == "decisions":
+            given = _labels(outcome.decided, problem)
+        elif problem.positive is None:
+            given = outcome.scored
+        else:
+            given = outcome.scored[:, problem.positive]
+        with warnings.catch_warnings(action="ignore"):
+            return float(function(_labels(outcome.truth, problem), given, **custom.arguments))
+
+    def defined(outcome: Outcome) -> float:
+        try:
+            result = call(outcome)
+        except (ValueError, ArithmeticError):
+            return np.nan
+        return result if np.isfinite(result) else np.nan
+
+    def value(outcome: Outcome) -> Floats:
+        if outcome.weights is None:
+            return np.asarray(defined(outcome))
+        rows = (np.repeat(np.arange(len(outcome)), line.astype(int)) for line in outcome.weights)
+        plain = replace(outcome, weights=None)
+        return np.array([defined(plain.take(resample)) for resample in rows])
+
+    perfect = Outcome(truth=problem.truth, classes=len(problem.classes), decisions=problem.truth)
+    try:
+        call(replace(perfect, scores=perfect.indicators.astype(float)))
+    except ArithmeticError:
+        pass  # A ratio such as the odds ratio is undefined on perfect predictions alone.
+    except Exception as error:
+        raise HarnessError(
+            f'the metric "{name}" fails on this data: {one_line(error)}',
+            "It must take (truth, predictions) and return a number; see docs/metrics.md.",
+        ) from error
+    is_loss = name.endswith(("loss", "error", "cost"))
+    return Metric(
+        name=name,
+        value=value,
+        influence=None,
+        greater_is_better=not is_loss
+        if custom.greater_is_better is None
+        else custom.greater_is_better,
+        bounds=(
+            -np.inf if custom.low is None else custom.low,
+            np.inf if custom.high is None else custom.high,
+        ),
+        needs=custom.needs,
+        scale="plain" if custom.low is None or custom.high is None else "bounded",
+        pooled=custom.needs != "scores",
+        undefined="the function gave no finite number",
+    )
+
+
+def _labels(codes: Ints, problem: Problem) -> Array:
+    """Give classes as scikit-learn's metrics expect them: 1 is the positive of two."""
+    if problem.multilabel:
+        return codes
+    if problem.positive is not None:
+        return np.asarray(codes == problem.positive, dtype=int)
+    labels = np.array(problem.classes)
+    whole = all(label.removeprefix("-").isdecimal() for label in problem.classes)
+    return np.asarray((labels.astype(int) if whole else labels)[codes])
