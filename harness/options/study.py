@@ -54,6 +54,12 @@ class CompareOptions:
     def __post_init__(self) -> None:
         alpha, margin = self.alpha, self.margin
         require(alpha is None or 0 < alpha < 1, "compare.alpha", alpha, "a share like 0.05")
+        require(
+            self.test != "five_by_two_f" or (self.alternative == "two-sided" and not self.gate),
+            "compare.test",
+            self.test,
+            "another test: an F-test has no one side, which a gate or an alternative needs",
+        )
         require(margin is None or margin > 0, "compare.margin", margin, "a number above 0")
         require(
             self.gate is None or self.baseline not in (None, self.gate),
@@ -125,6 +131,7 @@ class Options:
         require(0 < self.level < 1, "level", self.level, "a share like 0.95")
         require(0 <= self.seed < 2**32, "seed", self.seed, "a whole number from 0 to 2^32 - 1")
         require(bool(self.name.strip()), "name", self.name, "a name for the study")
+        require(not self.compare.gate or self.alpha < 0.5, "compare.alpha", self.alpha, "below 0.5")
         require(self.metrics != (), "metrics", [], "a list of metrics, or null for all")
 
     @property

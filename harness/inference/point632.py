@@ -1,0 +1,43 @@
+"""Efron's corrections for the pessimism of the out-of-bag score."""
+
+import numpy as np
+
+from harness.arrays import Floats, Ints
+from harness.options.parsing import require
+
+
+def distinct_share(n: int) -> float:
+    """Return the expected share of `n` records that a bootstrap of them holds.
+
+    >>> round(distinct_share(100), 6)
+    0.633968
+    """
+    require(n >= 1, "n", n, "the number of records")
+    return 1 - (1 - 1 / n) ** n
+
+
+def b632(out_of_bag: float, apparent: float) -> float:
+    """Weigh the out-of-bag score against a score that includes the training rows."""
+    return 0.632 * out_of_bag + 0.368 * apparent
+
+
+def b632plus(out_of_bag: float, resubstitution: float, no_information: float) -> float:
+    """Efron and Tibshirani's .632+ estimate, from three losses (not scores).
+
+    The more the learner overfits, the more weight goes to the out-of-bag loss.
+    """
+    capped, overfit = min(out_of_bag, no_information), 0.0
+    if min(out_of_bag, no_information) > resubstitution:
+        overfit = (capped - resubstitution) / (no_information - resubstitution)
+    extra = (capped - resubstitution) * 0.368 * 0.632 * overfit / (1 - 0.368 * overfit)
+    return b632(out_of_bag, resubstitution) + extra
+
+
+def no_information_loss(truth: Ints, decisions: Ints, losses: Floats | None = None) -> float:
+    """Return the mean loss if decisions were dealt to rows at random; by default the error."""
+    both = np.concatenate([truth, decisions])
+    if losses is None:
+        both = np.unique(both, axis=0, return_inverse=True)[1].ravel()
+    classes = both.max() + 1 if losses is None else len(losses)
+    actual, said = (np.bincount(side, minlength=classes) / len(side) for side in np.split(both, 2))
+    return float(1 - actual @ said if losses is None else actual @ losses @ said)
