@@ -1,0 +1,52 @@
+"""Any scikit-learn splitter as a protocol."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from harness.data.dataset import Dataset
+from harness.errors import HarnessError, one_line
+from harness.partition import Scheme, Split
+from harness.protocols.recipes import Drawn
+
+
+def from_splitter(dataset: Dataset, splitter: Any) -> Drawn:
+    """Draw the splitter's splits, and tell from their overlap how they are to be pooled."""
+    problem, name = dataset.problem, type(splitter).__name__
+    try:
+        drawn = splitter.split(dataset.features, problem.truth, problem.groups)
+        pairs = [(np.asarray(train), np.sort(test)) for train, test in drawn]
+    except (ValueError, TypeError) as error:
+        raise HarnessError(
+            f"{name} cannot split this data: {one_line(error)}",
+            "Change its arguments, or name a protocol.",
+        ) from error
+    if not pairs:
+        raise HarnessError(f"{name} gave no splits.", "Change its arguments, or name a protocol.")
+
+    splits: list[Split] = []
+    seen, covered, repeat, fold = np.zeros(len(problem), bool), [], 0, 0
+    for train, test in pairs:
+        if seen[test].any():
+            covered.append(seen.all())
+            seen, repeat, fold = np.zeros_like(seen), repeat + 1, 0
+        seen[test] = True
+        splits.append(
+            Split(
+                repeat=repeat, fold=fold, test=test, train=train, train_size=len(np.unique(train))
+            )
+        )
+        fold += 1
+
+    scheme: Scheme = "folds"
+    if len(splits) == 1:
+        scheme = "single"
+    elif all(len(test) == 1 for _, test in pairs):
+        scheme = "loo"
+    elif repeat == 0 and all(len(train) and train.max() < test[0] for train, test in pairs):
+        scheme = "forward"
+    elif repeat > 0 and not all([*covered, seen.all()]):
+        scheme = "resampled"
+        splits = [replace(split, repeat=index, fold=0) for index, split in enumerate(splits)]
+    return Drawn(f"{name}, {len(splits)} split{'s' * (len(splits) > 1)}", scheme, splits)
