@@ -1,0 +1,1 @@
+"""Preprocessing, tuning, the worker function, executors, the store and final models."""

@@ -1,0 +1,146 @@
+"""Fits on a dask.distributed cluster. No shared disk is assumed."""
+
+import logging
+import pickle
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+from distributed import Client, KilledWorker, WorkerPlugin, as_completed
+from joblib import cpu_count
+
+from harness.errors import HarnessError, one_line
+from harness.fitting.executors.base import Done, Work, timed_out
+from harness.fitting.fit import Fit
+from harness.fitting.sources import version
+from harness.fitting.task import Bench, perform
+from harness.version import VERSION
+
+_CONNECT_SECONDS = 10
+_WORKER_SECONDS = 60
+
+
+class Cluster:
+    def __init__(self, address: str | None, workers: int | None, timeout: float | None) -> None:
+        self.address, self.workers, self.timeout = address, workers or cpu_count(), timeout
+        self.client: Any = None
+        self.data: dict[str, Any] = {}
+        self.uploaded: dict[str, bytes] = {}
+
+    def run(self, work: Work) -> Iterator[Done]:
+        self.client = self.client or self._connect()
+        self._check(work)
+        self._upload(work)
+        if work.key not in self.data:
+            # Scattered data is lost with its worker. The result of a task is made again.
+            self.data = {
+                work.key: self.client.submit(_bench, cloudpickle.dumps(work.dataset), pure=False)
+            }
+        tasks = {
+            self.client.submit(
+                _perform, cloudpickle.dumps(task), self.data[work.key], self.timeout, pure=False
+            ): task
+            for task in work.tasks
+        }
+        for future in as_completed(tasks, loop=self.client.loop):
+            try:
+                outcome = future.result()
+            except KilledWorker:
+                outcome = "it killed each Dask worker that tried it"
+            except Exception as error:
+                outcome = f"Dask could not run it: {one_line(error)}"
+            yield tasks.pop(future), outcome
+
+    def close(self) -> None:
+        if self.client is not None:
+            self.client.close()
+        self.client, self.data, self.uploaded = None, {}, {}
+
+    def _connect(self) -> Any:
+        if self.address is None:
+            return Client(
+                n_workers=self.workers,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                silence_logs=logging.CRITICAL,
+                set_as_default=False,
+            )
+        try:
+            client = Client(self.address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except (OSError, ValueError) as error:
+            raise HarnessError(
+                f"no Dask scheduler with a worker answers at {self.address}: {one_line(error)}",
+                "Start the cluster or mend executor.address; without it a local one is started.",
+            ) from error
+        return client
+
+    def _check(self, work: Work) -> None:
+        """Refuse workers whose numbers could differ from those that the store's keys promise."""
+        ours = {name: release for part in work.sources for name, release in part.versions.items()}
+        ours["harness"] = VERSION
+        fix = "Install the same versions of harness and its libraries on every worker."
+        try:
+            answers = self.client.run(_versions, list(ours))
+        except Exception as error:
+            raise HarnessError(f"a Dask worker cannot run fits: {one_line(error)}", fix) from error
+        for worker, theirs in answers.items():
+            for name in (name for name in ours if theirs[name] != ours[name]):
+                raise HarnessError(f"{worker} has {name} {theirs[name]}, not {ours[name]}.", fix)
+        if any(threads > 1 for threads in self.client.nthreads().values()):
+            raise HarnessError(
+                "a Dask worker has several threads, whose fits would share one random state.",
+                "Start workers with: dask worker ADDRESS --nworkers CORES --nthreads 1",
+            )
+
+    def _upload(self, work: Work) -> None:
+        """Send the user's own modules to every worker, those that join later included."""
+        files = {name: path for part in work.sources for name, path in part.files.items()}
+        contents = {}
+        for name, path in files.items():
+            depth = name.count(".") + 1 + (path.stem == "__init__")
+            contents["/".join(path.parts[-depth:])] = path.read_bytes()
+        if contents and contents != self.uploaded:
+            self.client.register_plugin(OwnModules(contents, list(files)), name="harness-modules")
+            self.uploaded = contents
+
+
+class OwnModules(WorkerPlugin):
+    """Puts source files on a worker's path, in place of any earlier version of them."""
+
+    def __init__(self, contents: dict[str, bytes], modules: list[str]) -> None:
+        self.contents, self.modules = contents, modules
+
+    def setup(self, worker: Any) -> None:
+        folder = Path(tempfile.mkdtemp(dir=worker.local_directory))
+        for name, content in self.contents.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        sys.path.insert(0, str(folder))
+        for module in self.modules:
+            sys.modules.pop(module, None)
+
+
+def _versions(packages: list[str]) -> dict[str, str]:
+    return {name: VERSION if name == "harness" else version(name) for name in packages}
+
+
+def _bench(dataset: bytes) -> Bench:
+    return Bench(pickle.loads(dataset))
+
+
+def _perform(task: bytes, bench: Bench, timeout: float | None) -> Fit | str:
+    """Dask cannot stop a task, so a late fit is left behind in a thread and reported as failed."""
+    loaded = pickle.loads(task)
+    if timeout is None:
+        return perform(loaded, bench)
+    outcomes: list[Fit | str] = []
+    thread = threading.Thread(target=lambda: outcomes.append(perform(loaded, bench)), daemon=True)
+    thread.start()
+    thread.join(timeout)
+    return outcomes[0] if outcomes else timed_out(timeout)

@@ -1,0 +1,99 @@
+"""The code behind an estimator: versions of libraries, and the files of the user's own modules."""
+
+import ast
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import metadata
+from importlib.machinery import PathFinder
+from importlib.util import resolve_name
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Sources:
+    """`complete` is false if some of the code has no file, as in a notebook or a script."""
+
+    versions: dict[str, str] = field(default_factory=dict)
+    files: dict[str, Path] = field(default_factory=dict)
+    complete: bool = True
+
+
+def trace(modules: Iterable[str]) -> Sources:
+    """Follow modules to their libraries, and through all that the user's own modules import."""
+    waiting, seen = list(modules), set()
+    versions, files, complete = {}, {}, True
+    named = set(waiting)
+    while waiting:
+        if (name := waiting.pop()) in seen:
+            continue
+        seen.add(name)
+        top = name.partition(".")[0]
+        if top == "harness" or top in sys.stdlib_module_names:
+            continue
+        path = _locate(name) if name != "__main__" else None
+        if _is_installed(path or _locate(top)):
+            versions[top] = version(top)
+        elif path is not None:
+            files[name] = path
+            waiting += [name.rpartition(".")[0] or name, *_imports(name, path)]
+        elif name in named:
+            complete = False
+    return Sources(dict(sorted(versions.items())), dict(sorted(files.items())), complete)
+
+
+def version(package: str) -> str:
+    """Return the version of an installed package, or else the time when it was installed."""
+    if isinstance(declared := getattr(sys.modules.get(package), "__version__", None), str):
+        return declared
+    if providers := _providers().get(package):
+        return metadata.version(providers[0])
+    path = _locate(package)
+    return str(path and path.stat().st_mtime_ns)
+
+
+_providers = cache(metadata.packages_distributions)
+
+
+def _locate(name: str) -> Path | None:
+    """Find a module's file without running it."""
+    if file := getattr(sys.modules.get(name), "__file__", None):
+        return Path(file).resolve() if Path(file).is_file() else None
+    search, spec = None, None
+    for depth, part in enumerate(parts := name.split("."), start=1):
+        loaded = getattr(sys.modules.get(".".join(parts[:depth])), "__spec__", None)
+        if (spec := loaded or PathFinder.find_spec(part, search)) is None:
+            return None
+        search = list(spec.submodule_search_locations or [])
+    return Path(spec.origin).resolve() if spec and spec.has_location and spec.origin else None
+
+
+def _is_installed(path: Path | None) -> bool:
+    """An editable install lies outside these folders, and so counts as the user's own."""
+    folders = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("purelib")]
+    return path is not None and any(path.is_relative_to(Path(f).resolve()) for f in folders)
+
+
+def _imports(name: str, path: Path) -> Iterator[str]:
+    """Yield all that a file may import, in functions too. Some of the names are no modules."""
+    package = name if path.stem == "__init__" else name.rpartition(".")[0]
+    try:
+        tree = ast.parse(path.read_bytes())
+    except (SyntaxError, ValueError):
+        return  # A compiled extension: its bytes still count.
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.level <= len(package.split(".")) * bool(
+            package
+        ):
+            base = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(
+            ("import_module", "__import__")
+        ):
+            literals = (item.value for item in node.args[:1] if isinstance(item, ast.Constant))
+            yield from (text for text in literals if isinstance(text, str))
