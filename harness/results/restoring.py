@@ -1,0 +1,88 @@
+"""Partitions and predictions back from their tables."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.arrays import Ints
+from harness.partition import Partition, Split
+from harness.predictions import Predictions
+from harness.problem import Problem
+
+
+def rows_of(frame: pd.DataFrame, about: dict[str, Any]) -> pd.DataFrame:
+    """Return the rows of the panel that `about` describes."""
+    if "dataset" not in frame:
+        return frame
+    return frame[(frame.dataset == about["dataset"]) & (frame.protocol == about["protocol"])]
+
+
+def partition_of(about: dict[str, Any], records: pd.DataFrame, splits: pd.DataFrame) -> Partition:
+    """Rebuild a partition. Where `splits` has no `role`, all its rows are test rows."""
+    records = records.drop_duplicates("row").sort_values("row")
+    problem = Problem(
+        truth=_codes(records, "truth", about),
+        classes=tuple(about["classes"]),
+        rows=records.row.to_numpy(dtype=int),
+        positive=about["positive"],
+        groups=records.group.to_numpy(dtype=object) if about["grouped"] else None,
+        costs=None if about["costs"] is None else np.array(about["costs"], dtype=float),
+    )
+    positions = np.searchsorted(problem.rows, splits.row.to_numpy())
+    tested = (splits.role == "test").to_numpy() if "role" in splits else np.ones(len(splits), bool)
+    members = splits.groupby(["repeat", "fold"]).indices
+    drawn = tuple(
+        Split(
+            repeat=repeat,
+            fold=fold,
+            test=np.unique(positions[rows[tested[rows]]]),
+            train=positions[rows[~tested[rows]]],
+            train_size=train_size,
+        )
+        for repeat, fold, train_size in about["splits"]
+        if (rows := members.get((repeat, fold))) is not None
+    )
+    return Partition(
+        problem=problem,
+        protocol=about["recipe"],
+        description=about["description"],
+        scheme=about["scheme"],
+        splits=drawn,
+    )
+
+
+def predictions_of(
+    about: dict[str, Any], frame: pd.DataFrame, partition: Partition
+) -> dict[str, Predictions]:
+    """Rebuild each classifier's predictions. Rows that miss the partition are a ValueError."""
+    members = frame.groupby("classifier").indices if len(frame) else {}
+    restored = {}
+    for name, given in about["classifiers"].items():
+        if name not in members:
+            restored[name] = Predictions(partition=partition.keeping(()), decisions=None)
+            continue
+        rows = frame.iloc[members[name]].sort_values(["repeat", "fold", "row"])
+        done = rows.groupby(["repeat", "fold"]).indices
+        own = partition
+        if len(done) < len(partition.splits):
+            own = partition.keeping(s for s in partition.splits if (s.repeat, s.fold) in done)
+        if not np.array_equal(rows.row, partition.problem.rows[own.tested]):
+            raise ValueError(f"the rows of {name} are not those of the splits")
+        scores = [f"score_{label}" for label in about["classes"]]
+        restored[name] = Predictions(
+            partition=own,
+            decisions=_codes(rows, "prediction", about) if given["decisions"] else None,
+            scores=np.ascontiguousarray(rows[scores], dtype=float) if given["scores"] else None,
+            probabilistic=given["probabilistic"],
+            rule=given["rule"],
+            threshold=given["threshold"],
+        )
+    return restored
+
+
+def _codes(frame: pd.DataFrame, column: str, about: dict[str, Any]) -> Ints:
+    if about["multilabel"]:
+        return np.asarray(frame[[f"{column}_{label}" for label in about["classes"]]], dtype=int)
+    which, labels = pd.factorize(frame[column], use_na_sentinel=False)
+    return np.take(np.array([about["classes"].index(label) for label in labels]), which)

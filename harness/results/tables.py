@@ -1,0 +1,83 @@
+"""The columns of every table, and tables as CSV."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+_PLACE = {"dataset": str, "protocol": str}
+COLUMNS: dict[str, dict[str, type]] = {
+    "estimates": _PLACE
+    | {"classifier": str, "metric": str, "value": float, "low": float, "high": float}
+    | {"method": str, "note": str},
+    "comparisons": _PLACE
+    | {"metric": str, "a": str, "b": str, "difference": float, "low": float, "high": float}
+    | {"test": str, "statistic": float, "df": float, "p": float, "p_adjusted": float}
+    | {"deciding": bool, "verdict": str, "fragile": bool, "note": str, "detectable": float},
+    "folds": {"classifier": str, "repeat": int, "fold": int, "metric": str, "value": float}
+    | _PLACE,
+    "classes": {"classifier": str, "class": str, "metric": str}
+    | {"value": float, "low": float, "high": float, "rows": int, "note": str}
+    | _PLACE,
+    "thresholds": {"classifier": str, "threshold": float, "tpr": float, "fpr": float}
+    | {"precision": float, "f1": float, "error_rate": float, "cost": float}
+    | _PLACE,
+    "fits": {"classifier": str, "repeat": int, "fold": int, "seconds": float}
+    | {"train_accuracy": float, "threshold": float, "chosen": str}
+    | _PLACE,
+    "ranks": {"protocol": str, "metric": str, "classifier": str, "mean_rank": float}
+    | {"wins": int, "ties": int, "losses": int, "datasets": int},
+}
+"""Further columns of numbers follow where they apply, such as the bootstrap's `b632`."""
+
+ACROSS = "(all)"
+"""The `dataset` of comparisons that run over several data sets."""
+
+PANEL_TABLES = ("estimates", "comparisons", "folds", "classes", "thresholds", "fits")
+
+# What a spreadsheet would run as a formula gets a leading apostrophe; a signed number is safe.
+_FORMULA = re.compile(r"'*(?![+-][\d.]+$)[=+\-@\t\r]")
+
+
+def table(
+    name: str, rows: Iterable[Mapping[str, Any]] | pd.DataFrame = (), **fixed: str
+) -> pd.DataFrame:
+    """Build the named table. A number that is left out is NaN, and text is empty."""
+    frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
+    kinds = COLUMNS[name] | {column: float for column in frame if column not in COLUMNS[name]}
+    frame = frame.reindex(columns=list(kinds)).assign(**fixed)
+    columns = {
+        column: (
+            values.astype(object).fillna("") if kind is str and values.hasnans else values
+        ).astype(kind)
+        for (column, values), kind in zip(frame.items(), kinds.values(), strict=True)
+    }
+    return pd.DataFrame(columns).reset_index(drop=True)
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    _retexted(frame, lambda text: f"'{text}" if _FORMULA.match(text) else text).to_csv(
+        path, index=False, lineterminator="\n"
+    )
+
+
+def read_csv(name: str, path: Path) -> pd.DataFrame:
+    texts = {column: str for column, kind in COLUMNS[name].items() if kind is str}
+    frame = pd.read_csv(
+        path, dtype=texts, keep_default_na=False, na_values=[""], float_precision="round_trip"
+    )
+    return _retexted(
+        table(name, frame), lambda text: text.removeprefix("'") if _FORMULA.match(text) else text
+    )
+
+
+def _retexted(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+    texts = (column for _, column in frame.items() if pd.api.types.is_string_dtype(column))
+    changed = {
+        column.name: column.replace(edits)
+        for column in texts
+        if (edits := {text: new for text in column.unique() if (new := change(text)) != text})
+    }
+    return frame.assign(**changed)
