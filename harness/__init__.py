@@ -1,0 +1,42 @@
+"""Which classifier is better on your data, and how sure can you be?
+
+The names in `__all__` are the public API. They load on first use, so that the command line
+answers `--help` without importing scikit-learn.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from harness.errors import HarnessError
+from harness.version import VERSION
+
+if TYPE_CHECKING:
+    from harness import inference, metrics
+    from harness.results import Results, load
+    from harness.study.api import compare, evaluate, save, score
+
+__version__ = VERSION
+__all__ = [
+    "HarnessError",
+    "Results",
+    "compare",
+    "evaluate",
+    "inference",
+    "load",
+    "metrics",
+    "save",
+    "score",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'harness' has no attribute {name!r}")
+    if name in ("inference", "metrics"):
+        return import_module(f"harness.{name}")
+    home = "harness.results" if name in ("Results", "load") else "harness.study.api"
+    return getattr(import_module(home), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

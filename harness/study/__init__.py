@@ -1,0 +1,1 @@
+"""The flows: evaluate, score and compare."""

@@ -1,0 +1,46 @@
+"""The progress bar."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+
+from rich import progress
+from rich.console import Console
+
+_REFRESH_SECONDS = 0.1
+
+
+@contextmanager
+def progress_bar(
+    label: str = "fitting", *, shown: bool = True
+) -> Iterator[Callable[[int, int], None]]:
+    """Yield a function of (done, total). The bar goes to stderr, on a terminal or in a notebook.
+
+    It has no thread of its own, so that workers can be forked while it shows.
+    """
+    console = Console(stderr=True)
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        console=console,
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+        disable=not (shown and (console.is_terminal or console.is_jupyter)),
+    )
+    task, drawn = bar.add_task(label, visible=False), 0.0
+
+    def advance(done: int, total: int) -> None:
+        nonlocal drawn
+        due = monotonic() - drawn > _REFRESH_SECONDS
+        bar.update(task, completed=done, total=total, visible=True, refresh=due)
+        drawn = monotonic() if due else drawn
+
+    if bar.disable:
+        yield lambda done, total: None
+        return
+    with bar:
+        yield advance

@@ -1,0 +1,128 @@
+"""Leaderboards of several runs, merged wherever they share a partition."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+
+from harness.results import Panel
+from harness.results.tables import COLUMNS
+from harness.study import naming
+from harness.study.analysis import Contender, Contest
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A contest, and what sets its run apart: a sweep's overrides, or else a label."""
+
+    contest: Contest
+    overrides: dict[str, str]
+    label: str = ""
+    named: bool = False
+
+    @property
+    def pairing(self) -> Hashable:
+        """Equal for parts whose predictions can be paired and whose metrics mean the same."""
+        partition = self.contest.partition
+        problem = partition.problem
+        costs = None if problem.costs is None else problem.costs.tobytes()
+        return partition.fingerprint, problem.classes, problem.positive, costs
+
+
+def contest_of(panel: Panel) -> Contest:
+    """Return a finished leaderboard to the state in which it can be analysed again."""
+    assert panel.partition is not None
+    estimates, fits = panel.tables["estimates"], panel.tables["fits"]
+    added = [column for column in estimates if column not in (*COLUMNS["estimates"], "bbc_cv")]
+    contenders = {}
+    for name, entry in panel.entries.items():
+        own = estimates[estimates.classifier == name].set_index("metric")
+        contenders[name] = Contender(
+            entry=entry,
+            predictions=panel.predictions[name],
+            extras=own[added].to_dict("index"),
+            fits=tuple(fits[fits.classifier == name].to_dict("records")),
+            failures=tuple(failure for failure in panel.failures if failure.classifier == name),
+        )
+    return Contest(
+        dataset=panel.dataset,
+        protocol=panel.protocol,
+        source=panel.source,
+        partition=panel.partition,
+        contenders=contenders,
+        selected="bbc_cv" in estimates,
+    )
+
+
+def merged(parts: Sequence[Part]) -> list[Contest]:
+    groups: dict[Hashable, list[Part]] = defaultdict(list)
+    for part in parts:
+        groups[part.pairing].append(part)
+    swept = naming.varying([part.overrides for part in parts])
+    contests: list[Contest] = []
+    for group in groups.values():
+        dataset, protocol = _place(group, list(groups.values()))
+        protocol = naming.unused(protocol, [c.protocol for c in contests if c.dataset == dataset])
+        contenders = _entered(group, swept)
+        # A study knows the rows that were only trained on; predictions from elsewhere do not.
+        fullest = max(
+            (part.contest for part in group),
+            key=lambda c: (len(c.partition.problem), c.source.features),
+        )
+        chosen_among = any(one.entry.settings for one in contenders.values()) or len(
+            contenders
+        ) > max(len(p.contest.contenders) for p in group)
+        selected = any(p.contest.selected for p in group) or (bool(swept) and chosen_among)
+        contests.append(
+            replace(
+                fullest,
+                dataset=dataset,
+                protocol=protocol,
+                contenders=contenders,
+                selected=selected,
+            )
+        )
+    return contests
+
+
+def _place(group: list[Part], groups: list[list[Part]]) -> tuple[str, str]:
+    """Label a leaderboard by its data and protocol, and by what parts it from its namesakes."""
+    first = group[0]
+    dataset, protocol = first.contest.dataset, first.contest.protocol
+    namesakes = [
+        g[0] for g in groups if (g[0].contest.dataset, g[0].contest.protocol) == (dataset, protocol)
+    ]
+    within = naming.varying([part.overrides for part in group])
+    keys = [
+        key for key in naming.varying([part.overrides for part in namesakes]) if key not in within
+    ]
+    of_data = [key for key in keys if naming.group_of(key) == "dataset"]
+    others = [key for key in keys if naming.group_of(key) not in ("dataset", "classifiers")]
+    if len(namesakes) > 1 and first.label:
+        protocol = f"{protocol}@{first.label}"
+    return (
+        naming.labelled(dataset, naming.settings(first.overrides, of_data)),
+        naming.labelled(protocol, naming.settings(first.overrides, others)),
+    )
+
+
+def _entered(group: list[Part], swept: list[str]) -> dict[str, Contender]:
+    here = naming.varying([part.overrides for part in group])
+    entered: dict[str, Contender] = {}
+    for part in group:
+        for name, contender in part.contest.contenders.items():
+            namesakes = [p.contest.contenders[name] for p in group if name in p.contest.contenders]
+            if part.named and len(part.contest.contenders) == 1:
+                name = part.label
+            elif part.label:
+                name = f"{name}@{part.label}" if len(namesakes) > 1 else name
+            else:
+                keys = naming.entry_keys(name, swept, here)
+                if not keys and any(other.entry != contender.entry for other in namesakes):
+                    keys = here  # It follows another key, as through an interpolation.
+                settings = naming.settings(part.overrides, keys)
+                name = naming.labelled(name, settings)
+                contender = replace(contender, entry=replace(contender.entry, settings=settings))
+                if name in entered and entered[name].entry == contender.entry:
+                    continue
+            entered[naming.unused(name, entered)] = contender
+    return entered
