@@ -51,7 +51,11 @@ def as_text(cells: pd.Series) -> Text:
 
 
 def spell(value: object) -> str:
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e16:
+    if (
+        isinstance(value, float | np.floating)
+        and float(value).is_integer()
+        and -1e16 < value < 1e16
+    ):
         return str(int(value))
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 

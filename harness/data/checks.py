@@ -87,7 +87,7 @@ def _sort_classes(keys: Floats, truth: Ints) -> Array:
     by_chance = len(truth) - (counts**2).sum() / len(truth)
     ordered = truth[np.argsort(keys, axis=1, kind="stable")]
     changes = (ordered[:, 1:] != ordered[:, :-1]).sum(axis=1)
-    needed = np.count_nonzero(counts) - 1
+    needed = int(np.count_nonzero(counts)) - 1
     return np.asarray((changes - needed <= 0.04 * by_chance) & (by_chance >= 8 * max(needed, 1)))
 
 

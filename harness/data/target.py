@@ -169,13 +169,13 @@ def _multilabel(table: Table, names: Sequence[str]) -> Target:
 def indicators(cells: pd.Series, name: str, origin: str) -> Ints:
     """Read one label's column as 0 and 1, with -1 for a gap."""
     codes, text = distinct(as_text(cells))
-    values = []
+    values = list[int]()
     for spelling in text.to_pylist():
         value = -1 if spelling.strip().lower() in ("", "?", "na", "nan") else indicator(spelling)
         if value is None:
             raise HarnessError(
                 f"column {quoted(name)} of {origin} holds {quoted(spelling)} in row "
-                f"{int((codes == len(values)).argmax())}.",
+                f"{np.argmax(codes == len(values))}.",
                 "Each column of a multi-label target must hold 0 or 1, no or yes, false or true.",
             )
         values.append(value)

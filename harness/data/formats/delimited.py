@@ -34,10 +34,7 @@ def read(text: str, path: Path, options: DatasetOptions, limits: Limits) -> Tabl
         else text
     )
     dialect = find_dialect(text, path, options, stated[1] if stated else None)
-    records = [
-        record
-        for record in islice(dialect.records(head(text, skipped + 400)), skipped, skipped + 200)
-    ]
+    records = list(islice(dialect.records(head(text, skipped + 400)), skipped, skipped + 200))
     rows = [cells for _, cells in records]
     width = usual_width(rows)
     check_width(width - 1, str(path), limits)
@@ -100,10 +97,10 @@ def _fitted(
     whole = [row for row in rows if len(row) == width]
     if len(names) >= width or not any(cell.strip() for row in whole for cell in row[len(names) :]):
         return names
-    if len(names) == width - 1 and len({row[0] for row in whole}) == len(whole):
-        # R writes no name above its row names, which it quotes or counts.
-        if all(not re.fullmatch(r"-?\d*[.,]\d+", row[0]) for row in whole):
-            return ["", *names]
+    # R writes no name above its row names, which are distinct and no measurements.
+    firsts = {row[0] for row in whole if not re.fullmatch(r"-?\d*[.,]\d+", row[0])}
+    if len(names) == width - 1 and len(firsts) == len(whole):
+        return ["", *names]
     raise _ragged(line, names, width, path)
 
 

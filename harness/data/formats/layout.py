@@ -9,7 +9,16 @@ import numpy as np
 import pyarrow.compute as pc
 
 from harness.arrays import Ints
-from harness.data.cells import NUMBER_GAPS, Text, cleaned, counted, matches, quoted, text_series
+from harness.data.cells import (
+    NUMBER_GAPS,
+    Text,
+    cleaned,
+    counted,
+    matches,
+    numpy,
+    quoted,
+    text_series,
+)
 from harness.data.names import loosely, positional_names, tidy_names
 from harness.data.table import Table
 from harness.errors import listing
@@ -188,8 +197,8 @@ def make_table(
     if twice := [name for name, count in Counter(given).items() if name and count > 1]:
         notices.append(f"Repeated column names are numbered: {listing(f'{n}.1' for n in twice)}.")
 
-    blank = _rows_like(columns, [f"|{RULE}"] * len(columns))
-    again = _rows_like(columns, [_literal(name) for name in given]) if header else blank[:0]
+    blank = np.union1d(_rows_like(columns, [""] * len(columns)), _rules(columns))
+    again = _rows_like(columns, given) if header else blank[:0]
     for rows, noun in ((blank, "empty row"), (np.setdiff1d(again, blank), "repeated header")):
         notices += [f"Skipped {counted(len(rows), noun)}."] * bool(len(rows))
     if len(blank) or len(again):
@@ -207,18 +216,23 @@ def make_table(
     return Table(origin=origin, names=tuple(cells), columns=cells, notices=tuple(notices))
 
 
-def _literal(text: str) -> str:
-    return "".join(rf"\x{{{ord(char):x}}}" for char in text[:200]) + (".*" if text[200:] else "")
-
-
-def _rows_like(columns: list[Text], patterns: list[str]) -> Ints:
-    """Find the rows whose every cell fits its column's pattern, narrowing column by column."""
+def _rows_like(columns: list[Text], cells: list[str]) -> Ints:
+    """Find the rows that hold these cells, narrowing them down column by column."""
     rows = np.arange(len(columns[0]))
-    for text, pattern in zip(columns, patterns, strict=True):
+    for text, cell in zip(columns, cells, strict=True):
         if not len(rows):
             break
-        cells = text if len(rows) == len(text) else text.take(rows)
-        rows = rows[matches(pc.fill_null(cells, ""), rf"\s*(?:{pattern})\s*")]
+        found = pc.ascii_trim_whitespace(text if len(rows) == len(text) else text.take(rows))
+        rows = rows[numpy(pc.fill_null(pc.equal(found, cell), not cell))]
+    return rows
+
+
+def _rules(columns: list[Text]) -> Ints:
+    """Find the rows of dashes that rule a table off."""
+    starts = (pc.fill_null(pc.starts_with(columns[0], mark), False) for mark in ("--", "=="))
+    rows = np.flatnonzero(numpy(pc.or_(*starts)))
+    for text in columns if len(rows) else ():
+        rows = rows[matches(pc.fill_null(text.take(rows), ""), f"|{RULE}")]
     return rows
 
 
