@@ -12,12 +12,14 @@ from harness.version import VERSION
 
 if TYPE_CHECKING:
     from harness import inference, metrics
+    from harness.fitting.naive_bayes import NaiveBayes
     from harness.results import Results, load
     from harness.study.api import compare, evaluate, save, score
 
 __version__ = VERSION
 __all__ = [
     "HarnessError",
+    "NaiveBayes",
     "Results",
     "compare",
     "evaluate",
@@ -34,8 +36,8 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'harness' has no attribute {name!r}")
     if name in ("inference", "metrics"):
         return import_module(f"harness.{name}")
-    home = "harness.results" if name in ("Results", "load") else "harness.study.api"
-    return getattr(import_module(home), name)
+    homes = {"NaiveBayes": "fitting.naive_bayes", "Results": "results", "load": "results"}
+    return getattr(import_module(f"harness.{homes.get(name, 'study.api')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,12 +1,24 @@
-"""Writing that either completes or leaves nothing behind."""
+"""Where results go, and writing that either completes or leaves nothing behind."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
 from harness.errors import HarnessError
+
+
+def folder_name(name: str) -> str:
+    """Make a study's name safe as a folder's on any system."""
+    return re.sub(r"[^\w.-]+", "_", name).strip(".")[:100] or "_"
+
+
+def run_stamp() -> str:
+    """Name a run's folder. The suffix keeps runs of the same second apart."""
+    return f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}"
 
 
 @contextmanager

@@ -1,0 +1,35 @@
+"""The command line. Heavy imports wait until a command needs them, so that help is quick."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.cli.commands import COMMANDS, run_command
+from harness.cli.status import Status, say
+from harness.errors import HarnessError
+from harness.version import VERSION
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.path.append(str(Path.cwd()))  # For the user's own estimators, loaders and metrics.
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        if arguments == ["--version"]:
+            print(f"harness {VERSION}")
+            return Status.DONE
+        if arguments and arguments[0] in COMMANDS:
+            return run_command(arguments)
+        from harness.cli.app import run_app
+
+        return run_app(arguments)
+    except HarnessError as error:
+        say(f"error: {error}")
+        return Status.BAD_INPUT
+    except KeyboardInterrupt:
+        say("interrupted. Finished fits are kept: the same command goes on from them.")
+        return Status.INTERRUPTED

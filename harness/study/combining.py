@@ -35,9 +35,7 @@ def combine(
         findings.append(analyse(contest, chosen, own))
         notices += chosen.notices
         if own.compare.baseline != options.compare.baseline:
-            notices.append(
-                f"{options.compare.baseline} is not on every leaderboard; there, all pairs are compared"
-            )
+            notices.append(f"where {options.compare.baseline} is no entry, all pairs are compared")
     panels = [found.panel for found in findings]
     ranked = _rankings(panels, options, notices)
     cautions = [
@@ -116,8 +114,9 @@ def _unpaired(panels: list[Panel]) -> list[Caution]:
     if not apart and not alone:
         return []
     message = (
-        f"The runs on {spoken(apart or list(entries))} differ in rows, splits, positive class or costs, so they stand side "
-        "by side and are not tested against each other. Give them the same data, protocol and seed."
+        f"The runs on {spoken(apart or list(entries))} differ in rows, splits, positive class or "
+        "costs, so they stand side by side and are not tested against each other. "
+        "Give them the same data, protocol and seed."
     )
     return [Caution("unpaired", message)]
 

@@ -63,10 +63,7 @@ def sweep(jobs: Sequence[tuple[Job, Results | None]], options: Options) -> Resul
     results = _with_history(combine("sweep", merged(parts), ungated), runs)
     swept = naming.varying([job.overrides for job, _ in jobs])
     failed = [
-        Caution(
-            "failed_job",
-            f"{naming.labelled(f'Job {job.folder}', naming.settings(job.overrides, swept))} failed: {job.error}",
-        )
+        Caution("failed_job", f"{_called(job, swept)} failed: {job.error}")
         for job, _ in jobs
         if job.error
     ]
@@ -85,6 +82,10 @@ def sweep(jobs: Sequence[tuple[Job, Results | None]], options: Options) -> Resul
         seconds=results.seconds + sum(run.seconds for run in runs),
         versions={name: v for run in [results, *runs] for name, v in run.versions.items()},
     )
+
+
+def _called(job: Job, swept: list[str]) -> str:
+    return naming.labelled(f"Job {job.folder}", naming.settings(job.overrides, swept))
 
 
 def _with_history(results: Results, runs: Sequence[Results]) -> Results:

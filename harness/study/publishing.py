@@ -1,16 +1,13 @@
 """Results -> a run's folder, whole or not at all."""
 
 import json
-import re
-import secrets
 import shutil
 import tempfile
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 
-from harness.disk import writing
+from harness.disk import folder_name, run_stamp, writing
 from harness.reporting import report, summary
 from harness.results import Results, saving
 from harness.results.tables import COLUMNS
@@ -29,9 +26,7 @@ _TWINS_TRIED = 20
 
 
 def new_folder(name: str) -> Path:
-    """Name a run's folder. The suffix keeps runs of the same second apart."""
-    safe = re.sub(r"[^\w.-]+", "_", name).strip(".")[:100] or "_"
-    return OUTPUTS / safe / f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}"
+    return OUTPUTS / folder_name(name) / run_stamp()
 
 
 def publish(results: Results, folder: Path, *, drawn: bool = True) -> Results:

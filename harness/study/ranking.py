@@ -114,8 +114,8 @@ def _too_few(datasets: int, pairs: int, options: Options) -> Iterator[Caution]:
     if datasets < needed:
         yield Caution(
             "few_datasets",
-            f"With {datasets} data sets no pair can reach p < {options.alpha:g}, even by winning on "
-            f"all. It takes {needed}, or fewer pairs (compare.baseline).",
+            f"With {datasets} data sets no pair can reach p < {options.alpha:g}, even by winning "
+            f"on all. It takes {needed}, or fewer pairs (compare.baseline).",
         )
 
 
@@ -132,5 +132,6 @@ def _gate(merits: pd.DataFrame, metric: str, options: Options) -> Gate | None:
         margin is not None and merits[candidate].equals(merits[baseline])
     )
     claim = f"no more than {margin:g} worse" if margin else "better"
-    reason = f"it is {'' if passed else 'not shown to be '}{claim} over the data sets (one-sided p = {p:.3g})"
+    shown = "" if passed else "not shown to be "
+    reason = f"it is {shown}{claim} over the data sets (one-sided p = {p:.3g})"
     return Gate(candidate, baseline, metric, passed, reason)

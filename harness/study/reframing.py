@@ -13,7 +13,7 @@ from harness.study.analysis import Contest
 
 
 def reframed(contest: Contest, options: Options) -> Contest:
-    """Apply the options' `dataset.positive`, `dataset.costs` and `threshold`, where they are set."""
+    """Apply `dataset.positive`, `dataset.costs` and `threshold`, where they are set."""
     problem, given = contest.partition.problem, options.dataset
     if given.positive is None and given.costs is None and options.threshold in ("auto", "model"):
         return contest
@@ -34,7 +34,7 @@ def reframed(contest: Contest, options: Options) -> Contest:
     rule = Rule.of(options.threshold, problem)
     if rule.tuned:
         raise HarnessError(
-            f"threshold={options.threshold} is tuned on training rows, and only test rows are here.",
+            f"threshold={options.threshold} needs training rows, and only test rows are here.",
             "Give the threshold as a number, or tune it in a study.",
         )
     partition = replace(contest.partition, problem=problem)

@@ -89,7 +89,7 @@ def compare_folds(
     notices = (
         f"the rows are taken as {layout}, so a test set is {ratio:.3g} of a training set "
         "(protocol.folds, or protocol.test_size for holdouts)",
-        "without predictions, no win can be checked by the record-level test, and the intervals are too narrow",
+        "fold scores alone give intervals that are too narrow, and cannot show a win to be fragile",
     )
     return Results(
         kind="compare",

@@ -69,7 +69,7 @@ def _paired(parts: list[Part], sources: int) -> list[Contest]:
     if sources > 1 and len(contests) > 1:
         raise HarnessError(
             "these predictions differ in rows, folds, truth, positive class or costs.",
-            "Name the columns (--truth truth) to find the first row that differs, or use harness compare.",
+            "Add --truth truth to find the first row that differs, or use harness compare.",
         )
     return contests
 

@@ -1,0 +1,2 @@
+# In the calling process, for a debugger.
+name: inline

@@ -1,0 +1,2 @@
+# One worker process per core.
+name: local

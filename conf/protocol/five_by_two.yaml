@@ -1,0 +1,2 @@
+# 2 folds, repeated 5 times.
+name: five_by_two

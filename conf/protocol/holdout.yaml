@@ -1,0 +1,2 @@
+# One split, with a third of the rows for testing.
+name: holdout

@@ -1,0 +1,2 @@
+# 10 folds.
+name: kfold

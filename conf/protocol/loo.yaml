@@ -1,0 +1,2 @@
+# Leave one row, or one group, out.
+name: loo

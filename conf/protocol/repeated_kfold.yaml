@@ -1,0 +1,2 @@
+# 5 folds, repeated 5 times.
+name: repeated_kfold

@@ -1,0 +1,2 @@
+# The holdout, repeated 25 times.
+name: subsampling

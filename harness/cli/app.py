@@ -1,0 +1,101 @@
+"""`harness` without a subcommand: an ordinary Hydra app, with short errors."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import hydra
+import yaml
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import DictConfig
+from omegaconf.errors import OmegaConfBaseException
+
+from harness.cli.commands import COMMANDS
+from harness.cli.invocation import Invocation
+from harness.cli.locations import GROUPS, choices, folders
+from harness.cli.overrides import for_hydra
+from harness.cli.status import Status
+from harness.cli.wiring import wire
+from harness.disk import writing
+from harness.errors import HarnessError, unknown
+from harness.options import Options
+from harness.options.parsing import unknown_key
+
+_FOLDER_FLAGS = ("--config-dir", "-cd", "--config-path", "-cp")
+
+
+def run_app(arguments: Sequence[str]) -> Status:
+    if arguments and re.fullmatch(r"\w[^=]*", arguments[0]):
+        error = unknown("command", arguments[0], COMMANDS)
+        if Path(arguments[0]).is_file():
+            command = f"harness dataset=file dataset.path={arguments[0]} dataset.target=COLUMN"
+            raise HarnessError(error.cause, f"To study it: {command}")
+        raise error
+    sweeping = bool({"-m", "--multirun", "hydra.mode=MULTIRUN"} & set(arguments))
+    words, config_folders = _without_folders([for_hydra(word, sweeping) for word in arguments])
+    wire(words, config_folders)
+    sys.argv = ["harness", *words]
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, instead of printing a traceback.
+    with Invocation() as invocation, writing(Path("outputs")):
+        try:
+            hydra.main(config_path=None, config_name="config", version_base="1.3")(_job)()
+        except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+            raise _explained(error) from error
+        return invocation.conclude()
+
+
+def _job(config: DictConfig) -> None:
+    from harness.cli.job import run_job
+
+    run_job(config)
+
+
+def _without_folders(words: list[str]) -> tuple[list[str], list[Path]]:
+    """Take the folders of configs out of the arguments, to put them first on the search path."""
+    kept, found, rest = [], [], iter(words)
+    for word in rest:
+        flag, _, value = word.partition("=")
+        if flag not in _FOLDER_FLAGS:
+            kept.append(word)
+        elif (folder := Path(value or next(rest, "")).resolve()).is_dir():
+            found.append(folder)
+        else:
+            raise HarnessError(
+                f"{flag} names {folder}, which is no folder.", "Give a folder of YAML files."
+            )
+    return kept, found
+
+
+def _explained(error: Exception) -> HarnessError:
+    text = str(error)
+    if isinstance(error, MissingConfigException) and error.missing_cfg_file:
+        group, _, name = error.missing_cfg_file.rpartition("/")
+        for path in (folder / group / f"{name}.yml" for folder in folders("conf")):
+            if path.exists():
+                return HarnessError(f"Hydra does not read {path}.", f"Rename it to {name}.yaml.")
+        if group in GROUPS:
+            return unknown(group.removesuffix("s"), name, choices(group))
+    if found := re.match(r"Could not override '([\w.]+)'\.\s+To append", text):
+        level: Any = asdict(Options()) | {"classifiers": {}, "experiment": {}}
+        prefix = ""
+        for part in found[1].split("."):
+            if not isinstance(level, dict):
+                break
+            if part not in level:
+                return unknown_key(f"{prefix}{part}", [f"{prefix}{key}" for key in level])
+            level, prefix = level[part], f"{prefix}{part}."
+    if found := re.match(r"Ambiguous value for argument '\+*(.*)'", text):
+        return HarnessError(
+            f'"{found[1]}" holds several values.',
+            "Add -m to sweep them, or write a list as '[a,b]'.",
+        )
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    lines = [
+        line for line in lines if not line.startswith(("See http", "object_type", "reference_type"))
+    ]
+    cause = " ".join(lines[:4]).partition("Config search path")[0] or str(error.__cause__)
+    return HarnessError(cause, "See harness --help for the groups and keys.")

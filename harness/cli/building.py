@@ -1,0 +1,151 @@
+"""From a composed config to options, estimators and a loader."""
+
+import difflib
+import inspect
+import pkgutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+from omegaconf import OmegaConf
+
+from harness.cli.wiring import own_classifiers
+from harness.errors import HarnessError, one_line, unknown
+from harness.fitting.estimators import parts
+from harness.options import Classifier, Options, parse
+from harness.options.parsing import refusal
+
+_SURELY_A_TYPO = 0.88
+
+
+@dataclass(frozen=True)
+class Study:
+    """`config` is what was asked for, as plain values that run again to the same numbers."""
+
+    options: Options
+    classifiers: dict[str, Classifier]
+    config: dict[str, Any]
+
+    @classmethod
+    def of(cls, composed: Any, overrides: Sequence[str], experiment: str | None) -> Self:
+        config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+        listed = config.pop("classifiers", None)
+        if not isinstance(listed, dict):
+            raise refusal(
+                "classifiers", listed, "a list of names, as in 'classifiers=[logistic,tree]'"
+            )
+        listed = _as_listed(
+            {str(k): v for k, v in listed.items() if v is not None}, overrides, experiment
+        )
+        options = parse(Options, config)
+        if isinstance(loader := options.dataset.loader, Mapping):
+            loader = (
+                _built({**loader, "_partial_": True}, "dataset.loader")
+                if loader.get("_target_")
+                else None
+            )
+            options = replace(options, dataset=replace(options.dataset, loader=loader))
+        classifiers = {name: _classifier(name, given) for name, given in listed.items()}
+        return cls(options, classifiers, config | {"classifiers": listed})
+
+
+def _as_listed(
+    classifiers: dict[str, Any], overrides: Sequence[str], experiment: str | None
+) -> dict[str, Any]:
+    """A list on the command line replaces an experiment's whole, its own classifiers included."""
+    lists = [word for word in overrides if word.lstrip("+").startswith("classifiers=")]
+    if all(word.startswith("+") for word in lists):
+        return classifiers
+    asked = [name.strip("[]'\" ") for word in lists for name in word.partition("=")[2].split(",")]
+    dropped = set(own_classifiers(experiment)) - set(asked)
+    order = dict.fromkeys([*asked, *classifiers])
+    return {
+        name: classifiers[name] for name in order if name in classifiers and name not in dropped
+    }
+
+
+def _classifier(name: str, given: Any) -> Classifier:
+    key = f"classifiers.{name}"
+    if not isinstance(given, Mapping):
+        raise refusal(key, given, "a mapping with an estimator")
+    classifier = parse(Classifier, given, f"{key}.")
+    if not isinstance(classifier.estimator, Mapping) or not classifier.estimator.get("_target_"):
+        listing = (
+            ""
+            if name == "custom"
+            else f"Add it to the list, as in 'classifiers=[{name}]', or define it. "
+        )
+        raise HarnessError(
+            f'the classifier "{name}" has no estimator.',
+            f"{listing}Set {key}.estimator._target_ to a class, as in sklearn.svm.LinearSVC.",
+        )
+    estimator = _built(classifier.estimator, f"{key}.estimator")
+    if hasattr(estimator, "get_params"):
+        _restore_tuples(estimator)
+    tune = classifier.tune and replace(
+        classifier.tune, space=_built(classifier.tune.space, f"{key}.tune.space")
+    )
+    return replace(classifier, estimator=estimator, tune=tune)
+
+
+def _built(node: Any, key: str) -> Any:
+    """Call every `_target_` in the node, the innermost first."""
+    if isinstance(node, list):
+        return [_built(item, f"{key}.{index}") for index, item in enumerate(node)]
+    if not isinstance(node, Mapping):
+        return node
+    arguments = {name: _built(item, f"{key}.{name}") for name, item in node.items()}
+    if "_target_" not in arguments:
+        return arguments
+    path, positional = arguments.pop("_target_"), arguments.pop("_args_", ())
+    deferred = arguments.pop("_partial_", False)
+    for directive in ("_convert_", "_recursive_"):
+        arguments.pop(directive, None)
+    try:
+        target = pkgutil.resolve_name(str(path))
+    except Exception as error:
+        raise HarnessError(
+            f'cannot import "{path}": {one_line(error)}',
+            f"Set {key}._target_ to module.Name, with the module installed or in this folder.",
+        ) from error
+    _check_arguments(target, arguments, key)
+    try:
+        return (
+            partial(target, *positional, **arguments)
+            if deferred
+            else target(*positional, **arguments)
+        )
+    except Exception as error:
+        raise HarnessError(f"cannot make {path}: {one_line(error)}", f"Mend {key}.") from error
+
+
+def _check_arguments(target: Any, arguments: Mapping[str, Any], key: str) -> None:
+    try:
+        parameters = inspect.signature(target).parameters
+    except (TypeError, ValueError):
+        return
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    known = [
+        name
+        for name, parameter in parameters.items()
+        if parameter.kind is not parameter.VAR_KEYWORD
+    ]
+    if takes_any and hasattr(target, "_get_param_names"):
+        # XGBoost and LightGBM take any keyword, and ignore one that they do not know.
+        known = [
+            name
+            for base in target.__mro__[:-1]
+            for name in inspect.signature(base.__init__).parameters
+        ]
+    for name in (str(name) for name in arguments if name not in known):
+        if not takes_any or difflib.get_close_matches(name, known, cutoff=_SURELY_A_TYPO):
+            raise unknown(f"argument in {key}:", name, dict.fromkeys(known))
+
+
+def _restore_tuples(estimator: Any) -> None:
+    """YAML has only lists, and scikit-learn insists on a tuple for the likes of `ngram_range`."""
+    for part in parts(estimator):
+        for name, parameter in inspect.signature(type(part)).parameters.items():
+            if isinstance(parameter.default, tuple) and isinstance(getattr(part, name, None), list):
+                setattr(part, name, tuple(getattr(part, name)))

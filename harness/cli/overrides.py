@@ -1,0 +1,100 @@
+"""Overrides as people type them, made fit for Hydra's grammar."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+
+from harness.errors import HarnessError
+from harness.options import Options
+
+_OVERRIDE = re.compile(r"(?P<prefix>\+{0,2})(?P<key>[A-Za-z_][\w.\-]*)=(?P<value>.*)", re.DOTALL)
+# Below these, any key may be new, so none needs Hydra's +. They are checked later instead.
+_OPEN = re.compile(r"classifiers\.[^.]+\.|dataset\.(costs|loader)\b")
+_VERBATIM = ("dataset.group_pattern", "dataset.separator", "dataset.decimal")
+_TOP_KEYS = "|".join(["classifiers", *(field.name for field in fields(Options))])
+_NO_INTERPOLATION = re.compile(rf"(?<!\\)\$\{{(?!({_TOP_KEYS})[.}}]|[\w.]+:|\.)")
+_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[^\s,:\[\]{}]([^,:\[\]{}]*[^\s,:\[\]{}])?""")
+
+
+def is_override(word: str) -> bool:
+    return bool(_OVERRIDE.fullmatch(word)) and not _exists(word)
+
+
+def for_hydra(word: str, sweeping: bool) -> str:
+    """Quote what Hydra would refuse or take apart: accents, `>`, `=`, brackets, a path's comma."""
+    if not (found := _OVERRIDE.fullmatch(word)):
+        return word
+    prefix, key, value = found["prefix"], found["key"], found["value"]
+    prefix = "++" if _OPEN.match(key) else "" if key == "experiment" else prefix
+    value = _NO_INTERPOLATION.sub(r"\\${", value)
+    if value == "null" or (value[:1] in ("'", '"') and _parses(value)):
+        return f"{prefix}{key}={value}"
+    if key in _VERBATIM or (key.endswith("path") and _exists(value)):
+        value = _quoted(value)
+    elif key == "dataset.positive" or not _parses(value) or "\\${" in value:
+        if value[:1] + value[-1:] in ("[]", "{}") and key != "dataset.positive":
+            value = _TOKEN.sub(
+                lambda token: token[0] if _parses(token[0]) else _quoted(token[0]), value
+            )
+        else:
+            value = ",".join(map(_quoted, value.split(",") if sweeping else [value]))
+    return f"{prefix}{key}={value}"
+
+
+def as_mapping(words: Sequence[str]) -> dict[str, Any]:
+    """Read overrides without composing a config."""
+    config: dict[str, Any] = {}
+    for word in words:
+        typed = for_hydra(word, sweeping=False).replace("\\${", "${")
+        try:
+            override = OverridesParser.create().parse_override(typed)
+            *parents, last = override.key_or_group.split(".")
+            level = config
+            for parent in parents:
+                level = level.setdefault(parent, {})
+            level[last] = override.value()
+        except (HydraException, TypeError, AttributeError) as error:
+            raise HarnessError(
+                f'cannot read "{word}".', "Write key=value, and set each key once."
+            ) from error
+        if override.is_sweep_override():
+            raise HarnessError(
+                f'"{word}" holds several values.', "Give one, or a list in [brackets]."
+            )
+    return config
+
+
+def as_settings(overrides: Sequence[str]) -> dict[str, str]:
+    """Return a job's overrides by key, their values as people would write them."""
+    parsed = OverridesParser.create().parse_overrides(list(overrides))
+    return {
+        one.key_or_group: value.replace("\\${", "${")
+        if isinstance(value := one.value(), str)
+        else one.get_value_string()
+        for one in parsed
+    }
+
+
+def _parses(value: str) -> bool:
+    try:
+        OverridesParser.create().parse_override(f"key={value}")
+    except HydraException:
+        return False
+    return True
+
+
+def _quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def _exists(path: str) -> bool:
+    try:
+        return bool(path) and Path(path).exists()
+    except (OSError, ValueError):
+        return False
