@@ -268,7 +268,7 @@ def uselessness(typed: Typed) -> str | None:
     if column.role != "numeric":
         return None
     numbers = values[~gaps]
-    counting = filled >= _FEW and MOSTLY * filled <= numbers.max() - numbers.min() + 1 <= len(gaps)
+    counting = filled >= _FEW and filled >= MOSTLY * (numbers.max() - numbers.min() + 1)
     if not (named or counting) or (numbers % 1).any():
         return None
     return "id" if len(pd.unique(numbers)) >= (MOSTLY if named else 1) * filled else None

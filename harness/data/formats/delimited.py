@@ -1,6 +1,7 @@
 """Text whose cells are parted by commas, semicolons, tabs, pipes or spaces."""
 
 import re
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -10,7 +11,14 @@ from pyarrow import csv as arrow_csv
 
 from harness.data.cells import Text, counted, quoted, strings
 from harness.data.formats.dialect import SEPARATORS, Dialect, find_dialect, head, usual_width
-from harness.data.formats.layout import RULE, describe, find_layout, make_table, skipped_rows
+from harness.data.formats.layout import (
+    EMPTY_ROWS,
+    RULE,
+    describe,
+    find_layout,
+    make_table,
+    skipped_rows,
+)
 from harness.data.table import Table, check_width
 from harness.errors import HarnessError
 from harness.options import DatasetOptions, Limits
@@ -56,18 +64,13 @@ def read(text: str, path: Path, options: DatasetOptions, limits: Limits) -> Tabl
     if columns is None:
         columns, passed = _read_irregular(body, dialect, width, line, path, options)
         notices += passed
-    if dialect.quoting and '"' in body:
-        notices += _multiline_notices(columns)
+    if columns and len(columns[0]) <= body.count("\n", 0, len(body) - 2):
+        notices += _multiline_notices(columns) or [EMPTY_ROWS]
 
     table = make_table(header, columns, str(path), options)
     summary = _summary(path, dialect, None if layout.header is None else records[layout.header][0])
-    return Table(
-        origin=table.origin,
-        names=table.names,
-        columns=table.columns,
-        separator=dialect.separator,
-        notices=(summary, *notices, *table.notices),
-    )
+    notices = [summary, *notices, *table.notices]
+    return replace(table, separator=dialect.separator, notices=tuple(notices))
 
 
 def _from_line(text: str, line: int) -> str:

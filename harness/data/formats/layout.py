@@ -31,6 +31,7 @@ RULE = "[-=_+|: ]{3,}"
 _FIGURE = re.compile(r"[-+(\u2212'$€£ ]{0,3}[.,]?\d[\d.,:/'\sTZeE+-]*(\s?[%€)]| [a-z]{1,3})?")
 _SUMMARY = r"(grand |sub)?totals?:?|sum|summe|average|avg\.?|mean|average rank"
 _TOP = 30
+EMPTY_ROWS = "Empty rows are skipped, and get no row number."
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class _Body:
 
     width: int
     used: int
-    figures: list[int]
+    figures: set[int]
     categories: dict[int, Counter[str]]
 
     def fits(self, row: Row) -> bool:
@@ -67,7 +68,11 @@ class _Body:
         return sum(bool(_FIGURE.fullmatch(row[at])) for at in self.figures if at < len(row))
 
     def recurs(self, row: Row) -> bool:
-        return any(at < len(row) and seen[row[at]] > 1 for at, seen in self.categories.items())
+        """Tell whether most cells that stand above categories are themselves such categories."""
+        cells = [(row[at], seen) for at, seen in self.categories.items() if at < len(row)]
+        known = sum(seen[cell] > 1 for cell, seen in cells)
+        new = sum(seen[cell] == 1 and len(seen) < seen.total() / 2 for cell, seen in cells)
+        return known > 0 and known >= new
 
     def is_heading(self, row: Row) -> bool:
         return self.words(row) > self.numbers(row) and not self.recurs(row)
@@ -87,12 +92,12 @@ def _survey(rows: list[Row], width: int) -> _Body:
     filled = [row for row in rows if any(row) and len(row) >= width]
     filled = [row for at, row in enumerate(filled) if not at or row != filled[0]]
     lower = filled[min(len(filled) // 2, _TOP) :][:60]
-    figures, categories, used = [], {}, 0
+    figures, categories, used = set(), {}, 0
     for at in range(width):
         used += any(row[at] for row in lower)
         cells = [row[at] for row in lower if not _is_gap(row[at])]
         if sum(bool(_FIGURE.fullmatch(cell)) for cell in cells[:20]) > 0.7 * len(cells[:20]):
-            figures.append(at)
+            figures.add(at)
         elif cells:
             categories[at] = Counter(row[at] for row in filled if not _is_gap(row[at]))
     return _Body(width, used, figures, categories)
@@ -133,16 +138,16 @@ def _below_titles(top: list[int], rows: list[Row], body: _Body) -> list[int]:
 
 def _is_header(row: Row, body: _Body, options: DatasetOptions) -> bool:
     words, numbers = body.words(row), body.numbers(row)
+    named = isinstance(options.target, str) and not options.target.lstrip("-").isdigit()
+    if named and loosely(options.target) in map(loosely, row):
+        return True
     if body.recurs(row):
-        return words > max(numbers, 1)
+        return words > numbers
     if words or not numbers:
         return True
-    if isinstance(options.target, str) and not options.target.lstrip("-").isdigit():
-        return loosely(options.target) in map(loosely, row)
     # Columns may be named by counting, as by pandas or in a table of years.
-    whole = [
-        int(row[at]) for at in body.figures if re.fullmatch("[0-9]{1,9}", "".join(row[at : at + 1]))
-    ]
+    cells = (cell for at, cell in enumerate(row) if at in body.figures)
+    whole = [int(cell) for cell in cells if re.fullmatch("[0-9]{1,9}", cell)]
     return len(whole) == numbers > 2 and all(np.diff(whole) == 1)
 
 
@@ -170,10 +175,13 @@ def describe(layout: Layout, rows: Sequence[Row]) -> list[str]:
     """Say which rows above the data were passed over."""
     passed = [row for at, row in enumerate(rows[: layout.start]) if at != layout.header]
     texts = [text for row in passed if (text := " ".join(filter(None, map(str.strip, row))))]
+    below = rows[layout.start if layout.header is None else layout.header : layout.start]
+    notices = [EMPTY_ROWS] * any(not "".join(row).strip() for row in below)
     if not texts:
-        return []
+        return notices
     shown = listing(map(quoted, texts), 2)
-    return [f"Skipped {counted(len(texts), 'row')} above the data: {shown} (dataset.skip_rows)."]
+    count = counted(len(texts), "row")
+    return [f"Skipped {count} above the data: {shown} (dataset.skip_rows).", *notices]
 
 
 def make_table(
@@ -199,8 +207,8 @@ def make_table(
 
     blank = np.union1d(_rows_like(columns, [""] * len(columns)), _rules(columns))
     again = _rows_like(columns, given) if header else blank[:0]
-    for rows, noun in ((blank, "empty row"), (np.setdiff1d(again, blank), "repeated header")):
-        notices += [f"Skipped {counted(len(rows), noun)}."] * bool(len(rows))
+    notices += [EMPTY_ROWS] * bool(len(blank))
+    notices += ["The header stands again below, and is skipped."] * bool(len(again))
     if len(blank) or len(again):
         keep = np.delete(np.arange(len(columns[0])), np.union1d(blank, again))
         columns = [text.take(keep) for text in columns]

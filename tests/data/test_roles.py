@@ -1,0 +1,127 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from harness.data import read_table
+from harness.errors import HarnessError
+from harness.options import DatasetOptions, Limits
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1,5", "2", "-0,25"], [1.5, 2, -0.25]),
+        (["1.234,5", "1.000", "7"], [1234.5, 1000, 7]),
+        (["1,234.5", "1,000", "7"], [1234.5, 1000, 7]),
+        (["1 234,5", "1\xa0000", "7"], [1234.5, 1000, 7]),
+        (["1.234.567", "1.000", "7"], [1234567, 1000, 7]),
+        (["1.234", "2.500", "7"], [1.234, 2.5, 7]),
+        (["12%", "7.5 %", "0%"], [12, 7.5, 0]),
+        (["$40", "-$1,200.50", "($3)"], [40, -1200.5, -3]),
+        (["3 kg", "4.5 kg", "\u22121 kg"], [3, 4.5, -1]),
+        (["TRUE", "false", "True"], [1, 0, 1]),
+        *(
+            (["1.5", gap, "2"], [1.5, np.nan, 2])
+            for gap in ["", "?", " ?", "NA", "n/a", "-", "inf", "#DIV/0!"]
+        ),
+    ],
+)
+def test_numbers_are_read_as_people_write_them(column, cells, numbers):
+    values = column(cells * 2).features["x"]
+    assert values.dtype == float
+    np.testing.assert_array_equal(values, numbers * 2)
+
+
+@pytest.mark.parametrize("cells", [["1,234", "2,500"], ["1,5", "2.5"]])
+def test_a_doubtful_decimal_mark_is_refused(column, cells):
+    with pytest.raises(HarnessError, match=r"(?s)column \"x\".*dataset\.decimal"):
+        column(cells * 2)
+
+
+def test_the_decimal_mark_comes_from_the_user_or_from_other_columns(column, load):
+    assert column(["1,234", "2,500"], decimal=",").features["x"].tolist() == [1.234, 2.5]
+    assert column(["1,234", "2,500"], decimal=".").features["x"].tolist() == [1234, 2500]
+    assert load("a;b;y\n1.234;0,5;u\n2.500;1,5;v\n").features["a"].tolist() == [1234, 2500]
+
+
+def test_a_stray_word_among_numbers_is_a_gap_and_is_said(column):
+    dataset = column([*np.arange(30) / 4, "oops"])
+    assert dataset.features["x"].isna().sum() == 1
+    assert '"oops"' in " ".join(dataset.notices)
+
+
+@pytest.mark.parametrize(
+    "cells", [["1", "2", "3+"], ["3G", "4G"], ["1.2.10", "1.3.11"], ["45-67-89", "45-67-88"]]
+)
+def test_codes_are_categories(column, cells):
+    assert column(cells * 4).features["x"].tolist() == cells * 4
+
+
+def test_a_category_can_be_called_none_or_na(column):
+    assert column(["None", "Some", "NA"] * 2).features["x"].isna().sum() == 2
+    assert column(["EU", "APAC", "NA"] * 2).features["x"].isna().sum() == 0
+    assert column(["None", "Some", "NA"] * 2, missing=[]).features["x"].isna().sum() == 0
+    assert column([1, -999, 3] * 2, missing=[-999]).features["x"].isna().sum() == 2
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%y", "%d %b %Y"),
+        *("%B %d, %Y", "%d-%b-%y", "%a, %d %b %Y %H:%M:%S GMT", "%Y-%m-%dT%H:%M:%SZ"),
+        *("%m/%d/%Y %I:%M %p", "%Y-%m-%d %H:%M:%S.%f"),
+    ],
+)
+def test_dates_are_read_in_any_usual_spelling(column, spelling):
+    dates = pd.to_datetime(["2024-02-01 00:30", "2023-12-31 12:05", "1999-05-13 19:00"])
+    values = column([*dates.strftime(spelling), ""]).features["x"]
+    assert values[:3].tolist() == list(dates if "%M" in spelling else dates.normalize())
+    assert values.isna().tolist() == [False, False, False, True]
+
+
+def test_offsets_are_brought_to_utc(column):
+    values = column(["2024-01-01T12:00+02:00", "2024-01-01 12:00 -0530"]).features["x"]
+    assert values.dt.strftime("%H:%M").tolist() == ["10:00", "17:30"]
+
+
+@pytest.mark.parametrize("cells", [["01/02/2024", "03/04/2024"], ["13/02/2024", "02/13/2024"]])
+def test_day_and_month_are_never_swapped_in_silence(column, cells):
+    with pytest.raises(HarnessError, match=r"dataset\.date_order"):
+        column(cells)
+
+
+@pytest.mark.parametrize(("order", "months"), [("dmy", [2, 4]), ("mdy", [1, 3])])
+def test_the_date_order_can_be_given(column, order, months):
+    dataset = column(["01/02/2024", "03/04/2024"], date_order=order)
+    assert dataset.features["x"].dt.month.tolist() == months
+
+
+def test_useless_columns_are_left_out_and_said(load, frame):
+    extra = {"n": range(1, 41), "code": [f"K{at}" for at in range(40)], "one": 1, "void": None}
+    dataset = load(frame.assign(user_id=np.arange(40) ** 2, **extra))
+    assert list(dataset.features) == ["age", "spend", "plan"]
+    assert "user_id, n, code (ID); one (constant); void (empty)" in " ".join(dataset.notices)
+
+
+def test_every_role_can_be_given(load, frame):
+    frame = frame.assign(n=range(40), day=20240101 + np.arange(40) % 9)
+    keys = {"numeric": "n", "categorical": "age", "text": "plan", "date": "day", "drop": "spend"}
+    types = load(frame, **keys).features.dtypes.astype(str).to_dict()
+    assert types == {"age": "category", "plan": "str", "n": "float64", "day": "datetime64[us]"}
+    with pytest.raises(HarnessError, match="holds no numbers"):
+        load(frame, numeric="plan")
+
+
+def test_prose_is_text_and_many_levels_are_one_column(column):
+    assert column([f"we met on day {at}" for at in range(30)]).roles["x"] == "text"
+    features = column([f"town{at % 3000}" for at in range(9000)]).features
+    assert features.shape == (9000, 2)
+    assert len(features["x"].cat.categories) == 3000
+
+
+def test_read_table_keeps_every_column(write):
+    path = write("set;fold;a;b\niris;0;0,95;1\nwine;1;n/a;1\nglass;2;0,7;1\n")
+    table = read_table(path, DatasetOptions(), Limits())
+    assert list(table.select_dtypes("number")) == ["fold", "a", "b"]
+    np.testing.assert_array_equal(table["a"], [0.95, np.nan, 0.7])
+    assert table["set"].tolist() == ["iris", "wine", "glass"]
