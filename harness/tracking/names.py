@@ -3,27 +3,32 @@
 import hashlib
 import re
 
-_LONGEST = 60
-_DEVICES = re.compile(r"(?i)con|prn|aux|nul|com\d|lpt\d")
+_LONGEST_PART = 60
+_LONGEST_KEY = 200
+_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
 
-def key(name: str) -> str:
-    """Return a part of an MLflow key. A name that had to change ends in its hash, to stay distinct.
+def key(*parts: str, between: str = ".") -> str:
+    """Join names into an MLflow key. One that had to change ends in its hash, to stay distinct.
 
-    >>> key("roc_auc"), key(">50K"), key("<=50K")
-    ('roc_auc', '50K-5c6a9c22', '50K-5c6a9c22')
+    >>> key("roc_auc", "low"), key(">50K"), key("<=50K")
+    ('roc_auc.low', '50K-eb19ab6b', '50K-323c5780')
     """
-    safe = re.sub(r"[^\w-]+", "_", name)
-    return name if name and safe[:_LONGEST] == name else _marked(safe, name)
+    joined = between.join(_safe(part, re.sub(r"[^\w -]+", "_", part)) for part in parts)
+    return joined if len(joined) <= _LONGEST_KEY else _marked(joined, joined[:_LONGEST_KEY])
 
 
 def model_folder(name: str) -> str:
     """Name a final model's folder, distinct even where the file system ignores case."""
     safe = re.sub(r"[^a-z0-9_-]+", "_", name.lower())
-    kept = name and safe[:_LONGEST] == name and not _DEVICES.fullmatch(name)
-    return name if kept else _marked(safe, name)
+    return _marked(name, safe) if _DEVICES.fullmatch(name) else _safe(name, safe)
 
 
-def _marked(safe: str, name: str) -> str:
+def _safe(name: str, changed: str) -> str:
+    changed = changed[:_LONGEST_PART]
+    return name if name and changed == name else _marked(name, changed)
+
+
+def _marked(name: str, changed: str) -> str:
     mark = hashlib.sha256(name.encode(errors="backslashreplace")).hexdigest()[:8]
-    return f"{safe[:_LONGEST].strip('_-')}-{mark}".lstrip("-")
+    return f"{changed.strip('_- ')}-{mark}".lstrip("-")

@@ -1,0 +1,104 @@
+"""Where runs go: a tracking URI, checked and parted from its credentials."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote, unquote, urlsplit
+
+from harness.errors import HarnessError
+
+OUTPUTS = Path("outputs")
+VARIABLE = "MLFLOW_TRACKING_URI"
+
+_DATABASES = ("postgresql", "mysql", "mssql")
+# Up to the last @, since people write passwords with / and @ in them unquoted.
+_LOGIN = re.compile(r"(?<=://)(.*)@", re.DOTALL)
+_SECRET_ARGUMENT = re.compile(r"(?i)[?&;]\w*(?:password|pwd|token|secret|key|connect)=([^&;]*)")
+_FIX = "Set tracking.uri to a URI such as http://localhost:5000 or sqlite:///outputs/mlflow.db"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Address:
+    """A tracking store.
+
+    Attributes:
+        uri: As MLflow needs it, perhaps with credentials. It is never shown or written.
+        public: Without credentials, and the same for every spelling of one store.
+        file: The database, if it is SQLite.
+    """
+
+    kind: Literal["sqlite", "http", "database", "service"]
+    uri: str = field(repr=False)
+    public: str
+    file: Path | None = None
+
+    def __str__(self) -> str:
+        return str(self.file or self.public)
+
+    @property
+    def login(self) -> tuple[str, str] | None:
+        if self.file or not (found := _LOGIN.search(self.uri)):
+            return None
+        user, _, password = found[1].partition(":")
+        return unquote(user), unquote(password)
+
+    def scrub(self, text: str) -> str:
+        """Take the credentials out of someone else's message."""
+        written = [found.partition(":")[2] or found for found in _LOGIN.findall(self.uri)]
+        written = [] if self.file else [*written, *_SECRET_ARGUMENT.findall(self.uri)]
+        # A library that misreads a password with @ or / in it quotes only a piece of it.
+        pieces = [piece for one in written for piece in re.split("[@/:]", one) if len(piece) > 3]
+        for secret in filter(None, [*written, *map(unquote, written), *pieces]):
+            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
+        return re.sub(r"(?<=://)[^\s/]*@", "", text)
+
+
+def resolve(uri: str | None) -> Address:
+    """Return the store that `uri` names, else the environment's, else the one under outputs/."""
+    uri = (uri or os.environ.get(VARIABLE) or "").strip()
+    if not uri:
+        return _sqlite(OUTPUTS / "mlflow.db")
+    public = _SECRET_ARGUMENT.sub("", _LOGIN.sub("", uri))
+    scheme = re.split("[:+]", uri)[0]
+    if scheme == "sqlite":
+        path, _, query = uri.partition(":///")[2].partition("?")
+        if path in ("", ":memory:"):
+            raise HarnessError(f"the tracking URI {public} names no file.", _FIX)
+        return _sqlite(Path(unquote(path)).expanduser(), query)
+    if scheme in ("http", "https"):
+        return Address(kind="http", uri=uri, public=_server(public))
+    if scheme in _DATABASES and "://" in uri:
+        return Address(kind="database", uri=uri, public=public)
+    if scheme.startswith("databricks") or scheme in _plugins():
+        return Address(kind="service", uri=uri, public=public)
+    shown = public.rpartition("@")[2]
+    raise HarnessError(f"the tracking URI {shown} is neither a server nor a database.", _FIX)
+
+
+def _sqlite(file: Path, query: str = "") -> Address:
+    file = file.resolve()
+    if os.path.isdir(file):  # noqa: PTH112 (Path.is_dir raises where it may not look)
+        raise HarnessError(f"the tracking store {file} is a folder, not a database.", _FIX)
+    public = f"sqlite:///{quote(file.as_posix(), safe='/:')}"
+    return Address(kind="sqlite", uri=f"{public}?{query}".rstrip("?"), public=public, file=file)
+
+
+def _server(public: str) -> str:
+    """A link copied from the browser is as good as the server's own address."""
+    base = public.partition("#")[0].rstrip("/")
+    try:
+        parts = urlsplit(base)
+        usable = bool(parts.hostname) and parts.port != 0 and not parts.query and " " not in base
+    except ValueError:
+        usable = False
+    if not usable:
+        raise HarnessError(f"the tracking URI {public} is no address of a server.", _FIX)
+    return base
+
+
+def _plugins() -> set[str]:
+    from importlib.metadata import entry_points
+
+    return entry_points(group="mlflow.tracking_store").names - {"file"}

@@ -1,0 +1,21 @@
+"""MLflow's settings, which it reads from the environment. The user's own values win."""
+
+import os
+from collections.abc import Mapping
+
+_DEFAULTS = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_DISABLE_AGENT_HINT": "true",
+    # It would copy the working folder's pyproject.toml and uv.lock into every model.
+    "MLFLOW_UV_AUTO_DETECT": "false",
+}
+
+
+def set_defaults() -> None:
+    """Call this before MLflow is imported."""
+    for name, value in _DEFAULTS.items():
+        os.environ.setdefault(name, value)
+
+
+def for_child(defaults: Mapping[str, str]) -> dict[str, str]:
+    return {**_DEFAULTS, **defaults, **os.environ}

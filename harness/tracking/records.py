@@ -1,0 +1,174 @@
+"""What is to be logged, and what has been, as plain values kept in the run's folder."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from harness.disk import atomic
+
+INDEX = "results.json"
+REPORT = "report.html"
+STATE = ".mlflow"
+"""The subfolder of a run that holds its records and its receipt."""
+
+_FORMAT = 1
+_RECORDS = f"{STATE}/records.json"
+_RECEIPT = f"{STATE}/receipt.json"
+
+
+class Tag:
+    """The tags by which runs are found again."""
+
+    NAME = "harness.name"
+    ROLE = "harness.role"
+    IDENTITY = "harness.identity"
+    OWNER = "harness.owner"
+    LEADERBOARD = "harness.leaderboard"
+    SWEEP = "harness.sweep"
+    PARENT = "mlflow.parentRunId"
+    NOTE = "mlflow.note.content"
+
+
+@dataclass(frozen=True)
+class Logged:
+    """How the logging of one folder went.
+
+    Attributes:
+        url: The sorted leaderboard, where the store is a server.
+        reused: Whether the store already held this result, so that nothing was logged.
+        error: One sentence, without credentials. The folder then waits for `sync`.
+    """
+
+    folder: Path
+    run_id: str | None = None
+    url: str | None = None
+    reused: bool = False
+    error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """One MLflow run.
+
+    Attributes:
+        series: By key, pairs of a step and a value.
+        inputs: The arguments of MLflow's `Dataset`, for each data set.
+        listed: Whether it is a row of the study's leaderboard.
+    """
+
+    name: str
+    params: dict[str, str] = field(default_factory=dict)
+    tags: dict[str, str] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
+    series: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+    inputs: list[dict[str, str]] = field(default_factory=list)
+    failed: bool = False
+    listed: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class View:
+    """The columns of a leaderboard, and the metric that sorts it."""
+
+    metrics: list[str]
+    tags: list[str]
+    order_by: str | None
+    ascending: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Records:
+    """All that is logged of one folder.
+
+    Attributes:
+        store: The store that it was meant for, without credentials. None for the default.
+        started, ended: In milliseconds since 1970.
+        verdict, remarks: The Markdown before and after the link to the report.
+        jobs: For a sweep, each job's label by its folder.
+    """
+
+    digest: str
+    experiment: str
+    store: str | None
+    started: int
+    ended: int
+    verdict: str
+    remarks: list[str]
+    parent: Run
+    children: list[Run]
+    view: View
+    files: list[str]
+    jobs: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """The run that holds a folder's results."""
+
+    digest: str
+    store: str
+    experiment_id: str
+    run_id: str
+
+
+def identity(digest: str, *, report: bool, jobs: Sequence[Receipt]) -> str:
+    """Name what a run shows. A job's run has no report, and a sweep's links particular runs."""
+    parts = [digest, str(report), *(job.run_id for job in jobs)]
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:32]
+
+
+def read_index(folder: Path) -> dict[str, Any]:
+    """Return the folder's results.json, or nothing if it holds no run of ours."""
+    index = _read(folder / INDEX)
+    return index if {"digest", "config", "jobs"} <= index.keys() else {}
+
+
+def write_records(folder: Path, records: Records) -> None:
+    _write(folder / _RECORDS, records)
+
+
+def read_records(folder: Path) -> Records | None:
+    with suppress(LookupError, TypeError):
+        found = _current(folder, _RECORDS)
+        found["parent"], found["view"] = Run(**found["parent"]), View(**found["view"])
+        found["children"] = [Run(**child) for child in found["children"]]
+        return Records(**found)
+    return None
+
+
+def write_receipt(folder: Path, receipt: Receipt) -> None:
+    _write(folder / _RECEIPT, receipt)
+
+
+def read_receipt(folder: Path) -> Receipt | None:
+    with suppress(TypeError):
+        return Receipt(**_current(folder, _RECEIPT))
+    return None
+
+
+def void_receipt(folder: Path) -> None:
+    (folder / _RECEIPT).unlink(missing_ok=True)
+
+
+def _current(folder: Path, name: str) -> dict[str, Any]:
+    """What is damaged, or left by an earlier run in the same folder, counts as absent."""
+    found = _read(folder / name)
+    known = found.pop("format", None) == _FORMAT
+    return found if known and found.get("digest") == read_index(folder).get("digest") else {}
+
+
+def _read(path: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError):
+        if isinstance(found := json.loads(path.read_bytes()), dict):
+            return found
+    return {}
+
+
+def _write(path: Path, value: Records | Receipt) -> None:
+    with atomic(path) as scratch:
+        text = json.dumps({"format": _FORMAT, **vars(value)}, default=vars, allow_nan=False)
+        scratch.write_text(text, encoding="utf-8")
