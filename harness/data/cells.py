@@ -13,6 +13,8 @@ from harness.arrays import Array, Ints
 Text: TypeAlias = Any
 """An Arrow array of large strings."""
 
+_STR = pd.StringDtype("pyarrow", na_value=np.nan)
+
 GAPS = frozenset({"?", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"})
 """In lower case, what stands for a gap in any column."""
 
@@ -61,7 +63,9 @@ def spell(value: object) -> str:
 
 
 def text_series(text: Text) -> pd.Series:
-    return pd.Series(pd.array(text, dtype="str"), copy=False)
+    return pd.Series(
+        pd.arrays.ArrowStringArray(text.cast(pa.large_string()), dtype=_STR), copy=False
+    )
 
 
 def series_of(values: Sequence[Any]) -> pd.Series:

@@ -36,7 +36,7 @@ class Dataset:
     roles: dict[str, str]
     fingerprint: str
     origin: str
-    reader: Reader | None = None
+    reader: Reader
     raw: Any = None
     time: Array | None = None
     folds: Ints | None = None

@@ -73,11 +73,23 @@ def date_order(text: Text, *, given: str | None, likely: str | None, place: str)
     if len(proven) > 1:
         cells = " and ".join(map(quoted, proven.values()))
         raise HarnessError(f"{place} holds both {cells}, so day and month have no one order.", fix)
-    if proven or likely:
-        return next(iter(proven), likely)
+    if order := next(iter(proven), likely):
+        if _may_start_with_year(text, order):
+            raise HarnessError(
+                f"{place} holds {quoted(text[0])}: the year may be first or last.", fix
+            )
+        return order
     if matches(text, r"\d+\..*").all():
         return "dmy"  # No country writes the month first with points.
     raise HarnessError(f"{place} holds {quoted(text[0])}: the day or the month may be first.", fix)
+
+
+def _may_start_with_year(text: Text, order: str) -> bool:
+    """Tell whether dates such as 24-01-15 lie closer together when the year is taken first."""
+    if not matches(text, r"\d\d\D\d\d\D\d\d(\D.*)?").all():
+        return False
+    # A cell that is no date makes the span NaT, and the comparison false.
+    return bool(np.ptp(read_dates(text, "ymd")) < np.ptp(read_dates(text, order)))
 
 
 def read_dates(text: Text, order: str | None) -> Array:

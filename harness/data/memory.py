@@ -51,13 +51,18 @@ def from_arrays(
     options = _pinned(options, own)
     dataset = assemble(table, options.name or "data", options, limits, own_labels=True)
 
-    apart = ("target", "group", "fold", "dropped")
+    apart = ("target", "group", "fold", "time", "dropped")
     columns = [at for at, name in enumerate(own) if dataset.roles[name] not in apart]
     raw = _subset(X, dataset.problem.rows, columns, (len(table), len(own)))
     # A pipeline that is given `raw` can tell apart cells that make the same features.
     exact = raw if is_sparse(raw) or isinstance(raw, np.ndarray) else as_frame(raw)
     digest = fingerprint(dataset.fingerprint, type(raw).__name__, exact)
-    return replace(dataset, raw=raw, fingerprint=digest, origin="data given in Python")
+    # The vectors that were added above are no part of the rows that a final model will get.
+    layouts = tuple(layout for layout in dataset.reader.layouts if set(layout) <= set(own))
+    reader = replace(dataset.reader, layouts=layouts)
+    return replace(
+        dataset, raw=raw, reader=reader, fingerprint=digest, origin="data given in Python"
+    )
 
 
 def table_of(data: Any, origin: str, limits: Limits) -> Table:

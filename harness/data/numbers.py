@@ -96,6 +96,7 @@ def decimal_mark(columns: Iterable[Text], gaps: Collection[str]) -> str | None:
     if not samples:
         return None
     cells = cleaned(pa.concat_arrays(samples), gaps)
+    cells = cells.filter(~matches(cells, r"\d+(\.\d+){3}"))  # An IP address proves nothing.
     if not pc.any(pc.match_substring(cells, ",")).as_py():
         if matches(cells, r"[+-]?(\d*\.(\d\d?|\d{4,})|0\.\d+)").any():
             return "."

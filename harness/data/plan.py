@@ -41,6 +41,8 @@ def make_plan(table: Table, options: DatasetOptions) -> Plan:
     if options.group_pattern is not None and group is None:
         raise HarnessError("dataset.group_pattern needs a column.", "Name it in dataset.group.")
     apart = dict.fromkeys(_listed(table, options, "drop"), "dropped")
+    if time is not None and time in apart:
+        apart[time] = "time"
     apart |= {name: role for role, name in (("fold", fold), ("group", group)) if name is not None}
     for name in target:
         if name in apart or name == time:

@@ -107,11 +107,13 @@ def _as_numbers(name: str, raw: Text, forced: bool, usage: Conventions) -> Typed
             return None
         text = cleaned(raw, gaps)
         numbers = plain_numbers(text)
-    if numbers is not None and not _may_be_thousands(text):
+    # Only where a comma may mark decimals can a plain 1.234 be anything else.
+    doubt = usage.table.separator == ";" or usage.decimal == ","
+    if numbers is not None and not (doubt and _may_be_thousands(text)):
         if usage.options.decimal != "," or not (finite(numbers) % 1 > 0).any():
             return Typed(column, finite(numbers))
     elif numbers is not None and usage.decimal != ",":
-        unsure = usage.decimal is None and usage.table.separator == ";"
+        unsure = usage.decimal is None
         notices = [f"In {quoted(name)} the point marks decimals (dataset.decimal)."] * unsure
         return Typed(column, finite(numbers), tuple(notices))
 
@@ -226,8 +228,9 @@ def _as_words(name: str, text: Text, role: str | None, usage: Conventions) -> Ty
     notices = []
     if words := cleaned(spellings.filter(places < 0)).drop_null().to_pylist():
         notices.append(f"{listing(map(quoted, sorted(set(words))))} marks a gap (dataset.missing).")
-    if len(levels) < 1000 and len(pc.unique(pc.utf8_lower(levels))) < len(levels):
-        notices.append(f"Categories of {quoted(name)} that differ only in case are kept apart.")
+    plain = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(levels[:1000], "NFKC")), ".")
+    if len(pc.unique(plain)) < len(plain):
+        notices.append(f"{quoted(name)} has categories that are spelled nearly alike, kept apart.")
     categories = pd.Index(cell.text_series(levels))
     return Typed(column, pd.Categorical.from_codes(codes, categories), tuple(notices))
 

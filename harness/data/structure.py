@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from harness.arrays import Array, Ints
-from harness.data.cells import as_text, cleaned, counted, distinct, quoted
+from harness.data.cells import GAPS, as_text, cleaned, counted, distinct, quoted
 from harness.data.labels import in_order
 from harness.data.roles import Conventions, type_column
 from harness.errors import HarnessError, listing
@@ -17,7 +17,7 @@ _TRAINING = ("-1", "train", "training")
 def read_keys(cells: pd.Series, place: str, rows: Ints) -> tuple[Ints, list[str]]:
     """Return a column's distinct texts and each cell's index among them. A gap is refused."""
     codes, spellings = distinct(as_text(cells))
-    merged, keys = distinct(cleaned(spellings, ("?", "nan")))
+    merged, keys = distinct(cleaned(spellings, GAPS - {"na"}))
     codes = np.append(merged, -1)[codes]
     _refuse_gaps(codes < 0, place, rows)
     return codes, keys.to_pylist()
@@ -84,6 +84,7 @@ def read_folds(cells: pd.Series, place: str, rows: Ints) -> tuple[Ints, str]:
     """Number the given folds from 0, with -1 for rows that only train, and say how."""
     codes, keys = read_keys(cells, place, rows)
     keys = [re.sub(r"(?<=\d)\.0$", "", key.lower()) for key in keys]
+    _refuse_gaps(np.array([key == "na" for key in keys])[codes], place, rows)
     tested = in_order(list({key for key in keys if key not in _TRAINING}))
     numbers = {key: number for number, key in enumerate(tested)}
     folds = np.array([numbers.get(key, -1) for key in keys])[codes]

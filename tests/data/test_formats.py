@@ -45,7 +45,7 @@ def test_parquet_and_json_read_as_csv_does(load, frame):
     twins = [
         frame.to_parquet(),
         texts.to_json(orient="records", lines=True),
-        texts.to_json(orient="records", indent=2),
+        "// exported\n" + texts.to_json(orient="records", indent=2),
     ]
     assert {load(twin).fingerprint for twin in twins} == {load(frame).fingerprint}
 

@@ -37,7 +37,10 @@ def changed(name, value, at=3):
 
 
 def test_rows_are_matched_by_id_and_scores_by_name(write):
-    found = read(write(BASE), BASE.sample(frac=1, random_state=0).iloc[:, ::-1])
+    found = read(
+        write(BASE.rename(columns={"score_no": "Score No"})),
+        BASE.sample(frac=1, random_state=0).iloc[:, ::-1],
+    )
     a, b = found.predictions.values()
     tested = found.partition.tested
     for one in (a, b):

@@ -84,7 +84,9 @@ def test_offsets_are_brought_to_utc(column):
     assert values.dt.strftime("%H:%M").tolist() == ["10:00", "17:30"]
 
 
-@pytest.mark.parametrize("cells", [["01/02/2024", "03/04/2024"], ["13/02/2024", "02/13/2024"]])
+@pytest.mark.parametrize(
+    "cells", [["01/02/2024", "03/04/2024"], ["13/02/2024", "02/13/2024"], ["24-01-05", "24-02-27"]]
+)
 def test_day_and_month_are_never_swapped_in_silence(column, cells):
     with pytest.raises(HarnessError, match=r"dataset\.date_order"):
         column(cells)

@@ -27,6 +27,7 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8",
 }
+_CODE_PAGES = ["cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "gb18030", "cp949", "big5"]
 _HEAD = 65536
 
 
@@ -154,7 +155,7 @@ def _legacy_encoding(data: bytes, fault: int) -> str | None:
     if runs > len(re.findall(rb"[\x80-\xff]", near)) / 2:
         from charset_normalizer import from_bytes
 
-        guesses = [match.encoding for match in from_bytes(data)][:1]
+        guesses = [match.encoding for match in from_bytes(data, cp_isolation=_CODE_PAGES)][:1]
     for guess in guesses:
         try:
             data.decode(guess)

@@ -35,12 +35,10 @@ def read(text: str, path: Path, options: DatasetOptions, limits: Limits) -> Tabl
         raise HarnessError(f"{path} is a web page or XML, not a table.", "Download the raw file.")
     stated = re.match(r'(?i)"?sep=(.)"?[,;\t]*\n', text[:200])
     skipped = max(skipped_rows(options), bool(stated))
-    # Blank lines stand in for those skipped, so that messages count lines as an editor does.
-    text = (
-        "\n" * min(skipped, text.count("\n") + 1) + _from_line(text, skipped + 1)
-        if skipped
-        else text
-    )
+    if skipped:
+        # Blank lines stand in for those skipped, so that messages count lines as an editor does.
+        skipped = min(skipped, text.count("\n") + 1)
+        text = "\n" * skipped + _from_line(text, skipped + 1)
     dialect = find_dialect(text, path, options, stated[1] if stated else None)
     records = list(islice(dialect.records(head(text, skipped + 400)), skipped, skipped + 200))
     rows = [cells for _, cells in records]
@@ -53,6 +51,8 @@ def read(text: str, path: Path, options: DatasetOptions, limits: Limits) -> Tabl
     header, notices = None, describe(layout, rows)
     if layout.header is not None:
         header = _fitted(records[layout.header], rows[layout.start :], width, path)
+        if len(header) > len(rows[layout.header]):
+            notices.append("The header is one name short, so the first column holds row names.")
         width = max(width, len(header) - (not header[-1].strip()))
     elif options.skip_rows is None and layout.start and len(rows[layout.start - 1]) > 1:
         line, cells = records[layout.start - 1]
@@ -100,9 +100,13 @@ def _fitted(
     whole = [row for row in rows if len(row) == width]
     if len(names) >= width or not any(cell.strip() for row in whole for cell in row[len(names) :]):
         return names
-    # R writes no name above its row names, which are distinct and no measurements.
-    firsts = {row[0] for row in whole if not re.fullmatch(r"-?\d*[.,]\d+", row[0])}
-    if len(names) == width - 1 and len(firsts) == len(whole):
+    # R writes no name above its row names, which are distinct words or count the rows.
+    firsts = [row[0] for row in whole]
+    counting = all(map(str.isdecimal, firsts)) and firsts == sorted(
+        firsts, key=lambda n: n.zfill(20)
+    )
+    words = not any(re.fullmatch(r"[-+\d.,]*", first) for first in firsts)
+    if len(names) == width - 1 and len(set(firsts)) == len(firsts) and (counting or words):
         return ["", *names]
     raise _ragged(line, names, width, path)
 

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -57,11 +57,13 @@ def head(text: str, lines: int = 200) -> str:
 
 
 def usual_width(rows: list[list[str]]) -> int:
-    """Return the commonest number of cells; of equally common ones, the first above one."""
-    widths = Counter(len(row) for row in rows if any(map(str.strip, row)) and row[0][:1] != "#")
-    return max(
-        widths, key=lambda width: (widths[width], width > 1), default=len(rows[0]) if rows else 0
-    )
+    """Return the commonest number of cells; a tie goes to the first above one."""
+    sizes = [len(row) for row in rows if any(map(str.strip, row)) and row[0][:1] != "#"]
+    below_titles = list(dropwhile(lambda size: size == 1, sizes))
+    widths = Counter(below_titles if len(below_titles) > 2 else sizes)
+    if not widths:
+        return max(map(len, rows), default=0)
+    return max(widths, key=lambda width: (widths[width], width > 1))
 
 
 def find_dialect(text: str, path: Path, options: DatasetOptions, stated: str | None) -> Dialect:

@@ -14,11 +14,12 @@ from harness.options import DatasetOptions, Limits
 
 KEYS = ("encoding",)
 
+_BETWEEN = r"(?:[\s,]|(?:#|//|```).*+)*+"
 _FIX = 'Write one object for each row, such as {"age": 41, "churned": "no"}.'
 
 
 def fits(text: str) -> bool:
-    return bool(re.match(r'\s*(\[\s*)?\{\s*"', text[:4096]))
+    return bool(re.match(rf'{_BETWEEN}(\[\s*)?\{{\s*"', text[:4096]))
 
 
 def read(text: str, path: Path, options: DatasetOptions, limits: Limits) -> Table:
@@ -32,9 +33,9 @@ def read(text: str, path: Path, options: DatasetOptions, limits: Limits) -> Tabl
 
 
 def _records(text: str, path: Path) -> Iterator[dict[str, Any]]:
-    decoder, opening, end = json.JSONDecoder(), re.compile(r"[^\s,]"), 0
-    while found := opening.search(text, end):
-        start = found.start()
+    decoder, opening, end = json.JSONDecoder(), re.compile(f"{_BETWEEN}(.)"), 0
+    while found := opening.match(text, end):
+        start = found.start(1)
         try:
             value, end = decoder.raw_decode(text, start)
             records = value if isinstance(value, list) else [value]

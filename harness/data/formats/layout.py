@@ -108,7 +108,7 @@ def find_layout(rows: Sequence[Row], width: int, options: DatasetOptions) -> Lay
     trimmed: list[Row] = [[cell.strip() for cell in row] for row in rows]
     trimmed = [[] if re.fullmatch(RULE, "".join(row)) else row for row in trimmed]
     body = _survey(trimmed, width)
-    top = [at for at, row in enumerate(trimmed) if any(row)][:_TOP]
+    top = [at for at, row in enumerate(trimmed) if any(row)]
     if not top:
         return Layout(None, len(rows))
     if options.skip_rows is None:
@@ -116,7 +116,7 @@ def find_layout(rows: Sequence[Row], width: int, options: DatasetOptions) -> Lay
     first = trimmed[top[0]]
     if not (_is_header(first, body, options) if options.header is None else options.header):
         return Layout(None, top[0])
-    header, start = top[0], top[0] + 1
+    header, start = top[0], top[1] if top[1:] else len(rows)
     if options.skip_rows is None and len(top) > 2 and _is_second_heading(trimmed[top[1]], body):
         # Either a row of units lies below the names, or a row of group names above them.
         upper, lower = (len(set(trimmed[at]) - {""}) for at in top[:2])
@@ -126,7 +126,7 @@ def find_layout(rows: Sequence[Row], width: int, options: DatasetOptions) -> Lay
 
 def _below_titles(top: list[int], rows: list[Row], body: _Body) -> list[int]:
     data = next((i for i, at in enumerate(top) if body.is_data(rows[at])), len(top))
-    full = [i for i, at in enumerate(top) if body.is_full(rows[at])]
+    full = [i for i, at in enumerate(top[: data + 10]) if body.is_full(rows[at])]
     for i in full:
         # Notes can be as wide as a narrow table, but then an empty row parts them from it.
         parted = 0 < i < 10 and top[i] - top[i - 1] > 1 and body.is_heading(rows[top[i]])
@@ -152,16 +152,12 @@ def _is_header(row: Row, body: _Body, options: DatasetOptions) -> bool:
 
 
 def _is_second_heading(row: Row, body: _Body) -> bool:
+    """Tell a row of names or units from a first row of data with one stray word."""
+    if not body.is_heading(row) or body.numbers(row):
+        return False
     bracketed = all(re.fullmatch(r"[(\[].*[)\]]|", cell) for cell in row)
-    return (
-        body.is_heading(row)
-        and not body.numbers(row)
-        and (body.words(row) > 1 or bracketed or _only_figures(row, body))
-    )
-
-
-def _only_figures(row: Row, body: _Body) -> bool:
-    return bool(body.categories) and not any(row[at] for at in body.categories if at < len(row))
+    beside = [row[at] for at in body.categories if at < len(row)]
+    return body.words(row) > 1 or bracketed or (bool(beside) and not any(beside))
 
 
 def skipped_rows(options: DatasetOptions) -> int:

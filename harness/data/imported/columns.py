@@ -145,7 +145,7 @@ class _Finder:
         found = {
             name[len(prefix) :].strip(): name
             for name in self.table.names
-            if name not in self.taken and name[: len(prefix)].lower() == prefix.lower() != name
+            if name not in self.taken and _begins(name, prefix)
         }
         self.taken.update(found.values())
         return found
@@ -160,11 +160,16 @@ class _Finder:
             )
         for prefix in _USUAL_PREFIXES:
             # A lone p_value is no class's score.
-            count = sum(name.lower().startswith(prefix) for name in self.table.names)
+            count = sum(_begins(name, prefix) for name in self.table.names)
             if count > (prefix != "score_") and (found := self.prefixed(prefix)):
                 self.assume("--score-prefix", prefix)
                 return found
         return {}
+
+
+def _begins(name: str, prefix: str) -> bool:
+    start, wanted = (text.lower().replace(" ", "_") for text in (name[: len(prefix)], prefix))
+    return start == wanted and len(name) > len(prefix)
 
 
 def _outputs(finder: _Finder) -> list[Output]:
