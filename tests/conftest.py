@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -18,3 +19,8 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the folder of public data and reference results is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def expected(shared):
+    return json.loads((shared / "reference/expected.json").read_text())

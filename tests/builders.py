@@ -1,0 +1,71 @@
+"""Small problems and predictions for tests."""
+
+import numpy as np
+
+import harness
+from harness.inference.layout import Layout
+from harness.inference.scored import Sample, Scored
+from harness.metrics.catalogue import catalogue
+from harness.partition import Partition, Split
+from harness.predictions import Predictions
+from harness.problem import Problem
+
+
+def evaluate(X, y, classifiers, **options):
+    return harness.evaluate(X, y, classifiers, **{"executor": "inline"} | options)
+
+
+def value(results, classifier, metric="accuracy"):
+    return results.panels[0].estimate(classifier, metric)
+
+
+def deciding(results, metric="accuracy"):
+    table = results.comparisons
+    return next(table[table.deciding & (table.metric == metric)].itertuples())
+
+
+def codes(results):
+    return {caution.code for caution in results.cautions}
+
+
+def problem_of(truth, classes=2, **more):
+    truth = np.asarray(truth)
+    return Problem(
+        truth=truth,
+        classes=tuple(map(str, range(classes))),
+        rows=np.arange(len(truth)),
+        positive=1 if classes == 2 and truth.ndim == 1 else None,
+        **more,
+    )
+
+
+def partition_of(problem, repeats=1, folds=1, scheme=None):
+    """Every repeat tests every record, in folds of consecutive records."""
+    tests = np.array_split(np.arange(len(problem)), folds)
+    splits = tuple(
+        Split(repeat=repeat, fold=fold, test=test, train_size=len(problem) - len(test))
+        for repeat in range(repeats)
+        for fold, test in enumerate(tests)
+    )
+    scheme = scheme or ("single" if len(splits) == 1 else "folds")
+    return Partition(problem=problem, protocol="test", description="", scheme=scheme, splits=splits)
+
+
+def scored(metric, partition, decisions=None, scores=None):
+    predictions = Predictions(
+        partition=partition, decisions=decisions, scores=scores, probabilistic=scores is not None
+    )
+    return Scored(
+        catalogue(partition.problem)[metric], Sample.of(predictions, Layout(partition, 0))
+    )
+
+
+def noise(rows, features=5, seed=0):
+    random = np.random.default_rng(seed)
+    return random.normal(size=(rows, features)), random.permutation(np.arange(rows) % 2)
+
+
+def signal(rows=120, features=4, classes=2, seed=0, strength=1.0):
+    random = np.random.default_rng(seed)
+    y = random.permutation(np.arange(rows) % classes)
+    return random.normal(size=(rows, features)) + strength * np.eye(classes, features)[y], y
