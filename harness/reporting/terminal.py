@@ -1,19 +1,110 @@
 """Results in a terminal."""
 
+import math
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from rich.cells import cell_len, chop_cells
+from rich.console import Console
+from rich.text import Text as Line
+
+from harness.reporting import outline
+from harness.reporting.blocks import Block, Cell, Column, Table, Text, Tone
+from harness.reporting.widths import GAP, fitted
+from harness.reporting.wording import visible
 from harness.results import Results
 
-
-def as_text(results: Results) -> str:
-    lines = []
-    for panel in results.panels:
-        lines.append(f"{panel.dataset}, {panel.protocol}: {panel.rank_by}")
-        for name in panel.order:
-            row = panel.estimate(name, panel.rank_by)
-            lines.append(f"  {name}  {row.value:.3f} [{row.low:.3f}, {row.high:.3f}]")
-    lines.append(results.verdict)
-    lines += [f"caution [{caution.code}]: {caution.message}" for caution in results.cautions]
-    return "\n".join(lines)
+_STYLES: dict[Tone, str] = {
+    "plain": "",
+    "strong": "bold",
+    "muted": "dim",
+    "good": "green",
+    "bad": "red",
+    "doubt": "yellow",
+}
+_INDENT = "  "
+_WIDEST_PROSE = 100
 
 
 def show(results: Results) -> None:
-    print(as_text(results))
+    """Print to stdout. Off a terminal there is no colour, and nothing is wrapped or left out."""
+    console = Console()
+    encoding = console.encoding
+    page = Line("\n").join(_lines(results, console.width if console.is_terminal else math.inf))
+    if page.plain.encode(encoding, "replace").decode(encoding) != page.plain:
+        page = Line(page.plain.encode(encoding, "backslashreplace").decode(encoding))
+    console.print(page, soft_wrap=True)
+
+
+def as_text(results: Results) -> str:
+    return "\n".join(line.plain for line in _lines(results, math.inf))
+
+
+def _lines(results: Results, width: float) -> Iterator[Line]:
+    groups: list[list[Block]] = [
+        [Text(outline.header(results))],
+        [*outline.standings(results), *outline.particulars(results)],
+        [*outline.verdicts(results), *outline.gate(results)],
+        [*outline.cautions(results)],
+    ]
+    previous: Block | None = None
+    for group in groups:
+        for block in group:
+            together = isinstance(previous, Text) and isinstance(block, Text)
+            if previous and (block is group[0] or not together):
+                yield Line()
+            yield from _table(block, width) if isinstance(block, Table) else _prose(block, width)
+            previous = block
+
+
+def _prose(block: Text, width: float, indent: str = "") -> Iterator[Line]:
+    label = f"{visible(block.label)}:" if block.label else ""
+    hanging = indent + _INDENT * bool(label)
+    room = min(width, _WIDEST_PROSE) if math.isfinite(width) else width
+    text = f"{label} {visible(block.text)}" if label else visible(block.text)
+    for index, part in enumerate(_wrapped(text, room - len(hanging))):
+        line = Line(part, style="" if label else _STYLES[block.tone])
+        if label and not index:
+            line.stylize(_STYLES[block.tone] or "bold", 0, len(label))
+        yield Line(hanging if index else indent) + line
+
+
+def _table(table: Table, width: float) -> Iterator[Line]:
+    if table.title:
+        yield from _prose(Text(table.title, "strong"), width)
+    for index, (part, widths) in enumerate(fitted(table, width - len(_INDENT))):
+        if index:
+            yield Line()
+        for row in [tuple(Cell(c.title, tone="muted") for c in part.columns), *part.rows]:
+            cells = map(_cell, row, part.columns, widths)
+            for pieces in zip_longest(*cells):
+                filled = zip(pieces, widths, strict=True)
+                line = Line(" " * GAP).join(piece or Line(" " * size) for piece, size in filled)
+                line.rstrip()
+                yield Line(_INDENT) + line
+    for note in table.notes:
+        yield from _prose(Text(note, "muted"), width, _INDENT)
+
+
+def _cell(cell: Cell, column: Column, width: int) -> list[Line]:
+    # A value without an interval lines up with the values that have one.
+    left = column.role == "words" or any(other.aside for other in column.cells)
+    lines = []
+    for part in _wrapped(visible(str(cell)), width):
+        line, padding = Line(part), " " * (width - cell_len(part))
+        line.stylize(_STYLES[cell.tone])
+        lines.append(line + padding if left else Line(padding) + line)
+    return lines
+
+
+def _wrapped(text: str, width: float) -> list[str]:
+    """Break at spaces, by the room that characters take on a screen."""
+    if cell_len(text) <= width:
+        return [text]
+    room, lines = max(2, int(width)), [""]
+    for word in text.split(" "):
+        if lines[-1] and cell_len(f"{lines[-1]} {word}") <= room:
+            lines[-1] += f" {word}"
+        else:
+            lines += chop_cells(word, room)
+    return lines[1:] or [""]

@@ -1,0 +1,1 @@
+"""Figures as SVG. Importing a module of this package imports matplotlib."""

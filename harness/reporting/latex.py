@@ -1,0 +1,74 @@
+"""Tables as LaTeX."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from harness.reporting.blocks import Cell, Column, Table
+from harness.reporting.widths import fitted, natural_width
+from harness.reporting.wording import visible
+
+_ESCAPES = str.maketrans(
+    {sign: f"\\{sign}" for sign in "#$%&_{}"}
+    # After the \\ that ends a row, [ and * would be read as its arguments.
+    | {sign: f"{{{sign}}}" for sign in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        '"': r"\texttt{\char34}",
+    }
+)
+_LIGATURE = re.compile(r"([-',])(?=\1)")
+_CHARACTERS_IN_A_LINE = 88
+"""At \\footnotesize, in the text width of the article class."""
+
+
+def escape_latex(text: str) -> str:
+    r"""
+    >>> print(escape_latex("<=50K & $x_1$"))
+    \textless{}=50K \& \$x\_1\$
+    """
+    return _LIGATURE.sub(r"\1{}", visible(text).translate(_ESCAPES))
+
+
+def render(tables: Iterable[Table]) -> str:
+    r"""Set tables as floats, for \input into a document."""
+    lines = [r"% Needs \usepackage{booktabs}."]
+    for table in tables:
+        lines += [r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
+        lines.append(rf"\caption{{{escape_latex(' '.join([f'{table.title}.', *table.notes]))}}}")
+        for part, widths in fitted(table, _CHARACTERS_IN_A_LINE):
+            lines += _tabular(part, widths)
+        lines += [r"\end{table}", ""]
+        # LaTeX holds back only a few dozen floats.
+        lines += [r"\clearpage"] * (lines.count(r"\end{table}") % 10 == 0)
+    return "\n".join(lines)
+
+
+def _tabular(table: Table, widths: list[int]) -> Iterator[str]:
+    yield rf"\smallskip\begin{{tabular}}{{{''.join(map(_format, table.columns, widths))}}}"
+    yield r"\toprule"
+    yield _row(Cell(column.title) for column in table.columns)
+    yield r"\midrule"
+    yield from map(_row, table.rows)
+    yield r"\bottomrule"
+    yield r"\end{tabular}\par"
+
+
+def _format(column: Column, width: int) -> str:
+    if width < natural_width(column):
+        return f"p{{{width / 2:g}em}}"
+    return "l" if column.role == "words" else "r"
+
+
+def _row(cells: Iterable[Cell]) -> str:
+    return " & ".join(map(_cell, cells)) + r" \\"
+
+
+def _cell(cell: Cell) -> str:
+    text = escape_latex(str(cell))
+    return rf"\textbf{{{text}}}" if cell.tone == "strong" else text

@@ -1,0 +1,1 @@
+"""The HTML report: what it holds beyond the summary, and its template."""

@@ -1,0 +1,105 @@
+"""Confusion matrices, and figures by class."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from harness.arrays import Ints
+from harness.reporting import wording
+from harness.reporting.blocks import Cell, Column, Scale, Table
+from harness.reporting.leaderboard import estimate_cell
+from harness.reporting.page.parts import Gallery, Grid, Part, Tile
+from harness.reporting.palette import Palette
+from harness.results import Panel
+from harness.results.saving import confusion
+
+ALL_MATRICES_UP_TO, COUNTS_UP_TO, MATRIX_UP_TO = 6, 16, 60
+"""With more classes than these: only the best's matrix; shades without counts; no matrix."""
+CONFUSIONS_LISTED = 10
+SHADES = 8
+
+
+def confusions(panel: Panel, palette: Palette) -> Iterator[Part]:
+    names = [n for n in palette.featured(panel) if panel.predictions[n].decisions is not None]
+    if not names or panel.partition is None:
+        return
+    problem, best = panel.partition.problem, names[0]
+    classes, splits = problem.classes, len(panel.partition.splits)
+    summed = f"Counts are summed over {splits:,} splits." * (splits > 1)
+    if len(panel.partition.repeat_spans) > 1:
+        summed += " A row counts each time that it was tested."
+    if problem.multilabel:
+        counts = np.array(confusion(panel.predictions[best])).reshape(-1, 4)
+        titles = {"found": 3, "missed": 2, "wrongly given": 1, "rightly not given": 0}
+        columns = [Column.of(t, (f"{n:,}" for n in counts[:, at])) for t, at in titles.items()]
+        yield Table([Column.of("label", classes, "words"), *columns], best, [summed] * (splits > 1))
+        return
+    shown = names if len(classes) <= ALL_MATRICES_UP_TO else [best]
+    matrices = {name: np.array(confusion(panel.predictions[name])) for name in shown}
+    if len(classes) <= MATRIX_UP_TO:
+        grids = [Grid(Cell(name, of=name), classes, _tiles(m)) for name, m in matrices.items()]
+        key = (
+            "Actual classes run down and predicted ones across, shaded by their share of the line."
+        )
+        yield Gallery(grids, [f"{key} {summed}"])
+    if len(classes) > COUNTS_UP_TO:
+        yield from _commonest(matrices[best], classes, best)
+
+
+def _tiles(matrix: Ints) -> list[list[Tile]]:
+    def tile(count: int, total: int, right: bool) -> Tile:
+        if not count:
+            return Tile()
+        shade = f"{'right' if right else 'wrong'}{math.ceil(SHADES * math.sqrt(count / total))}"
+        if len(matrix) > COUNTS_UP_TO:
+            return Tile("", shade, f"{count:,}")
+        return Tile(f"{count:,}", shade, wording.percent(count / total))
+
+    return [
+        [tile(count, sum(line), actual == said) for said, count in enumerate(line)]
+        for actual, line in enumerate(matrix.tolist())
+    ]
+
+
+def _commonest(matrix: Ints, classes: tuple[str, ...], name: str) -> Iterator[Table]:
+    wrong = matrix - np.diag(np.diagonal(matrix))
+    cells = np.argsort(-wrong, axis=None, kind="stable")[
+        : min(CONFUSIONS_LISTED, (wrong > 0).sum())
+    ]
+    if len(cells):
+        actual, said = np.unravel_index(cells, wrong.shape)
+        counts = wrong[actual, said]
+        columns = [
+            Column.of("actual", (classes[index] for index in actual), "words"),
+            Column.of("predicted", (classes[index] for index in said), "words"),
+            Column.of("times", (f"{count:,}" for count in counts)),
+            Column.of("of the class", map(wording.percent, counts / matrix.sum(axis=1)[actual])),
+        ]
+        yield Table(columns, f"What {name} confuses most")
+
+
+def by_class(panel: Panel, palette: Palette, level: float) -> Iterator[Table]:
+    table, names = panel.tables["classes"], palette.featured(panel)
+    if not names or (own := table[table.classifier == names[0]]).empty:
+        return
+    kind = "label" if panel.partition and panel.partition.problem.multilabel else "class"
+    metrics = [m for m in ("precision", "recall", "f1", "roc_auc") if m in set(own.metric)]
+    drawn = "f1" if "f1" in metrics else metrics[-1]
+    rows = own[own.metric == drawn]
+    labels = Column.of(kind, rows["class"], "words")
+    columns = [labels, Column.of("rows", (f"{count:,}" for count in rows.rows))]
+    for metric in metrics:
+        cells = [estimate_cell(row) for row in own[own.metric == metric].itertuples()]
+        scale = Scale.around(cell.span for cell in cells if cell.span) if metric == drawn else None
+        role = "optional" if metric == "roc_auc" != drawn else "figure"
+        columns.append(Column(metric, cells, role, scale))
+    note = f"Each {kind} against the rest, with {wording.level(level)} intervals."
+    yield Table(columns, f"{names[0]} by {kind}", [note])
+
+    scores = {n: table.value[(table.classifier == n) & (table.metric == drawn)] for n in names}
+    columns = [
+        Column.of(n, map(wording.number, found)) for n, found in scores.items() if len(found)
+    ]
+    if len(rows) > 2 and len(columns) > 1:
+        yield Table([labels, *columns], f"{drawn} by {kind}")

@@ -1,0 +1,81 @@
+"""The rows that are misclassified most often."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from harness.arrays import Array, Floats
+from harness.predictions import Predictions
+from harness.problem import Problem
+from harness.reporting import wording
+from harness.reporting.blocks import Column, Table
+from harness.reporting.leaderboard import learners
+from harness.results import Panel
+
+ROWS_LISTED = 10
+
+
+def mistakes(panel: Panel) -> Iterator[Table]:
+    names = [name for name in learners(panel) if name in panel.ranked and panel.predictions]
+    given = {n: one for n in names if (one := panel.predictions[n]).decisions is not None}
+    if not given or panel.partition is None:
+        return
+    problem, tested = panel.partition.problem, panel.partition.tested
+    truth, best = problem.truth[tested], next(iter(given))
+
+    def by_record(values: Array | None) -> Floats:
+        return np.bincount(tested, values, len(problem))
+
+    wrong = {
+        n: (one.decisions != truth).reshape(len(tested), -1).any(1) for n, one in given.items()
+    }
+    tests, errors = by_record(None), by_record(sum(wrong.values()))
+    belief = _belief(given[best])
+    records = np.flatnonzero(errors)
+    if not len(records):
+        return
+    # Among rows that are wrong equally often, those come first of which the best is most sure.
+    beliefs = np.zeros(len(problem)) if belief is None else by_record(belief) / np.maximum(tests, 1)
+    keys = (beliefs[records], -errors[records], -errors[records] / tests[records])
+    records = records[np.lexsort(keys)[:ROWS_LISTED]]
+
+    def commonest(record: int) -> str:
+        places = np.flatnonzero(tested == record)
+        said = (np.asarray(given[n].decisions)[places[wrong[n][places]]] for n in given)
+        return Counter(_named(one, problem) for some in said for one in some).most_common(1)[0][0]
+
+    def tally(counts: Floats, each: int) -> list[str]:
+        return [f"{counts[record]:,.0f} of {each * tests[record]:,.0f}" for record in records]
+
+    columns = [
+        Column.of("row", problem.rows[records], "words"),
+        Column.of(
+            "actual", (_named(problem.truth[record], problem) for record in records), "words"
+        ),
+        Column.of("mostly taken for", map(commonest, records), "words"),
+        Column.of("wrong", tally(errors, len(given))),
+    ]
+    notes = ["Rows count from 0, without the header. Check their labels first."]
+    if len(given) > 1:
+        columns.append(Column.of("by the best", tally(by_record(wrong[best]), 1)))
+        notes.append(
+            f"The counts cover every test by {len(given)} classifiers; the best is {best}."
+        )
+    if belief is not None:
+        columns.append(Column.of("P(actual)", map(wording.number, beliefs[records])))
+        notes.append(f"P(actual) is the mean probability that {best} gave the actual class.")
+    yield Table(columns, notes=[" ".join(notes)])
+
+
+def _belief(given: Predictions) -> Floats | None:
+    problem, tested = given.partition.problem, given.partition.tested
+    if given.scores is None or not given.probabilistic or problem.multilabel:
+        return None
+    return np.asarray(given.scores[np.arange(len(tested)), problem.truth[tested]])
+
+
+def _named(decision: Array, problem: Problem) -> str:
+    if problem.multilabel:
+        return ", ".join(problem.classes[i] for i in np.flatnonzero(decision)) or "(no label)"
+    return problem.classes[int(decision)]

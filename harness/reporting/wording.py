@@ -1,0 +1,116 @@
+"""Numbers and users' text, as every output words them."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+
+DASH = "-"
+"""What is undefined."""
+
+# Control codes, line breaks, changes of writing direction, and what XML and UTF-8 cannot hold.
+_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def visible(text: str) -> str:
+    r"""Spell out the characters that would act instead of showing.
+
+    >>> print(visible("\x1b[31mred\n"))
+    \x1b[31mred\n
+    """
+    return _ACTIVE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def number(value: float, digits: int = 3, *, signed: bool = False) -> str:
+    """Round a number. A difference keeps its sign however small, since that tells who leads.
+
+    >>> number(0.97654), number(math.nan), number(-0.0001), number(-0.0001, signed=True)
+    ('0.977', '-', '0.000', '-0.000')
+    """
+    if math.isnan(value):
+        return DASH
+    return f"{value:+.{digits}f}" if signed and abs(value) > 1e-12 else f"{value:z.{digits}f}"
+
+
+def threshold(value: float) -> str:
+    """Round a threshold so that one near 0 or 1 does not read as 0 or 1.
+
+    >>> threshold(1 / 6), threshold(0.0), threshold(0.0000312), threshold(0.999962)
+    ('0.167', '0.000', '3.12e-05', '0.999962')
+    """
+    if 0 < abs(value) < 0.01:
+        return f"{value:.3g}"
+    return number(value, 1 - math.floor(math.log10(1 - value)) if 0.99 < value < 1 else 3)
+
+
+def digits_for(width: float) -> int:
+    """Three decimals, or more where the ends of so narrow an interval would look equal."""
+    return min(6, max(3, math.ceil(-math.log10(width / 2)))) if 0 < width < 1 else 3
+
+
+def bounds(low: float, high: float, digits: int = 3, *, signed: bool = False) -> str:
+    if math.isnan(low):
+        return ""
+    return f"[{number(low, digits, signed=signed)}, {number(high, digits, signed=signed)}]"
+
+
+def p_value(p: float, alpha: float) -> str:
+    """Word a p-value, with as many digits as show on which side of alpha it lies.
+
+    >>> [p_value(p, 0.05) for p in (0.114, 0.0021, 0.04996, 1e-9)]
+    ['p = 0.11', 'p = 0.002', 'p = 0.04996', 'p < 0.001']
+    """
+    if p < 0.001:
+        return "p < 0.001" if alpha >= 0.001 else f"p = {p:.2e}"
+    fewest = 2 if p >= 0.1 else 3
+    digits = next((n for n in range(fewest, 12) if (round(p, n) < alpha) == (p < alpha)), 12)
+    return f"p = {number(p, digits)}"
+
+
+def percent(share: float) -> str:
+    """Word a share so that few is never none, nor most all.
+
+    >>> percent(0.3726), percent(0.0017), percent(0.9983)
+    ('37%', '0.17%', '99.83%')
+    """
+    edge = 100 * min(share, 1 - share)
+    digits = 1 - math.floor(math.log10(edge)) if 0 < edge < 1 else 0
+    return f"{share:.{digits}%}"
+
+
+def level(share: float) -> str:
+    return f"{100 * share:g}%"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str], most: int = 6) -> str:
+    """
+    >>> listed("abc"), listed("abcdef", most=3)
+    ('a, b and c', 'a, b and 4 others')
+    """
+    names = list(items)
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def clipped(text: str, width: int) -> str:
+    """Take the middle out of a long text, since names differ mostly at their ends."""
+    if len(text) <= width:
+        return text
+    return f"{text[: (width - 1) // 2]}…{text[-(width // 2) :]}"
+
+
+def shortened(names: Sequence[str], width: int) -> list[str]:
+    """Clip names. Those that become alike are told apart by their position.
+
+    >>> shortened(["tree", "forest, 100 trees", "forest, 200 trees"], 12)
+    ['tree', 'for…rees #2', 'for…rees #3']
+    """
+    short = [clipped(visible(name), width) for name in names]
+    return [
+        text if short.count(text) == 1 else f"{clipped(visible(name), width - 4)} #{position}"
+        for position, (name, text) in enumerate(zip(names, short, strict=True), 1)
+    ]
