@@ -40,12 +40,17 @@ def saved_view(records: Records, run_id: str) -> tuple[str, str]:
     Each study has its own, since scores on different data do not belong in one ranking.
     """
     view = records.view
+    columns = {
+        **{f"metrics.`{name}`": max(100, 7 * len(name) + 30) for name in view.metrics},
+        **{f"tags.`{name}`": 900 if name == "verdict" else 130 for name in view.tags},
+    }
+    longest = max(len(run.name) for run in (records.parent, *records.children) if run.listed)
+    widths = {"attributes.`Run Name`": min(7 * longest + 40, 360), **columns}
     state = {
         "searchFilter": f"tags.`{Tag.LEADERBOARD}` = '{run_id}'",
-        "selectedColumns": [
-            *(f"metrics.`{name}`" for name in view.metrics),
-            *(f"tags.`{name}`" for name in view.tags),
-        ],
+        "selectedColumns": list(columns),
+        "columnOrder": list(widths),
+        "columnWidths": widths,
         "runsExpanded": {run_id: True},
     }
     order = {"orderByKey": f"metrics.`{view.order_by}`", "orderByAsc": view.ascending}

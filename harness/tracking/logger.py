@@ -86,7 +86,7 @@ class Worker(Thread):
                 self._cleared = False
                 with suppress(Exception):
                     self._writer.clear_abandoned()
-            return self.failure(folder, self.address.scrub(_cause(error)).rstrip("."))
+            return self.failure(folder, self.address.scrub(_cause(error))[:400].rstrip("."))
 
     def _pulse(self, longer: float) -> None:
         if self.stopping.is_set():

@@ -14,6 +14,9 @@ from harness.tracking import owner
 from harness.tracking.address import Address
 from harness.tracking.records import Tag
 
+OUR_EXPERIMENTS = f"tags.`{Tag.NAME}` LIKE '%'"
+UNFINISHED = f"tags.`{Tag.OWNER}` LIKE '%' AND attributes.status = 'RUNNING'"
+
 _OTHER_WAYS_IN = (
     "MLFLOW_TRACKING_AUTH",
     "MLFLOW_TRACKING_AWS_SIGV4",
@@ -43,7 +46,7 @@ class Server:
 
     def experiments(self) -> list[dict[str, Any]]:
         """Return the active experiments that hold our runs."""
-        return self._search("experiments", filter=f"tags.`{Tag.NAME}` LIKE '%'", max_results=1000)
+        return self._search("experiments", filter=OUR_EXPERIMENTS, max_results=1000)
 
     def runs(self, experiments: list[dict[str, Any]], where: str, most: int) -> list[Any]:
         """Return active runs, the latest first."""
@@ -125,6 +128,3 @@ def _on_server(server: Server, identity: str) -> tuple[list[tuple[str, str]], li
 
 def twin_filter(identity: str) -> str:
     return f"tags.`{Tag.IDENTITY}` = '{identity}' AND attributes.status = 'FINISHED'"
-
-
-UNFINISHED = f"tags.`{Tag.OWNER}` LIKE '%' AND attributes.status = 'RUNNING'"

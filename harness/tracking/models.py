@@ -17,17 +17,10 @@ from harness.fitting.final import FinalModel
 from harness.fitting.sources import Sources
 from harness.tracking import environment, loader
 from harness.tracking.names import model_folder
+from harness.version import VERSION
 
 _LOADER = "harness_model_loader"
-_NEEDED = (
-    "mlflow",
-    "cloudpickle",
-    "numpy",
-    "pandas",
-    "pyarrow",
-    "scikit-learn",
-    "scipy",
-)
+_NEEDED = ("mlflow", "cloudpickle", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 
 
 def save_models(models: Mapping[str, FinalModel], folder: Path) -> None:
@@ -62,6 +55,7 @@ def _data(name: str, model: FinalModel, folder: Path) -> Path:
             "Make the estimator picklable, or set final_model=none",
         ) from error
     (folder / loader.MODEL).write_bytes(pickled)
+    (folder / loader.VERSION).write_text(VERSION, encoding="utf-8")
     package = Path(__file__).parents[1]
     with zipfile.ZipFile(
         folder / loader.PACKAGE, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False

@@ -4,6 +4,7 @@ import os
 import socket
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -12,7 +13,8 @@ _DAY_MS = 24 * 3600 * 1000
 
 
 def signature() -> str:
-    return f"{_machine()} {os.getpid()} {psutil.Process().create_time():.0f}"
+    """Name this process by its machine, its id and its time of birth."""
+    return f"{_machine()} {os.getpid()} {_born():.0f}"
 
 
 def stamp() -> str:
@@ -39,6 +41,12 @@ def alive(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+@cache
+def _born() -> float:
+    """Read once, since it moves when the clock is set."""
+    return psutil.Process().create_time()
 
 
 def _machine() -> str:

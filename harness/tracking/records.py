@@ -30,6 +30,7 @@ class Tag:
     LEADERBOARD = "harness.leaderboard"
     SWEEP = "harness.sweep"
     PARENT = "mlflow.parentRunId"
+    USER = "mlflow.user"
     NOTE = "mlflow.note.content"
 
 

@@ -21,6 +21,7 @@ from harness.tracking.address import OUTPUTS, VARIABLE, Address
 from harness.tracking.connecting import local_uri
 
 _HOST = "127.0.0.1"
+_NOT_NEEDED = ("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "MLFLOW_ENABLE_AI_GATEWAY")
 _PORTS_TRIED = 20
 _START_SECONDS = 180
 
@@ -31,9 +32,9 @@ class LocalServer:
     def __init__(self, address: Address, port: int, log: IO[bytes]) -> None:
         self.port, self.url = port, f"http://{_HOST}:{port}"
         self._address, self._log = address, log
-        settings = environment.for_child({"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"})
+        settings = environment.for_child(dict.fromkeys(_NOT_NEEDED, "false"))
         settings.pop(VARIABLE, None)
-        # In the environment, since anyone may read a command line.
+        # The URI goes in the environment, since anyone may read a command line.
         store = local_uri(address.file) if address.file else address.uri
         home = address.file.parent if address.file else OUTPUTS.resolve()
         options = ["--host", _HOST, "--port", str(port), "--workers", "1"]

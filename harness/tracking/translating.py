@@ -34,7 +34,7 @@ _LONGEST_VALUE = 5000
 def translate(results: Results, folder: Path, address: Address) -> Records:
     files = _files(results, folder)
     common = {
-        "mlflow.user": _user(),
+        Tag.USER: _user(),
         "mlflow.source.name": "harness",
         "mlflow.source.type": "LOCAL",
     }
@@ -88,11 +88,14 @@ def _parent(results: Results, folder: Path, role: str) -> Run:
         tags |= {prefix + name: value for name, value in found.items()}
     for ranking in results.rankings:
         prefix = f"{key(ranking.protocol)}/" if len(results.rankings) > 1 else ""
+        leader = ranking.ranks.iloc[0]
+        tags[f"{prefix}best"] = leader.classifier
+        metrics[f"{prefix}mean_rank"] = leader.mean_rank
         for name in ("chi2", "p", "f", "f_p", "critical_difference"):
             metrics[f"{prefix}friedman.{name}"] = getattr(ranking.friedman, name)
     return Run(
         name=_name(results, folder, role),
-        params=dict(_flat(results.config)),
+        params=_params(results, folder),
         tags=tags,
         metrics=metrics,
         inputs=list({str(one): one for p in results.panels for one in children.inputs(p)}.values()),
@@ -153,6 +156,20 @@ def _files(results: Results, folder: Path) -> list[str]:
         for path in (*(folder / name for name in _FILES), *nested)
         if path.is_file() and path.parent.name != "__pycache__"
     ]
+
+
+def _params(results: Results, folder: Path) -> dict[str, str]:
+    """A sweep's params are what its jobs share, and the values of what was swept."""
+    params = dict(_flat(results.config))
+    for job in results.jobs:
+        if index := read_index(folder / job.folder):
+            own = dict(_flat(index["config"]))
+            params = {name: value for name, value in params.items() if own.get(name) == value}
+    for name in dict.fromkeys(name for job in results.jobs for name in job.overrides):
+        values = dict.fromkeys(job.overrides[name] for job in results.jobs if name in job.overrides)
+        if len(values) > 1:
+            params[key("swept", *name.split("."))] = ", ".join(map(without_credentials, values))
+    return params
 
 
 def _flat(config: Mapping[Any, Any], *path: str) -> Iterator[tuple[str, str]]:

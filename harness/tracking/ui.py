@@ -9,8 +9,10 @@ from harness.tracking.address import OUTPUTS, Address, resolve
 from harness.tracking.lookup import Server, Unsure
 from harness.tracking.records import Tag
 
-_STUDIES = f"tags.`{Tag.LEADERBOARD}` LIKE '%' AND tags.`{Tag.IDENTITY}` LIKE '%'"
-_STUDIES += f" AND tags.`{Tag.ROLE}` != 'job' AND attributes.status = 'FINISHED'"
+_STUDIES = (
+    f"tags.`{Tag.IDENTITY}` LIKE '%' AND tags.`{Tag.ROLE}` != 'job'"
+    " AND attributes.status = 'FINISHED'"
+)
 
 
 def serve_ui(uri: str | None = None, port: int = 5000, name: str | None = None) -> None:

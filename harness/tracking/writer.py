@@ -4,14 +4,14 @@ A parent run is marked FINISHED last of all. So a finished run is whole, and any
 is gone can be cleared away: its folder has no receipt, and will be logged again.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from itertools import count, zip_longest
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Experiment, InputTag, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
@@ -36,6 +36,7 @@ from harness.tracking.records import (
 )
 
 _SLOWEST_UPLOAD = 250_000  # Bytes a second.
+_LONGEST_WAIT = 300  # Seconds, for other loggers.
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ class Writer:
         jobs = {name: receipt for name in records.jobs if (receipt := self._job(folder / name))}
         mark = identity(records.digest, report=REPORT in records.files, jobs=list(jobs.values()))
         with self._turn(folder):
+            self.pulse(0)
             twins = self._search(self._experiments(), lookup.twin_filter(mark))
             if twins:
                 experiment_id, run_id = twins[0].info.experiment_id, twins[0].info.run_id
@@ -98,22 +100,15 @@ class Writer:
             return receipt if receipt.store == self.address.public else None
         return self._once(folder)[0] if read_records(folder) else None
 
-    @contextmanager
-    def _turn(self, folder: Path) -> Iterator[None]:
+    def _turn(self, folder: Path) -> AbstractContextManager[object]:
         """Keep out others who log this folder, or who write to the same SQLite file."""
         file = self.address.file
         lock = store_lock(file) if file else FileLock(folder / STATE / "lock")
-        while not lock.is_locked:
-            self.pulse(0)
-            with suppress(Timeout):
-                lock.acquire(timeout=0.5)
-        try:
-            yield
-        finally:
-            lock.release()
+        self.pulse(_LONGEST_WAIT)
+        return lock.acquire(timeout=_LONGEST_WAIT)
 
     def _experiments(self) -> list[str]:
-        found = self.client.search_experiments(filter_string=f"tags.`{Tag.NAME}` LIKE '%'")
+        found = self.client.search_experiments(filter_string=lookup.OUR_EXPERIMENTS)
         return [experiment.experiment_id for experiment in found]
 
     def _search(self, experiments: list[str], where: str) -> Sequence[Any]:
@@ -174,7 +169,7 @@ class Writer:
 
     def _start(self, experiment_id: str, run: Run, started: int, tags: dict[str, str]) -> str:
         self.pulse(0)
-        tags = {"mlflow.user": run.tags.get("mlflow.user", ""), Tag.OWNER: owner.stamp(), **tags}
+        tags = {Tag.USER: run.tags[Tag.USER], Tag.OWNER: owner.stamp(), **tags}
         return str(self.client.create_run(experiment_id, started, tags, run.name).info.run_id)
 
     def _fill(self, run_id: str, run: Run, when: int) -> None:

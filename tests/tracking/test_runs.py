@@ -1,0 +1,172 @@
+"""What is logged, read back from one real store."""
+
+import json
+import math
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from mlflow import MlflowClient
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+
+import harness
+from harness.tracking.note import note
+from harness.tracking.records import Receipt, read_records
+from tests.tracking.helpers import FailsOnOneFold, children, log, saved, study
+
+AWKWARD = [">50K", "<=50K", "a/b", "<b>x</b>", "[red]", "$x$", "${y}", "=1+1", "a|b", "../x"]
+
+
+def kinds():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=60)
+    scores = pd.DataFrame(rng.uniform(0.6, 0.9, (len(AWKWARD), 3)), columns=["a", "b", "c"])
+    return {
+        "study": study(
+            {"guess": DummyClassifier(), "logistic": LogisticRegression(C=3), "svm": LinearSVC()}
+        ),
+        "bootstrap": study(protocol={"name": "bootstrap", "repeats": 60}, rank_by="brier"),
+        "failed": study({"flaky": FailsOnOneFold(), "guess": DummyClassifier()}),
+        "awkward": study({name: DummyClassifier() for name in AWKWARD}, metrics=["accuracy"]),
+        "score": harness.score(
+            pd.DataFrame({"truth": truth, "a": truth, "b": rng.permutation(truth)}),
+            truth="truth",
+            prediction=["a", "b"],
+        ),
+        "folds": harness.compare(folds=scores),
+        "datasets": harness.compare(datasets=scores.set_axis(AWKWARD)),
+        "protocols": harness.compare(study(), study(protocol="holdout")),
+    }
+
+
+@pytest.fixture(scope="module")
+def logged(tmp_path_factory, new_database):
+    home = tmp_path_factory.mktemp("runs")
+    uri = f"sqlite:///{new_database(home / 'mlflow.db')}"
+    results = {name: saved(one, home / name) for name, one in kinds().items()}
+    (home / "study/private.csv").write_text("not ours")
+    outcomes = log(uri, *results.values())
+    assert [(one.folder, one.error) for one in outcomes] == [(home / n, None) for n in results]
+    client = MlflowClient(uri)
+    return {
+        name: SimpleNamespace(
+            results=results[name],
+            client=client,
+            parent=client.get_run(one.run_id),
+            children=children(client, one.run_id),
+        )
+        for name, one in zip(results, outcomes, strict=True)
+    }
+
+
+def leaderboard(run):
+    """The runs that the saved view selects, in its order."""
+    info = run.parent.info
+    tags = run.client.get_experiment(info.experiment_id).tags
+    view = json.loads(json.loads(tags[f"mlflow.sharedViewState.{info.run_id}"])["state"])
+    order = f"{view['orderByKey']} {'ASC' if view['orderByAsc'] else 'DESC'}"
+    rows = run.client.search_runs([info.experiment_id], view["searchFilter"], order_by=[order])
+    return [row.info.run_name for row in rows if row.info.run_id != info.run_id]
+
+
+def test_the_parent_holds_verdict_headline_config_and_provenance(logged):
+    run = logged["study"]
+    (panel,), data = run.results.panels, run.parent.data
+    best = panel.estimate(panel.ranked[0], "accuracy")
+    assert run.parent.info.status == "FINISHED"
+    assert data.tags["mlflow.note.content"].replace("\\", "").startswith(run.results.verdict)
+    assert f"{run.parent.info.run_id}/artifacts/report.html" in data.tags["mlflow.note.content"]
+    bounds = [data.metrics[f"accuracy{part}"] for part in ("", ".low", ".high")]
+    assert bounds == [best.value, best.low, best.high]
+    assert (data.params["protocol.folds"], data.params["level"]) == ("3", "0.95")
+    assert data.tags["fingerprint.data"] == panel.source.fingerprint
+    assert data.tags["fingerprint.partition"] == panel.partition.fingerprint
+    assert data.tags["version.numpy"] == np.__version__
+    assert data.tags.get("mlflow.source.git.commit") == run.results.versions.get("git_commit")
+    (given,) = run.parent.inputs.dataset_inputs
+    assert panel.source.fingerprint.startswith(given.dataset.digest)
+
+
+def test_the_artifacts_are_the_runs_files_and_no_others(logged, tmp_path):
+    run = logged["study"]
+    copy = Path(run.client.download_artifacts(run.parent.info.run_id, "", str(tmp_path)))
+    left_out = {p.name for p in run.results.folder.iterdir()} - {p.name for p in copy.iterdir()}
+    assert left_out == {"private.csv", ".mlflow"}
+    pd.testing.assert_frame_equal(harness.load(copy).estimates, run.results.estimates)
+
+
+@pytest.mark.parametrize("kind", ["study", "bootstrap", "awkward", "score", "folds"])
+def test_each_child_has_exactly_the_defined_figures_of_its_estimates(logged, kind):
+    run = logged[kind]
+    figures = run.results.estimates.set_index(["classifier", "metric"]).select_dtypes("number")
+    for (name, metric), row in figures.iterrows():
+        for column, value in row.items():
+            found = run.children[name].data.metrics.get(f"{metric}.{column}".removesuffix(".value"))
+            assert found == (value if math.isfinite(value) else None)
+    assert leaderboard(run) == list(run.results.panels[0].ranked)
+
+
+def test_a_child_has_its_params_and_says_why_a_metric_is_undefined(logged):
+    runs = logged["study"].children
+    assert runs["logistic"].data.params["C"] == "3"
+    assert "log_loss" not in runs["svm"].data.metrics
+    assert "probabilit" in runs["svm"].data.tags["note.log_loss"]
+    assert "accuracy.b632plus" in logged["bootstrap"].children["logistic"].data.metrics
+
+
+def test_fold_scores_are_series_of_their_own(logged):
+    run = logged["study"]
+    history = run.client.get_metric_history(run.children["logistic"].info.run_id, "folds/f1")
+    scores = run.results.folds.query("classifier == 'logistic' and metric == 'f1'").value
+    assert {point.step: point.value for point in history} == dict(enumerate(scores))
+    many = logged["bootstrap"].children["logistic"].data.metrics
+    assert [name for name in many if name.startswith("folds/")] == ["folds/brier"]
+
+
+def test_a_classifier_with_a_failed_fit_does_not_sort_by_its_partial_score(logged):
+    run = logged["failed"]
+    flaky = run.children["flaky"]
+    assert flaky.data.metrics["incomplete/accuracy"] > run.parent.data.metrics["accuracy"]
+    assert "accuracy" not in flaky.data.metrics
+    assert leaderboard(run) == ["guess", "flaky"]
+    assert (flaky.info.status, run.parent.data.tags["harness.complete"]) == ("FAILED", "false")
+    assert "out of luck" in flaky.data.tags["failure"]
+
+
+def test_awkward_names_stay_distinct_text(logged):
+    assert set(logged["awkward"].children) == set(AWKWARD)
+    description = logged["awkward"].parent.data.tags["mlflow.note.content"]
+    assert "\\>50K" in description
+    assert "<b>" not in description
+    metrics = logged["datasets"].children["a"].data.metrics
+    scores = logged["datasets"].results.rankings[0].scores["a"]
+    assert sorted(value for name, value in metrics.items() if "/" in name) == sorted(scores)
+
+
+def test_ranks_over_data_sets_are_the_leaderboard(logged):
+    run = logged["datasets"]
+    (ranking,) = run.results.rankings
+    assert leaderboard(run) == list(ranking.ranks.classifier)
+    assert run.parent.data.metrics["friedman.p"] == ranking.friedman.p
+
+
+def test_several_leaderboards_give_no_single_headline(logged):
+    run = logged["protocols"]
+    assert "accuracy" not in run.parent.data.metrics
+    assert len(run.children) == 4
+    for panel in run.results.panels:
+        found = run.parent.data.metrics[f"{panel.dataset}/{panel.protocol}/accuracy"]
+        assert found == panel.estimate(panel.ranked[0], "accuracy").value
+
+
+def test_a_long_description_is_cut_between_links(logged):
+    labels = {str(job): f"job {job}" for job in range(500)}
+    records = replace(read_records(logged["study"].results.folder), jobs=labels)
+    text = note(records, "1", "r", dict.fromkeys(labels, Receipt("", "", "1", "0" * 32)))
+    assert len(text) < 8000
+    assert text.endswith(f")\n- and {500 - text.count('Job [')} more")

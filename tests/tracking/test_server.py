@@ -1,0 +1,112 @@
+"""A real `mlflow server` on loopback: up, down, hanging and dying."""
+
+import threading
+from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+from mlflow import MlflowClient
+
+from harness.options import TrackingOptions
+from harness.tracking import Tracker, serve_ui, sync
+from tests.tracking.helpers import (
+    SMALL,
+    Server,
+    command,
+    crowd,
+    log,
+    loggers,
+    saved,
+    statuses,
+    study,
+    until,
+)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, new_database):
+    server = Server(new_database(tmp_path_factory.mktemp("server") / "mlflow.db"))
+    yield server
+    server.kill()
+
+
+def test_a_run_gets_its_link_and_a_rerun_starts_no_logger(server, here, capsys):
+    (first,) = log(server.url, saved(study(name="up"), here / "1"))
+    assert first.url.startswith(f"{server.url}/#/experiments/")
+    assert "report.html" in [f.path for f in MlflowClient(server.url).list_artifacts(first.run_id)]
+    with Tracker(TrackingOptions(uri=server.url)) as tracker:
+        tracker.submit(saved(study(name="up"), here / "2"))
+        assert not loggers()
+        (rerun,) = tracker.finish()
+    assert (rerun.url, rerun.reused) == (first.url, True)
+    serve_ui(server.url, name="up")
+    assert first.url in capsys.readouterr().out
+
+
+def test_a_server_that_hangs_midway_is_given_up(server, here):
+    with Tracker(TrackingOptions(uri=server.url)) as tracker:
+        tracker.submit(saved(crowd(name="hung"), Path("outputs/hung/1")))
+        until(lambda: len(statuses(server.database, "hung")) > 2)
+        with server.frozen():
+            (logged,) = tracker.finish()
+    assert logged.error.endswith("it gave no answer for 8 seconds.")
+    assert [one.error for one in sync()] == [None]
+    assert statuses(server.database, "hung") == ["FINISHED"] * 36
+
+
+def test_what_a_dead_server_missed_is_logged_once_by_racing_syncs(server, here, monkeypatch):
+    with Tracker(TrackingOptions(uri=server.url)) as tracker:
+        tracker.submit(saved(crowd(name="died"), Path("outputs/died/1")))
+        until(lambda: len(statuses(server.database, "died")) > 2)
+        server.kill()
+        assert server.url in tracker.finish()[0].error
+    try:
+        uri = server.url.replace("//", "//ann:s3cret@")
+        down = command(here, *SMALL, "name=down", f"tracking.uri={uri}")
+    finally:
+        server.start()
+    assert down.returncode == 1
+    assert "tree leads" in down.stdout
+    assert "harness sync" in down.stderr
+    assert "RUNNING" in statuses(server.database, "died")
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    with ThreadPoolExecutor() as pool:
+        one, other = pool.map(sync, [None, None])
+
+    assert [logged.error for logged in one + other] == [None] * 4
+    assert [logged.run_id for logged in one] == [logged.run_id for logged in other]
+    assert statuses(server.database, "died") == ["FINISHED"] * 36
+    assert statuses(server.database, "down") == ["FINISHED"] * 3
+    assert "Nothing is waiting" in command(here, "sync").stdout
+    assert "s3cret" not in f"{down.stdout} {down.stderr} {one}"
+    files = [*here.rglob("*"), *server.database.parent.rglob("*")]
+    assert [file for file in files if file.is_file() and b"s3cret" in file.read_bytes()] == []
+
+
+def test_credentials_reach_the_server_and_its_echo_of_them_is_not_shown(here):
+    heard = set()
+
+    class Refusing(BaseHTTPRequestHandler):
+        def do_POST(self):
+            heard.add(self.headers["Authorization"])
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_error(401, "p@ss/word is wrong")
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Refusing) as refusing:
+        thread = threading.Thread(target=refusing.serve_forever)
+        thread.start()
+        uri = f"http://ann:p%40ss%2Fword@127.0.0.1:{refusing.server_port}"
+        try:
+            (logged,) = log(uri, saved(study(), here / "1"))
+        finally:
+            refusing.shutdown()
+            thread.join()
+    assert heard == {f"Basic {b64encode(b'ann:p@ss/word').decode()}"}
+    assert "401" in logged.error
+    assert "p@ss" not in logged.error

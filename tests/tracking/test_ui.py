@@ -1,0 +1,165 @@
+"""Real commands, then `harness ui`, then a browser."""
+
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+from contextlib import contextmanager, suppress
+from types import SimpleNamespace
+
+import psutil
+import pytest
+from mlflow import MlflowClient
+
+import harness
+from harness import HarnessError
+from harness.tracking import owner, serve_ui
+from harness.tracking.records import read_receipt
+from tests.tracking.helpers import HARNESS, SMALL, children, closed_port, command
+
+SWEEP = ["-m", *SMALL, "classifiers.tree.estimator.max_depth=1,3,-1"]
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory, new_database):
+    home = tmp_path_factory.mktemp("ui") / "what? 50%20"
+    database = new_database(home / "outputs/mlflow.db")
+    done = command(home, *SWEEP)
+    (folder,) = (home / "outputs/demo").iterdir()
+    readable = shutil.copyfile(database, home.parent / "copy.db")
+    return SimpleNamespace(
+        home=home, done=done, folder=folder, client=MlflowClient(f"sqlite:///{readable}")
+    )
+
+
+@contextmanager
+def ui(home, port):
+    with subprocess.Popen(
+        [*HARNESS, "ui", "--port", str(port)],
+        cwd=home,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as process:
+        said, family = "", []
+        try:
+            while "is ready" not in said:
+                said += (line := process.stdout.readline())
+                assert line, said
+            family = psutil.Process(process.pid).children(recursive=True)
+            link = re.search(r"Leaderboard +(\S+)", said)[1]
+            yield SimpleNamespace(process=process, said=said, family=family, link=link)
+        finally:
+            process.terminate()
+            process.wait(60)
+            for one in family:
+                with suppress(psutil.NoSuchProcess):
+                    one.kill()
+
+
+@pytest.fixture(scope="module")
+def served(swept):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = busy.getsockname()[1]
+        with ui(swept.home, port) as running:
+            running.busy = port
+            yield running
+
+
+def test_a_sweeps_run_links_its_jobs(swept):
+    assert swept.done.returncode == 1, swept.done.stderr  # One depth cannot be fitted.
+    run = swept.client.get_run(read_receipt(swept.folder).run_id)
+    jobs = [receipt.run_id for n in "012" if (receipt := read_receipt(swept.folder / n))]
+    assert len(jobs) >= 2
+    for job in jobs:
+        assert f"/runs/{job}?" in run.data.tags["mlflow.note.content"]
+        assert swept.client.get_run(job).data.tags["harness.sweep"] == run.info.run_id
+    assert set(children(swept.client, run.info.run_id)) == set(
+        harness.load(swept.folder).panels[0].entries
+    )
+    assert run.data.params["swept.classifiers.tree.estimator.max_depth"] == "1, 3, -1"
+    assert "classifiers.tree.estimator.max_depth" not in run.data.params
+    assert "accuracy.bbc_cv" in run.data.metrics
+
+
+def test_a_sweep_repeated_in_other_processes_logs_no_twin(swept):
+    again = command(swept.home, *SWEEP, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
+    assert f"already logged as run {read_receipt(swept.folder).run_id}" in again.stdout
+
+
+def test_the_ui_takes_another_port_on_loopback(served):
+    assert f"Port {served.busy} is busy" in served.said
+    listening = [one for process in served.family for one in process.net_connections()]
+    ((host, port),) = {one.laddr for one in listening if one.status == "LISTEN"}
+    assert served.link.startswith(f"http://{host}:{port}/#/")
+    assert host == "127.0.0.1"
+
+
+def test_an_unknown_experiment_is_named_with_the_nearest(served):
+    with pytest.raises(HarnessError, match='Did you mean "demo"'):
+        serve_ui(served.link, name="dmeo")
+
+
+def test_the_link_opens_a_sorted_leaderboard_and_leads_to_the_report(swept, served):
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (chromium := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip("there is no Chromium on PATH")
+    from playwright.sync_api import expect, sync_playwright
+
+    results = harness.load(swept.folder)
+    opening = results.verdict[:25]
+    expect.set_options(timeout=90_000)
+    with sync_playwright() as playwright:
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        browser = playwright.chromium.launch(executable_path=chromium, args=[offline])
+        page = browser.new_page(viewport={"width": 1900, "height": 1000})
+        page.set_default_timeout(90_000)
+        page.goto(served.link)
+
+        def cells(column):
+            """The grid places its cells by coordinates, in any order."""
+            return page.locator(column).evaluate_all(
+                """cells => cells.map(cell => [cell.getBoundingClientRect(), cell.innerText.trim()])
+                    .sort(([a], [b]) => a.y - b.y || a.x - b.x).map(([, text]) => text)"""
+            )
+
+        expect(page.locator(".ag-cell[col-id*=verdict]", has_text=opening)).to_be_visible()
+        headers = cells(".ag-header-cell[col-id^=metrics]")
+        assert headers == ["accuracy", "accuracy.low", "accuracy.high"]
+        parent, *rows = cells(".ag-cell[col-id*='Run Name'] a")
+        assert rows == list(results.panels[0].order)
+
+        page.get_by_role("link", name=parent).click()
+        link = page.get_by_role("link", name="Open the report")
+        expect(page.locator("p", has=link)).to_contain_text(opening)
+        with page.expect_popup() as popup:
+            link.click()
+        expect(popup.value.frame_locator("iframe").locator("body")).to_contain_text(opening)
+        browser.close()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_no_process_is_left_after_sigterm_or_ctrl_c(swept, served):
+    with ui(swept.home, 0) as second:
+        for running, number in ((served, signal.SIGTERM), (second, signal.SIGINT)):
+            running.process.send_signal(number)
+            assert running.process.wait(60) == 130
+            assert running.family
+            assert not any(map(owner.alive, running.family))
+            assert "Traceback" not in running.process.stdout.read()
+
+
+def test_without_a_store_there_is_nothing_to_serve(here):
+    with pytest.raises(HarnessError, match="no MLflow store"):
+        serve_ui()
+    assert not list(here.iterdir())
+
+
+def test_a_server_that_is_down_still_gets_its_link_without_credentials(capsys):
+    with closed_port() as port:
+        serve_ui(f"http://ann:s3cret@127.0.0.1:{port}")
+    out, err = capsys.readouterr()
+    assert out.split() == ["MLflow", f"http://127.0.0.1:{port}"]
+    assert "refused" in err
