@@ -10,11 +10,11 @@ from typing import Any
 from harness.options import Options
 from harness.reporting import leaderboard, wording
 from harness.reporting.blocks import Cell, Column, Scale, Span, Table
-from harness.reporting.pairs import ALL_PAIRS_UP_TO, pair_columns
+from harness.reporting.pairs import ALL_PAIRS_UP_TO, ONLY_THE_BEST, pair_table
 from harness.results import Panel, Ranking, Results
 
 _COLUMNS_THAT_READ_WELL = 6
-_MARKS = {"best": "*", "inconclusive": "~", "equivalent": "=", "identical": "="}
+_MARKS = {"inconclusive": "~", "equivalent": "=", "identical": "="}
 _KEY = {
     "*": "* the best",
     "~": "~ not shown to differ from {}",
@@ -65,7 +65,7 @@ def side_by_side(results: Results) -> Table:
 def _mark(panel: Panel, name: str) -> str:
     if name not in panel.ranked:
         return "!"
-    best = _MARKS["best"] * (name == panel.ranked[0] and len(panel.entries) > 1)
+    best = "*" * (name == panel.ranked[0] and len(panel.entries) > 1)
     standing = panel.standing(name, str(panel.reference))
     if standing is None:
         return best
@@ -136,7 +136,7 @@ def mean_ranks(ranking: Ranking, options: Options) -> Table:
             Column.of("win/tie/loss", map(_tally, ranks.itertuples())),
             Column(f"against {baseline or 'the best'}", stands, "words"),
         ],
-        title=f"Ranks by {ranking.metric} over {len(ranking.scores)} data sets, {ranking.protocol}",
+        title=f"Ranks by {ranking.metric} over {len(ranking.scores)} data sets{_under(ranking)}",
         notes=[
             "Rank 1 is the best. Wins, ties and losses count every rival on every data set. "
             + leaderboard.about_p(["Wilcoxon"], len(ranking.comparisons), options),
@@ -151,15 +151,16 @@ def wilcoxon_pairs(ranking: Ranking, options: Options) -> Table:
     notes = []
     if len(pairs) > ALL_PAIRS_UP_TO and not baseline_of(ranking, options):
         pairs = pairs[: len(place) - 1]
-        notes.append("Only the pairs of the best are listed; comparisons.csv has all.")
+        notes.append(ONLY_THE_BEST)
     rows = [tests[pair] for pair in pairs]
     columns = [
-        *pair_columns(pairs),
         Column.of("win/tie/loss", map(_tally, rows)),
         Column.of("median a - b", (wording.number(row.difference, signed=True) for row in rows)),
         Column("a is", [_stand(row, options) for row in rows], "words"),
     ]
-    return Table(columns, "Pairs, by Wilcoxon's signed-rank test", notes)
+    return pair_table(
+        pairs, columns, f"Wilcoxon's signed-rank test of each pair{_under(ranking)}", notes
+    )
 
 
 def given_scores(ranking: Ranking) -> Table:
@@ -171,7 +172,11 @@ def given_scores(ranking: Ranking) -> Table:
         cells = [Cell(wording.number(value)) for value in scores[name]]
         marked = zip(cells, scores[name] == best, strict=True)
         columns.append(Column(name, [replace(c, tone="strong") if top else c for c, top in marked]))
-    return Table(columns, ranking.metric)
+    return Table(columns)
+
+
+def _under(ranking: Ranking) -> str:
+    return "" if ranking.protocol == "given" else f" ({ranking.protocol})"
 
 
 def _both_ways(ranking: Ranking) -> dict[tuple[str, str], Any]:

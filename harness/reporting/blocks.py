@@ -32,7 +32,7 @@ class Scale:
         """Enclose the spans between round numbers.
 
         >>> Scale.around([Span(0.93, 0.897, 0.95), Span(0.977)])
-        Scale(low=0.88, high=0.98)
+        Scale(low=0.89, high=0.98)
         """
         values = [x for span in spans for x in vars(span).values() if math.isfinite(x)]
         if not values or math.isclose(low := min(values), high := max(values), abs_tol=1e-12):

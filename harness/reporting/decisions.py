@@ -41,9 +41,9 @@ def notes(panel: Panel, options: Options) -> Iterator[Text]:
 
 def cheapest_constant(panel: Panel) -> tuple[str, float] | None:
     """Return the class that costs least if given to every tested row, and its mean cost."""
-    if panel.partition is None or panel.partition.problem.costs is None:
+    if panel.partition is None or (problem := panel.partition.problem).costs is None:
         return None
-    problem, tested = panel.partition.problem, panel.partition.tested
+    tested = panel.partition.tested
     shares = np.bincount(problem.truth[tested], minlength=len(problem.classes)) / len(tested)
     costs = shares @ problem.costs
     return problem.classes[costs.argmin()], float(costs.min())

@@ -23,6 +23,11 @@ _ESCAPES = str.maketrans(
     }
 )
 _LIGATURE = re.compile(r"([-',])(?=\1)")
+_FOREIGN = re.compile("[^ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿĆćČčĎďĚěĞğŁłŃńŇňŐőŒœŘřŚśŞşŠšŤťŮůŰűŹ-ž]")
+"""What pdfLaTeX cannot set without further packages."""
+_PREAMBLE = r"""% Needs \usepackage{booktabs}.
+% XeLaTeX and LuaLaTeX set any character. pdfLaTeX shows the code of one that it lacks.
+\providecommand{\unicodeor}[2]{\ifdefined\Umathchar#1\else#2\fi}"""
 _CHARACTERS_IN_A_LINE = 88
 """At \\footnotesize, in the text width of the article class."""
 
@@ -32,20 +37,21 @@ def escape_latex(text: str) -> str:
     >>> print(escape_latex("<=50K & $x_1$"))
     \textless{}=50K \& \$x\_1\$
     """
-    return _LIGATURE.sub(r"\1{}", visible(text).translate(_ESCAPES))
+    escaped = _LIGATURE.sub(r"\1{}", visible(text).translate(_ESCAPES))
+    return _FOREIGN.sub(lambda sign: rf"\unicodeor{{{sign[0]}}}{{(U+{ord(sign[0]):04X})}}", escaped)
 
 
 def render(tables: Iterable[Table]) -> str:
     r"""Set tables as floats, for \input into a document."""
-    lines = [r"% Needs \usepackage{booktabs}."]
-    for table in tables:
+    lines = [_PREAMBLE]
+    for count, table in enumerate(tables, 1):
         lines += [r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
         lines.append(rf"\caption{{{escape_latex(' '.join([f'{table.title}.', *table.notes]))}}}")
         for part, widths in fitted(table, _CHARACTERS_IN_A_LINE):
             lines += _tabular(part, widths)
         lines += [r"\end{table}", ""]
         # LaTeX holds back only a few dozen floats.
-        lines += [r"\clearpage"] * (lines.count(r"\end{table}") % 10 == 0)
+        lines += [r"\clearpage"] * (count % 10 == 0)
     return "\n".join(lines)
 
 

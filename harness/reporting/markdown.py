@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from harness.reporting.blocks import Block, Cell, Table
-from harness.reporting.wording import visible
+from harness.reporting.wording import DASH, visible
 
 # The file is also read as it is, so what cannot be markup is not escaped: an interval, an
 # underscore inside a word, and "<" before a space.
@@ -51,6 +51,8 @@ def _table(table: Table) -> str:
 
 
 def _cell(cell: Cell) -> str:
+    if str(cell) == DASH:
+        return DASH
     return _bold(str(cell)) if cell.tone == "strong" else escape_markdown(str(cell))
 
 

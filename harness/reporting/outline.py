@@ -43,21 +43,26 @@ def header(results: Results) -> str:
     return "; ".join(parts)
 
 
-def _data(panel: Panel) -> str:
+def facts(panel: Panel) -> str:
+    """Give the size of the data, and its positive class or how many classes it has."""
     source = panel.source
     if panel.partition is None:
-        return f"{panel.dataset}: scores by split"
-    facts = [wording.counted(source.rows, "row")]
+        return "scores by split"
+    found = [wording.counted(source.rows, "row")]
     if source.features:
-        facts.append(wording.counted(source.features, "feature"))
+        found.append(wording.counted(source.features, "feature"))
     if source.positive is not None:
         share = wording.percent(source.classes[source.positive] / source.rows)
-        facts.append(f'positive class "{source.positive}" ({share})')
+        found.append(f'positive class "{source.positive}" ({share})')
     elif panel.partition.problem.multilabel:
-        facts.append(wording.counted(len(source.classes), "label"))
+        found.append(wording.counted(len(source.classes), "label"))
     else:
-        facts.append(wording.counted(len(source.classes), "class", "classes"))
-    return f"{panel.dataset}: {', '.join(facts)}"
+        found.append(wording.counted(len(source.classes), "class", "classes"))
+    return ", ".join(found)
+
+
+def _data(panel: Panel) -> str:
+    return f"{panel.dataset}: {facts(panel)}"
 
 
 def _splits(panel: Panel) -> str:

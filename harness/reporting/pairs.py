@@ -1,16 +1,18 @@
 """The pairs of a panel on its ranking metric, each with the higher-ranked classifier first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 from harness.options import Options
 from harness.reporting import wording
 from harness.reporting.blocks import Cell, Column, Scale, Span, Table
-from harness.reporting.leaderboard import deciding, learners, stand_cell
+from harness.reporting.leaderboard import deciding, learners, names_column, stand_cell
 from harness.results import Panel, Standing
 
 ALL_PAIRS_UP_TO = 15
 """With more pairs than this, only those of the best are listed."""
+ONLY_THE_BEST = "Only the pairs of the best are listed; comparisons.csv has all."
 
 
 def compared(panel: Panel) -> dict[tuple[str, str], Standing]:
@@ -22,51 +24,56 @@ def compared(panel: Panel) -> dict[tuple[str, str], Standing]:
     return {pair: standing for pair in pairs if (standing := panel.standing(*pair))}
 
 
-def pair_columns(pairs: list[tuple[str, str]]) -> list[Column]:
-    return [
-        Column(title, [Cell(pair[side], of=pair[side]) for pair in pairs], "words")
-        for side, title in enumerate("ab")
-    ]
+def pair_table(
+    pairs: list[tuple[str, str]], columns: list[Column], title: str = "", notes: Sequence[str] = ()
+) -> Table:
+    """Put the names of a and b before the columns. One that is in every pair stands above them."""
+    sides = {side: [pair[index] for pair in pairs] for index, side in enumerate("ab")}
+    for side, names in list(sides.items()):
+        if len(names) > 2 and len(set(names)) == 1:
+            title = ", where ".join(filter(None, [title, f"{side} is {sides.pop(side)[0]}"]))
+    named = [replace(names_column(names), title=side) for side, names in sides.items()]
+    return Table([*named, *columns], title, notes)
 
 
-def difference_cell(standing: Standing) -> Cell:
-    digits = wording.digits_for((standing.high - standing.low) / 2)
+def difference_cell(difference: float, low: float, high: float) -> Cell:
+    digits = wording.digits_for((high - low) / 2)
     return Cell(
-        wording.number(standing.difference, digits, signed=True),
-        wording.bounds(standing.low, standing.high, digits, signed=True),
-        span=Span(standing.difference, standing.low, standing.high),
+        wording.number(difference, digits, signed=True),
+        wording.bounds(low, high, digits, signed=True),
+        span=Span(difference, low, high),
     )
 
 
 def differences(panel: Panel, options: Options) -> Iterator[Table]:
     if not (pairs := compared(panel)):
         return
-    fitting = set(learners(panel))
-    cells = {pair: difference_cell(standing) for pair, standing in pairs.items()}
-    near = [cell for pair, cell in cells.items() if fitting.issuperset(pair)] or cells.values()
+    learning = set(learners(panel))
+    cells = {
+        pair: difference_cell(one.difference, one.low, one.high) for pair, one in pairs.items()
+    }
+    near = [cell for pair, cell in cells.items() if learning.issuperset(pair)] or cells.values()
     scale = Scale.around([Span(0.0), *(cell.span for cell in near if cell.span)])
     stands = [
         stand_cell(one.stand, one.p_adjusted, options.alpha, fragile=one.fragile)
         for one in pairs.values()
     ]
-    title = f"a - b ({wording.level(options.level)} CI)"
-    notes = [
-        f"Differences in {panel.rank_by}. The intervals are not adjusted for the number of pairs, "
-        "so one can exclude 0 where the adjusted p decides nothing."
-        if options.compare.adjust == "holm" and len(pairs) > 1
-        else f"Differences in {panel.rank_by}.",
-        *dict.fromkeys(f"No test: {s.note}." for s in pairs.values() if s.stand == "unavailable"),
+    columns = [
+        Column(f"a - b ({wording.level(options.level)} CI)", list(cells.values()), scale=scale),
+        Column("a is", stands, "words"),
     ]
-    if not panel.baseline and len(panel.ranked) > 2 and len(pairs) == len(panel.ranked) - 1:
-        notes.append("Only the pairs of the best are listed; comparisons.csv has all.")
-    yield Table(
-        [
-            *pair_columns(list(pairs)),
-            Column(title, list(cells.values()), scale=scale),
-            Column("a is", stands, "words"),
-        ],
-        notes=notes,
+    notes = [] if panel.greater_is_better[panel.rank_by] else ["Below 0, a is ahead."]
+    if options.compare.adjust == "holm" and len(pairs) > 1:
+        notes.append(
+            "The p-values are adjusted for the number of pairs and the intervals are not, so an "
+            "interval can exclude 0 where the test decides nothing."
+        )
+    notes += dict.fromkeys(
+        f"No test: {s.note}." for s in pairs.values() if s.stand == "unavailable"
     )
+    if not panel.baseline and len(panel.ranked) > 2 and len(pairs) == len(panel.ranked) - 1:
+        notes.append(ONLY_THE_BEST)
+    yield pair_table(list(pairs), columns, f"Differences in {panel.rank_by}", notes)
 
 
 def posteriors(panel: Panel, options: Options) -> Iterator[Table]:
@@ -87,4 +94,4 @@ def posteriors(panel: Panel, options: Options) -> Iterator[Table]:
         for index, title in titles.items()
         if margin or index != 1
     ]
-    yield Table([*pair_columns(pairs), *columns], f"Bayesian correlated t-test of {panel.rank_by}")
+    yield pair_table(pairs, columns, f"Bayesian correlated t-test of {panel.rank_by}")

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text as Line
 
 from harness.reporting import outline
-from harness.reporting.blocks import Block, Cell, Column, Table, Text, Tone
+from harness.reporting.blocks import Block, Cell, Table, Text, Tone
 from harness.reporting.widths import GAP, fitted
 from harness.reporting.wording import visible
 from harness.results import Results
@@ -75,8 +75,10 @@ def _table(table: Table, width: float) -> Iterator[Line]:
     for index, (part, widths) in enumerate(fitted(table, width - len(_INDENT))):
         if index:
             yield Line()
+        # A value without an interval lines up with the values that have one.
+        lefts = [c.role == "words" or any(cell.aside for cell in c.cells) for c in part.columns]
         for row in [tuple(Cell(c.title, tone="muted") for c in part.columns), *part.rows]:
-            cells = map(_cell, row, part.columns, widths)
+            cells = map(_cell, row, widths, lefts)
             for pieces in zip_longest(*cells):
                 filled = zip(pieces, widths, strict=True)
                 line = Line(" " * GAP).join(piece or Line(" " * size) for piece, size in filled)
@@ -86,11 +88,11 @@ def _table(table: Table, width: float) -> Iterator[Line]:
         yield from _prose(Text(note, "muted"), width, _INDENT)
 
 
-def _cell(cell: Cell, column: Column, width: int) -> list[Line]:
-    # A value without an interval lines up with the values that have one.
-    left = column.role == "words" or any(other.aside for other in column.cells)
+def _cell(cell: Cell, width: int, left: bool) -> list[Line]:
     lines = []
-    for part in _wrapped(visible(str(cell)), width):
+    text = visible(str(cell))
+    first, *rest = [text] if cell_len(text) <= width else _wrapped(text, width - 1)
+    for part in [first, *(f" {part}" for part in rest)]:
         line, padding = Line(part), " " * (width - cell_len(part))
         line.stylize(_STYLES[cell.tone])
         lines.append(line + padding if left else Line(padding) + line)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 DASH = "-"
 """What is undefined."""
@@ -104,13 +105,22 @@ def clipped(text: str, width: int) -> str:
 
 
 def shortened(names: Sequence[str], width: int) -> list[str]:
-    """Clip names. Those that become alike are told apart by their position.
+    """Clip names so that they stay distinct: by where they differ, or else by their position.
 
-    >>> shortened(["tree", "forest, 100 trees", "forest, 200 trees"], 12)
-    ['tree', 'for…rees #2', 'for…rees #3']
+    >>> shortened(["tree", "forest (trees=100, depth=8)", "forest (trees=200, depth=8)"], 19)
+    ['tree', 'fores…(trees=100, …', 'fores…(trees=200, …']
     """
-    short = [clipped(visible(name), width) for name in names]
+    whole = [visible(name) for name in names]
+    short = [clipped(name, width) for name in whole]
+    for text in {text for text in short if short.count(text) > 1}:
+        alike = [index for index, other in enumerate(short) if other == text]
+        letters = zip_longest(*(whole[index] for index in alike))
+        shared = next((at for at, column in enumerate(letters) if len(set(column)) > 1), 0)
+        head, middle = width // 3 - 1, width - width // 3 - 1
+        start = max(head, shared - middle + 5)
+        for index in alike:
+            short[index] = f"{whole[index][:head]}…{whole[index][start : start + middle]}…"
     return [
-        text if short.count(text) == 1 else f"{clipped(visible(name), width - 4)} #{position}"
-        for position, (name, text) in enumerate(zip(names, short, strict=True), 1)
+        text if short.count(text) == 1 else f"{clipped(name, width - 4)} #{position}"
+        for position, (name, text) in enumerate(zip(whole, short, strict=True), 1)
     ]

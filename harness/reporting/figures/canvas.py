@@ -73,12 +73,18 @@ def sheet(width: float, height: float, margins: tuple[float, float, float, float
 def chart(title: str, x: str, y: str, legend: Mapping[str, str], width: int = SMALL) -> Axes:
     """Return labelled axes above a legend of names and their colours."""
     names = fitting(list(legend), width - 40)
-    columns = max(1, int((width - 10) // (width_of(names) + 28)))
-    bottom = 42 + _LEGEND_LINE * -(-len(names) // columns)
+    places: list[tuple[float, int]] = []
+    left, line = 8.0, 0
+    for name in names:
+        room = width_of([name]) + 19
+        if left + room > width and places:
+            left, line = 8.0, line + 1
+        places.append((left, line))
+        left += room + 12
+    bottom = 44 + _LEGEND_LINE * (line + 1)
     axes = sheet(width, 226 + bottom, (48, 26, 12, bottom))
-    for index, (name, colour) in enumerate(zip(names, legend.values(), strict=True)):
-        line, column = divmod(index, columns)
-        left, middle = 8 + column * (width - 10) / columns, bottom - 48 - _LEGEND_LINE * line
+    for name, colour, (left, line) in zip(names, legend.values(), places, strict=True):
+        middle = bottom - 48 - _LEGEND_LINE * line
         key = Line2D([left, left + 13], [middle] * 2, color=colour, linewidth=3)
         key.set_transform(IdentityTransform())
         axes.figure.add_artist(key)
@@ -123,7 +129,7 @@ def svg(axes: Axes) -> str:
     buffer = io.StringIO()
     assert isinstance(axes.figure, Figure)
     blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    FigureCanvasSVG(axes.figure).print_svg(buffer, metadata=blank)
+    FigureCanvasSVG(axes.figure).print_svg(buffer, metadata=blank)  # type: ignore[no-untyped-call]
     text = buffer.getvalue()
     # matplotlib's one rule of style would apply to the whole page, and its ids would repeat.
     text = _GROUP_ID.sub("<g", _GLOBAL_RULE.sub("", text[text.index("<svg") :]))

@@ -1,6 +1,7 @@
 """ROC, precision-recall and calibration curves, and loss by threshold."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,11 +10,12 @@ from harness.predictions import Predictions
 from harness.reporting import wording
 from harness.reporting.decisions import cheapest_constant
 from harness.reporting.figures import canvas, points
+from harness.reporting.leaderboard import learners
 from harness.reporting.page.parts import Gallery, Picture
 from harness.reporting.palette import GREY, Palette
 from harness.results import Panel
 
-_GUIDE = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (3, 3)), "zorder": 1}
+_GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (3, 3)), "zorder": 1}
 
 
 def scorers(panel: Panel, palette: Palette) -> dict[str, Predictions]:
@@ -23,7 +25,7 @@ def scorers(panel: Panel, palette: Palette) -> dict[str, Predictions]:
 
 
 def left_out(panel: Panel, drawn: Mapping[str, object]) -> list[str]:
-    names = [name for name in panel.order if name not in drawn]
+    names = [name for name in learners(panel) if name not in drawn]
     return [f"Not drawn: {wording.listed(names, most=3)}."] if names else []
 
 
@@ -61,10 +63,10 @@ def curves(panel: Panel, palette: Palette) -> Iterator[Gallery]:
     if probabilistic := {name: one for name, one in given.items() if one.probabilistic}:
         pictures.append(_calibration(probabilistic, palette))
         subject = "every label" if problem.multilabel else "the likeliest class"
+        subject = subject if problem.positive is None else "the positive class"
         notes.append(
-            f"Calibration: probabilities of {subject if problem.positive is None else 'that class'} "
-            f"in {points.CALIBRATION_BINS} bins, on the diagonal if they can be taken at their "
-            "word. A small dot holds few rows, and may stray by chance."
+            f"Calibration: probabilities of {subject} in {points.CALIBRATION_BINS} bins, on the "
+            "diagonal if they can be trusted. A small dot holds few rows, and may stray by chance."
         )
     yield Gallery(pictures, notes)
 

@@ -79,6 +79,7 @@ class Histogram:
 
 
 def _range(scores: Array, predictions: Predictions) -> tuple[float, float]:
-    finite = np.append(scores[np.isfinite(scores)], predictions.threshold or [])
+    marked = [] if predictions.threshold is None else [predictions.threshold]
+    finite = np.append(scores[np.isfinite(scores)], marked)
     low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
     return (low, high) if low < high else (low - 1, high + 1)

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from numpy.typing import ArrayLike
+from matplotlib.axes import Axes
 
+from harness.arrays import Floats
 from harness.options import Options
 from harness.reporting import wording
 from harness.reporting.blocks import Span
@@ -119,15 +120,24 @@ def _draw(key: str, lines: Lines, metric: str, palette: Palette) -> str:
         axes.fill_between(x, low, high, color=legend[line], alpha=0.13, linewidth=0)
         axes.plot(x, y, color=legend[line], marker=marker, markersize=4.5)
         values.update(x.tolist())
-    ticks = sorted(values)
-    if ticks[0] > 0 and len(ticks) > 2 and _evenness(np.log(ticks)) > _evenness(ticks):
-        axes.set_xscale("log")
-        axes.minorticks_off()
-    ticks = ticks[:: math.ceil(len(ticks) / 10)]
-    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    _mark_values(axes, np.array(sorted(values)))
     return canvas.svg(axes)
 
 
-def _evenness(values: ArrayLike) -> float:
+def _mark_values(axes: Axes, values: Floats) -> None:
+    """Put ticks at the swept values that have room, on the scale that spaces them more evenly."""
+    places = values
+    if values[0] > 0 and len(values) > 2 and _evenness(np.log(values)) > _evenness(values):
+        places = np.log(values)
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    kept = [0]
+    for index, place in enumerate(places):
+        if place - places[kept[-1]] > np.ptp(places) / 12:
+            kept.append(index)
+    axes.set_xticks(values[kept], [f"{value:g}" for value in values[kept]])
+
+
+def _evenness(values: Floats) -> float:
     gaps = np.diff(values)
     return float(gaps.min() / gaps.max())

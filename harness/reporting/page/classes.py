@@ -7,16 +7,16 @@ import numpy as np
 
 from harness.arrays import Ints
 from harness.reporting import wording
-from harness.reporting.blocks import Cell, Column, Scale, Table
+from harness.reporting.blocks import Cell, Column, Role, Scale, Table
 from harness.reporting.leaderboard import estimate_cell
-from harness.reporting.page.parts import Gallery, Grid, Part, Tile
+from harness.reporting.page.parts import ROOMY_UP_TO, Gallery, Grid, Part, Section, Tile
 from harness.reporting.palette import Palette
 from harness.results import Panel
 from harness.results.saving import confusion
 
-ALL_MATRICES_UP_TO, COUNTS_UP_TO, MATRIX_UP_TO = 6, 16, 60
-"""With more classes than these: only the best's matrix; shades without counts; no matrix."""
-CONFUSIONS_LISTED = 10
+ALL_MATRICES_UP_TO, MATRIX_UP_TO = 6, 60
+"""With more classes than these, only the best classifier has a matrix, and then none has."""
+WORST_LISTED = 10
 SHADES = 8
 
 
@@ -43,7 +43,7 @@ def confusions(panel: Panel, palette: Palette) -> Iterator[Part]:
             "Actual classes run down and predicted ones across, shaded by their share of the line."
         )
         yield Gallery(grids, [f"{key} {summed}"])
-    if len(classes) > COUNTS_UP_TO:
+    if len(classes) > ROOMY_UP_TO:
         yield from _commonest(matrices[best], classes, best)
 
 
@@ -51,8 +51,9 @@ def _tiles(matrix: Ints) -> list[list[Tile]]:
     def tile(count: int, total: int, right: bool) -> Tile:
         if not count:
             return Tile()
-        shade = f"{'right' if right else 'wrong'}{math.ceil(SHADES * math.sqrt(count / total))}"
-        if len(matrix) > COUNTS_UP_TO:
+        depth = max(1, round(SHADES * math.sqrt(count / total)))
+        shade = f"{'right' if right else 'wrong'}{depth}"
+        if len(matrix) > ROOMY_UP_TO:
             return Tile("", shade, f"{count:,}")
         return Tile(f"{count:,}", shade, wording.percent(count / total))
 
@@ -64,9 +65,7 @@ def _tiles(matrix: Ints) -> list[list[Tile]]:
 
 def _commonest(matrix: Ints, classes: tuple[str, ...], name: str) -> Iterator[Table]:
     wrong = matrix - np.diag(np.diagonal(matrix))
-    cells = np.argsort(-wrong, axis=None, kind="stable")[
-        : min(CONFUSIONS_LISTED, (wrong > 0).sum())
-    ]
+    cells = np.argsort(-wrong, axis=None, kind="stable")[: min(WORST_LISTED, (wrong > 0).sum())]
     if len(cells):
         actual, said = np.unravel_index(cells, wrong.shape)
         counts = wrong[actual, said]
@@ -79,7 +78,8 @@ def _commonest(matrix: Ints, classes: tuple[str, ...], name: str) -> Iterator[Ta
         yield Table(columns, f"What {name} confuses most")
 
 
-def by_class(panel: Panel, palette: Palette, level: float) -> Iterator[Table]:
+def by_class(panel: Panel, palette: Palette, level: float) -> Iterator[Part]:
+    """Score the best classifier on each class, then set the others beside it."""
     table, names = panel.tables["classes"], palette.featured(panel)
     if not names or (own := table[table.classifier == names[0]]).empty:
         return
@@ -87,19 +87,28 @@ def by_class(panel: Panel, palette: Palette, level: float) -> Iterator[Table]:
     metrics = [m for m in ("precision", "recall", "f1", "roc_auc") if m in set(own.metric)]
     drawn = "f1" if "f1" in metrics else metrics[-1]
     rows = own[own.metric == drawn]
-    labels = Column.of(kind, rows["class"], "words")
-    columns = [labels, Column.of("rows", (f"{count:,}" for count in rows.rows))]
+    many = len(rows) > ROOMY_UP_TO
+    order = np.argsort(rows.value.to_numpy(), kind="stable") if many else np.arange(len(rows))
+
+    labels = Column.of(kind, rows["class"].iloc[order], "words")
+    columns = [labels, Column.of("rows", (f"{count:,}" for count in rows.rows.iloc[order]))]
     for metric in metrics:
-        cells = [estimate_cell(row) for row in own[own.metric == metric].itertuples()]
+        cells = [estimate_cell(row) for row in own[own.metric == metric].iloc[order].itertuples()]
         scale = Scale.around(cell.span for cell in cells if cell.span) if metric == drawn else None
-        role = "optional" if metric == "roc_auc" != drawn else "figure"
+        role: Role = "optional" if metric == "roc_auc" != drawn else "figure"
         columns.append(Column(metric, cells, role, scale))
     note = f"Each {kind} against the rest, with {wording.level(level)} intervals."
-    yield Table(columns, f"{names[0]} by {kind}", [note])
+    whole = Table(columns, f"{names[0]} by {kind}{', weakest first' * many}", [note])
+    yield whole.cut(WORST_LISTED, len(columns)) if many else whole
+    if many:
+        yield Section(f"Every {kind}", [whole], folded=True)
 
     scores = {n: table.value[(table.classifier == n) & (table.metric == drawn)] for n in names}
     columns = [
-        Column.of(n, map(wording.number, found)) for n, found in scores.items() if len(found)
+        Column.of(name, map(wording.number, values.iloc[order]))
+        for name, values in scores.items()
+        if len(values)
     ]
-    if len(rows) > 2 and len(columns) > 1:
-        yield Table([labels, *columns], f"{drawn} by {kind}")
+    if len(columns) > 1:
+        title = f"{drawn} by {kind}, for {len(columns)} classifiers"
+        yield Section(title, [Table([labels, *columns])], folded=True)

@@ -1,11 +1,11 @@
 """A paragraph for a paper, made from what ran."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from harness.options import Options
 from harness.partition import Partition
-from harness.reporting import decisions, wording
+from harness.reporting import decisions, outline, wording
 from harness.reporting.leaderboard import corrections, deciding
 from harness.results import Entry, Panel, Results
 
@@ -47,7 +47,7 @@ def methods(results: Results) -> str:
     return " ".join(sentences)
 
 
-def _each(texts: Iterator[str] | list[str]) -> str:
+def _each(texts: Iterable[str]) -> str:
     return wording.listed(dict.fromkeys(texts), _NAMED_AT_MOST)
 
 
@@ -61,7 +61,7 @@ def _design(results: Results) -> Iterator[str]:
     if panels[0].partition is None:
         yield f"We {verb} {classifiers} from their scores on the splits of {panels[0].protocol}."
         return
-    yield f"We {verb} {classifiers} on {_each(_data(panel) for panel in panels)}."
+    yield f"We {verb} {classifiers} on {_datasets(panels)}."
     partitions = [panel.partition for panel in panels if panel.partition]
     shared = ", with the same splits for all that were compared" * (verb == "compared")
     yield f"The evaluation used {_each(_protocol(one) for one in partitions)}{shared}."
@@ -92,18 +92,16 @@ def _classifier(name: str, entry: Entry, configured: dict[str, Any]) -> str:
     return f"{name} ({'; '.join(parts)})" if parts else name
 
 
+def _datasets(panels: Sequence[Panel]) -> str:
+    rows = {panel.dataset: panel.source.rows for panel in panels}
+    if len(rows) <= 4:
+        return _each(_data(panel) for panel in panels)
+    sizes = " to ".join(f"{n:,}" for n in sorted({min(rows.values()), max(rows.values())}))
+    return f"{len(rows)} data sets of {sizes} rows ({_each(rows)})"
+
+
 def _data(panel: Panel) -> str:
-    source = panel.source
-    facts = [wording.counted(source.rows, "row")]
-    facts += [wording.counted(source.features, "feature")] * bool(source.features)
-    if source.positive is not None:
-        count = source.classes[source.positive]
-        facts.append(f'{count:,} in the positive class "{source.positive}"')
-    elif panel.partition and panel.partition.problem.multilabel:
-        facts.append(wording.counted(len(source.classes), "label"))
-    else:
-        facts.append(wording.counted(len(source.classes), "class", "classes"))
-    return f"{panel.dataset} ({', '.join(facts)})"
+    return f"{panel.dataset} ({outline.facts(panel)})"
 
 
 def _protocol(partition: Partition) -> str:

@@ -27,23 +27,24 @@ def mistakes(panel: Panel) -> Iterator[Table]:
     def by_record(values: Array | None) -> Floats:
         return np.bincount(tested, values, len(problem))
 
-    wrong = {
-        n: (one.decisions != truth).reshape(len(tested), -1).any(1) for n, one in given.items()
-    }
-    tests, errors = by_record(None), by_record(sum(wrong.values()))
+    said = {name: np.asarray(one.decisions) for name, one in given.items()}
+    wrong = {name: (said[name] != truth).reshape(len(tested), -1).any(axis=1) for name in said}
+    tests, errors = by_record(None), by_record(np.sum(list(wrong.values()), axis=0))
     belief = _belief(given[best])
     records = np.flatnonzero(errors)
     if not len(records):
         return
-    # Among rows that are wrong equally often, those come first of which the best is most sure.
-    beliefs = np.zeros(len(problem)) if belief is None else by_record(belief) / np.maximum(tests, 1)
+    # Among rows that are wrong equally often, those come first on which the best is furthest off.
+    missed = (said[best] != truth).reshape(len(tested), -1).sum(axis=1)
+    beliefs = by_record(-missed if belief is None else belief) / np.maximum(tests, 1)
+    always = np.count_nonzero(errors[records] == len(given) * tests[records])
     keys = (beliefs[records], -errors[records], -errors[records] / tests[records])
     records = records[np.lexsort(keys)[:ROWS_LISTED]]
 
     def commonest(record: int) -> str:
         places = np.flatnonzero(tested == record)
-        said = (np.asarray(given[n].decisions)[places[wrong[n][places]]] for n in given)
-        return Counter(_named(one, problem) for some in said for one in some).most_common(1)[0][0]
+        errors = (one for name in said for one in said[name][places[wrong[name][places]]])
+        return Counter(_named(one, problem) for one in errors).most_common(1)[0][0]
 
     def tally(counts: Floats, each: int) -> list[str]:
         return [f"{counts[record]:,.0f} of {each * tests[record]:,.0f}" for record in records]
@@ -53,10 +54,10 @@ def mistakes(panel: Panel) -> Iterator[Table]:
         Column.of(
             "actual", (_named(problem.truth[record], problem) for record in records), "words"
         ),
-        Column.of("mostly taken for", map(commonest, records), "words"),
+        Column.of("mostly taken for", map(commonest, records.tolist()), "words"),
         Column.of("wrong", tally(errors, len(given))),
     ]
-    notes = ["Rows count from 0, without the header. Check their labels first."]
+    notes = [f"Wrong in every test: {wording.counted(int(always), 'row')}. Rows count from 0."]
     if len(given) > 1:
         columns.append(Column.of("by the best", tally(by_record(wrong[best]), 1)))
         notes.append(

@@ -6,6 +6,9 @@ from typing import TypeAlias
 
 from harness.reporting.blocks import Block, Cell
 
+ROOMY_UP_TO = 16
+"""The tiles of a grid with more rows have no room for a number."""
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -28,11 +31,21 @@ class Tile:
 
 @dataclass(frozen=True)
 class Grid:
-    """A square table, whose columns are named like its rows or else numbered."""
+    """A square table whose columns stand for the same as its rows."""
 
     title: Cell
     labels: Sequence[str]
     tiles: Sequence[Sequence[Tile]]
+
+    @property
+    def dense(self) -> bool:
+        return len(self.labels) > ROOMY_UP_TO
+
+    @property
+    def numbered(self) -> bool:
+        """Whether the labels are too long to head the columns."""
+        longest = max(map(len, self.labels))
+        return longest > 3 and (self.dense or longest * len(self.labels) > 60)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from harness.reporting import outline, wording
+from harness.reporting.blocks import Column
 from harness.reporting.figures import canvas
 from harness.reporting.page.parts import Gallery, Part, Picture, Section
 from harness.reporting.page.sections import opening, sections
@@ -15,7 +16,7 @@ from harness.reporting.palette import Palette
 from harness.results import Results
 
 BYTES_AT_MOST = 1_950_000
-_LIMITS = (120, 60, 20, 6)
+_LIMITS = (120, 60, 20, 6, 3)
 """How many rows a table and parts a section may show. The first limit that fits the size holds."""
 
 
@@ -64,8 +65,19 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"clipped": wording.clipped, "kind": lambda part: type(part).__name__}
+    environment.filters |= {
+        "clipped": wording.clipped,
+        "shortened": wording.shortened,
+        "kind": lambda part: type(part).__name__,
+        "wordy": _wordy,
+    }
     return environment
+
+
+def _wordy(column: Column) -> bool:
+    """Say whether a column may wrap. Short names and figures read better unbroken."""
+    long = any(len(cell.text) > 16 or len(cell.aside) > 30 for cell in column.cells)
+    return long and column.role == "words"
 
 
 def _shown(value: object) -> object:

@@ -18,8 +18,8 @@ from harness.reporting.palette import Palette
 from harness.reporting.working import working
 from harness.results import Panel, Results
 
-PANELS_DRAWN, PANELS_LISTED = 6, 40
-CAUTIONS_OPEN = 5
+PANELS_DRAWN = 6
+OPEN_AT_MOST = 8
 
 
 def opening(results: Results) -> list[Part]:
@@ -27,10 +27,19 @@ def opening(results: Results) -> list[Part]:
     parts: list[Part] = []
     if len(results.panels) == 1:
         parts += tables.headline(results.panels[0], results.options)
-    cautions = outline.cautions(results)
-    parts += [*outline.gate(results), *outline.verdicts(results), *cautions[:CAUTIONS_OPEN]]
-    more = cautions[CAUTIONS_OPEN:]
-    return [*parts, *_section(f"More cautions ({len(more):,})", more, folded=True)]
+    elif len(results.rankings) == 1:
+        parts.append(tables.ranks_headline(results.rankings[0], results.options))
+    return [
+        *parts,
+        *outline.gate(results),
+        *_first_few(outline.verdicts(results), "verdicts"),
+        *_first_few(outline.cautions(results), "cautions"),
+    ]
+
+
+def _first_few(texts: list[Text], kind: str) -> list[Part]:
+    more = texts[OPEN_AT_MOST:]
+    return [*texts[:OPEN_AT_MOST], *_section(f"More {kind} ({len(more):,})", more, folded=True)]
 
 
 def sections(results: Results, palette: Palette) -> Iterator[Section]:
@@ -83,11 +92,7 @@ def _of_panel(panel: Panel, palette: Palette, options: Options) -> Iterator[Sect
 
 def _of_several(results: Results, palette: Palette) -> Iterator[Section]:
     options, panels, rankings = results.options, results.panels, results.rankings
-    for index, ranking in enumerate(rankings[:PANELS_DRAWN], 1):
-        stem = "critical_difference" + f"_{index}" * (len(rankings) > 1)
-        diagram = ranks.critical_difference(ranking, stem, palette, options)
-        pairwise = across.wilcoxon_pairs(ranking, options)
-        yield Section("Ranks", [across.mean_ranks(ranking, options), diagram, pairwise])
+    yield from _section("Ranks", _each_ranking(results, palette))
     if not panels:
         yield from _section("Scores", map(across.given_scores, rankings))
         return
@@ -95,6 +100,14 @@ def _of_several(results: Results, palette: Palette) -> Iterator[Section]:
     swept = sweep.sweeps(sweep.between(panels), panels[0].rank_by, palette, options)
     yield from _section("Sweep", swept)
     yield Section("Each leaderboard", list(_each_panel(results, palette)))
+
+
+def _each_ranking(results: Results, palette: Palette) -> Iterator[Part]:
+    for index, ranking in enumerate(results.rankings, 1):
+        stem = "critical_difference" + f"_{index}" * (len(results.rankings) > 1)
+        yield across.mean_ranks(ranking, results.options)
+        yield ranks.critical_difference(ranking, stem, palette, results.options)
+        yield across.wilcoxon_pairs(ranking, results.options)
 
 
 def _each_panel(results: Results, palette: Palette) -> Iterator[Part]:
@@ -105,8 +118,7 @@ def _each_panel(results: Results, palette: Palette) -> Iterator[Part]:
             "another, run harness compare on its job's folder.",
             "muted",
         )
-    labels = across.labels(panels)[:PANELS_LISTED]
-    for index, (label, panel) in enumerate(zip(labels, panels, strict=False), 1):
+    for index, (label, panel) in enumerate(zip(across.labels(panels), panels, strict=True), 1):
         parts: list[Part] = [Text(outline.described(panel), "muted"), Text(panel.verdict)]
         if index <= PANELS_DRAWN:
             parts += [_numbered(part, index) for part in _of_panel(panel, palette, options)]

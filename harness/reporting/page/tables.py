@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from harness.options import Options
 from harness.reporting import leaderboard, pairs, wording
 from harness.reporting.blocks import Cell, Column, Scale, Span, Table
 from harness.reporting.page.parts import Facts, Gallery, Grid, Tile
-from harness.results import Panel, Results
+from harness.results import Panel, Ranking, Results
 
 GRID_UP_TO = 60
 _TILES = {
@@ -31,12 +33,24 @@ def headline(panel: Panel, options: Options) -> Iterator[Facts]:
         facts["corrected for selection"] = Cell(wording.number(row.bbc_cv, digits), "bbc_cv")
     rival = next((n for n in (panel.baseline, *panel.ranked) if n not in (None, best)), None)
     if rival is not None and (found := panel.standing(best, rival)):
+        lead = (found.difference, found.low, found.high)
+        if not panel.greater_is_better[panel.rank_by]:
+            lead = (-found.difference, -found.high, -found.low)
         if not math.isnan(found.difference):
-            facts[f"difference from {rival}"] = pairs.difference_cell(found)
-        facts[f"better than {rival}?"] = leaderboard.stand_cell(
+            facts[f"its lead over {rival}"] = pairs.difference_cell(*lead)
+        facts["by the paired test"] = leaderboard.stand_cell(
             found.stand, found.p_adjusted, options.alpha, fragile=found.fragile
         )
     yield Facts(facts)
+
+
+def ranks_headline(ranking: Ranking, options: Options) -> Facts:
+    best, tests = ranking.ranks.iloc[0], ranking.comparisons
+    rivals = tests[(tests.a == best.classifier) | (tests.b == best.classifier)]
+    beaten = np.where(rivals.a == best.classifier, "a_better", "b_better") == rivals.verdict
+    places = Cell(f"{best.mean_rank:.2f}", f"among {len(ranking.ranks)}")
+    wins = Cell(f"{beaten.sum()} of {len(rivals)}", f"by Wilcoxon's test at {options.alpha:g}")
+    return Facts({f"mean rank of {best.classifier}": places, "tested rivals that it beats": wins})
 
 
 def every_metric(panel: Panel) -> Table:
@@ -67,6 +81,8 @@ def verdict_grid(panel: Panel) -> Iterator[Gallery]:
         return (_FRAGILE if found.fragile else _TILES).get(found.stand, Tile())
 
     tiles = [[tile(name, other) for other in names] for name in names]
+    if not any(tile.text for line in tiles for tile in line):
+        return
     key = (
         "The line's classifier is better (+) or worse (\N{MINUS SIGN}) than the column's, pale if "
         "fragile; identical or equivalent (=); or without a valid test (?). Blank: can't tell."
@@ -94,8 +110,10 @@ def training(panel: Panel) -> Iterator[Table]:
     seconds = fits.groupby("classifier").seconds.median().reindex(panel.order).to_dict()
     texts = [wording.DASH if math.isnan(s) else f"{s:.{2 + (s < 1)}f}" for s in seconds.values()]
     columns.append(_bars("seconds", seconds, texts))
-    notes.append("Seconds are those of the median fit, with its tuning and predicting.")
-    yield Table(columns, "Train against test, and fit time", [" ".join(notes)])
+    notes.append("Seconds are those of the median fit and its tuning, not of predicting.")
+    yield Table(
+        columns, "Train against test, and fit time" if metric else "Fit time", [" ".join(notes)]
+    )
 
 
 def _bars(title: str, values: dict[str, float], texts: list[str]) -> Column:

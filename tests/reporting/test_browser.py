@@ -1,0 +1,37 @@
+import shutil
+
+import pytest
+
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
+pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="no Chromium is on PATH")
+
+CLIPPED_LABELS = """() => [...document.querySelectorAll("svg text")].filter(text => {
+    const own = text.getBoundingClientRect(), figure = text.closest("svg").getBoundingClientRect();
+    return own.left < figure.left - 1 || own.right > figure.right + 1;
+}).map(text => text.textContent)"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    with playwright.sync_playwright() as driver:
+        chromium = driver.chromium.launch(executable_path=CHROMIUM)
+        yield chromium
+        chromium.close()
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["binary", "multiclass", "multilabel", "costs", "sweep", "sizes", "awkward", "crowded"],
+)
+def test_the_report_fits_a_narrow_frame_and_fetches_nothing(browser, reported, kind):
+    address, requests = (reported(kind) / "report.html").as_uri(), []
+    with browser.new_page(viewport={"width": 630, "height": 800}, offline=True) as page:
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(address)
+        first = page.locator(".scrolls").first
+        assert first.evaluate("table => table.scrollWidth <= table.clientWidth")
+        page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 630
+        assert page.evaluate(CLIPPED_LABELS) == []
+    assert requests == [address]

@@ -1,0 +1,212 @@
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import matplotlib
+import pandas as pd
+import pytest
+from sklearn.metrics import confusion_matrix, multilabel_confusion_matrix
+
+import harness
+from harness.cautions import Caution
+from harness.reporting import report, wording
+from harness.results import Job, saving
+
+
+def test_every_kind_gives_one_small_page_with_its_figures(made, kind, reported, page):
+    html = (reported(kind) / "report.html").read_text(encoding="utf-8")
+    files = list((reported(kind) / "figures").iterdir())
+    assert len(html.encode()) < 2_000_000
+    assert len(files) == len(page(kind).all("svg"))
+    assert all(file.read_text(encoding="utf-8") in html for file in files)
+    assert not re.search(r"\bnan\b", html)
+    opening = page(kind).all("header")[0].text
+    for part in made(kind).rankings or made(kind).panels:
+        assert wording.visible(part.verdict) in opening
+    assert all(caution.code in opening for caution in made(kind).cautions)
+
+
+def test_the_sections_come_in_order(page):
+    assert page("sweep").texts("h2") == [
+        "Leaderboard",
+        "Pairwise differences",
+        "Confusion and classes",
+        "Curves",
+        "Score distributions",
+        "Thresholds",
+        "Splits and fits",
+        "Rows most often misclassified",
+        "Sweep",
+        "Methods",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [
+        ("binary", "calibration fold_spread precision_recall roc score_distributions threshold"),
+        ("multilabel", "calibration fold_spread precision_recall roc score_distributions"),
+        ("scores", "precision_recall roc score_distributions threshold_of_scores"),
+        ("decisions", ""),
+        ("folds", "fold_spread"),
+        ("datasets", "critical_difference"),
+    ],
+)
+def test_what_can_be_drawn_is(reported, kind, names):
+    assert sorted(file.stem for file in (reported(kind) / "figures").iterdir()) == names.split()
+
+
+def test_the_headline_gives_the_lead_as_positive_where_less_is_better(made, page):
+    (panel,) = made("costs").panels
+    found = panel.standing(panel.ranked[0], "nb")
+    assert found.difference < 0
+    lead = f"{-found.difference:+.3f} [{-found.high:+.3f}, {-found.low:+.3f}]"
+    assert page("costs").texts("dd")[1] == lead
+
+
+def test_intervals_are_drawn_where_their_numbers_lie(made, reported):
+    (panel,) = made("tuned").panels
+    html = (reported("tuned") / "report.html").read_text(encoding="utf-8")
+    start, end = map(float, re.search(r'"axis"><div><span>(.*?)<.*?<span>(.*?)<', html).groups())
+    drawn = re.findall(r'<i style="left:(.*?)%;right:(.*?)%"></i>\s*<b style="left:(.*?)%', html)
+    for name, marks in zip(panel.ranked, drawn[:3], strict=True):
+        left, right, middle = (float(mark) / 100 * (end - start) for mark in marks)
+        own = panel.estimate(name, "f1")
+        expected = pytest.approx([own.low, own.value, own.high], abs=1e-3)
+        assert [start + left, start + middle, end - right] == expected
+
+
+def test_each_difference_is_that_of_the_comparisons(made, page):
+    tests = made("binary").comparisons.query("deciding and metric == 'accuracy'")
+    _, *rows = page("binary").section("Pairwise differences").rows
+    shown = {(a, b): text for a, b, text, _ in rows}
+    assert len(shown) == len(tests)
+    for test in tests.itertuples():
+        if (test.a, test.b) in shown:
+            pair, figures = (test.a, test.b), (test.difference, test.low, test.high)
+        else:
+            pair, figures = (test.b, test.a), (-test.difference, -test.high, -test.low)
+        assert shown[pair] == "{:+.3f} [{:+.3f}, {:+.3f}]".format(*figures)
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiclass"])
+def test_confusion_matrices_count_the_predictions(made, page, kind):
+    matrices = page(kind).section("Confusion and classes").all("figure")
+    assert len(matrices) == 3
+    for figure in matrices:
+        (name,) = figure.texts("figcaption")
+        rows = made(kind).predictions.query("classifier == @name")
+        shown = [[int(cell or 0) for cell in line[1:]] for line in figure.rows[1:]]
+        assert shown == confusion_matrix(rows.truth, rows.prediction).tolist(), name
+
+
+def test_labels_are_counted_one_by_one(made, page):
+    results = made("multilabel")
+    rows = results.predictions[results.predictions.classifier == results.panels[0].ranked[0]]
+    truth, said = (rows.filter(like=prefix).astype(int) for prefix in ("truth_", "prediction_"))
+    _, *shown = page("multilabel").section("Confusion and classes").rows
+    expected = multilabel_confusion_matrix(truth, said).reshape(-1, 4)[:, ::-1]
+    assert [list(map(int, line[1:])) for line in shown] == expected.tolist()
+
+
+def test_many_classes_are_listed_weakest_first(made, page):
+    (panel,) = made("crowded").panels
+    table = panel.tables["classes"]
+    f1 = table[(table.classifier == panel.ranked[0]) & (table.metric == "f1")].set_index("class")
+    _, *rows = page("crowded").section("Confusion and classes").all("details")[0].rows
+    assert [row[0] for row in rows] == list(f1.value.sort_values(kind="stable").index)
+    assert all(row[4].startswith(f"{f1.value[row[0]]:.3f}") for row in rows)
+
+
+def test_the_hardest_rows_are_counted_from_the_predictions(made, page):
+    rows = made("binary").predictions.query("classifier != 'majority'")
+    wrong = (rows.truth != rows.prediction).groupby(rows.row).sum()
+    _, *shown = page("binary").section("Rows most often misclassified").rows
+    assert [line[3] for line in shown] == [f"{n} of 6" for n in wrong.nlargest(10)]
+    for row, actual, _, count, _, belief in shown:
+        own = rows[(rows.row == int(row)) & (rows.classifier == made("binary").panels[0].ranked[0])]
+        assert (actual, count) == (own.truth.iloc[0], f"{wrong[int(row)]} of 6")
+        assert belief == f"{own[f'score_{actual}'].mean():.3f}"
+
+
+def test_pooled_curves_say_so(page):
+    assert "pool the test rows of all splits" in page("binary").section("Curves").text
+    assert "pool" not in page("tuned").section("Curves").text
+
+
+@pytest.mark.parametrize(
+    ("kind", "said", "unsaid"),
+    [
+        ("binary", ["4-fold x 2 cross", "own method", "Nadeau", "Holm", "seed 0"], ["tuned"]),
+        ("tuned", ["33% holdout", "Wilson", "paired bootstrap", "tuned for f1"], ["own method"]),
+        ("costs", ["5 for a false negative", "with nb", "ridge by a grid search"], ["Wilson"]),
+        ("multiclass", ["bootstrap x 4", ".632+"], ["cross-validation"]),
+        ("scores", ["made elsewhere", "DeLong"], ["decision rule", "Holm"]),
+        ("sweep", ["swept over max_depth", "BBC-CV"], ["Friedman"]),
+        ("failed", ["7 fits failed", "unlucky and hopeless"], ["BBC-CV"]),
+        ("loo", ["leave-one-out", "No valid test"], ["Nadeau"]),
+        ("folds", ["from their scores"], ["fragile", "seed"]),
+        ("datasets", ["12 data sets", "Friedman", "Wilcoxon"], ["interval"]),
+    ],
+)
+def test_the_methods_say_what_ran(made, page, kind, said, unsaid):
+    paragraph = page(kind).section("Methods").texts("p")[0]
+    assert [words for words in said if words not in paragraph] == []
+    assert [words for words in unsaid if words in paragraph] == []
+    assert f"harness {made(kind).versions['harness']}" in paragraph
+
+
+@pytest.mark.parametrize("kind", ["awkward", "datasets"])
+def test_awkward_names_stay_text(page, kind, awkward_texts, reported):
+    assert sorted(row[0] for row in page(kind).rows[1:]) == sorted(awkward_texts)
+    assert "x" not in page(kind).texts("b")
+    assert "\x1b" not in (reported(kind) / "report.html").read_text(encoding="utf-8")
+
+
+def test_awkward_classes_and_data_sets_stay_text(page, awkward_texts):
+    matrix = page("awkward").section("Confusion and classes").rows
+    assert sorted(row[0].split()[0] for row in matrix[1:]) == sorted(awkward_texts)
+    assert page("awkward").texts("p")[0].startswith(" ".join(awkward_texts))
+    assert [row[0] for row in page("datasets").section("Scores").rows[1:]] == awkward_texts
+
+
+def test_the_page_holds_nothing_that_differs_between_equal_runs(made, reported, tmp_path):
+    results = made("costs")
+    again = replace(
+        results,
+        seconds=99.0,
+        folder=Path("elsewhere"),
+        fit_counts={"computed": 0, "reused": 16, "failed": 0},
+        versions=results.versions | {"git_commit": "abc"},
+    )
+    saving.write(again, tmp_path)
+    report.write(harness.load(tmp_path), tmp_path)
+    assert (tmp_path / "report.html").read_bytes() == (
+        reported("costs") / "report.html"
+    ).read_bytes()
+
+
+def test_the_page_stays_small_whatever_it_is_given(tmp_path):
+    names = [f"{index}{'<日>' * 700}" for index in range(10)]
+    scores = pd.DataFrame({name: range(i, i + 200) for i, name in enumerate(names)})
+    scores.insert(0, "dataset", [f"{index}{'&' * 3000}" for index in range(200)])
+    results = replace(
+        harness.compare(datasets=scores, compare={"baseline": names[0]}),
+        cautions=(Caution("leak", "<" * 20_000),) * 300,
+        jobs=(Job("0", {"key": "&" * 5000}),) * 300,
+    )
+    report.write(results, tmp_path)
+    assert (tmp_path / "report.html").stat().st_size < 2_000_000
+    assert "more rows are not shown" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_notebook_gets_the_same_report_and_keeps_its_own_styles(made, page, parsed):
+    with matplotlib.rc_context({"text.usetex": True, "svg.fonttype": "path"}):
+        fragment = parsed(made("tuned")._repr_html_())
+        assert matplotlib.rcParams["text.usetex"]
+    assert not fragment.all("html", "body")
+    assert fragment.texts("section") == page("tuned").texts("section")
+    (style,) = fragment.texts("style")
+    rules = re.findall(r"([^{}]+)\{", re.sub(r"/\*.*?\*/|\(.*?\)", "", style))
+    selectors = [selector.strip() for rule in rules for selector in rule.split(",")]
+    assert all(selector.startswith((".harness-report", "@container")) for selector in selectors)
