@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from harness.arrays import Floats, Ints
-from harness.inference.records import CAP, decompose
+from harness.inference.records import CAP, LEANING_CAP, decompose
 from harness.partition import Partition
 
 FORWARD_INFLATION = 1.5
@@ -53,7 +53,7 @@ class Layout:
         splits = len(self.partition.splits)
         return min(df, splits - 1) if self.partition.scheme == "forward" and splits > 1 else df
 
-    def variance(self, influence: Floats, split_scores: Floats) -> float:
+    def variance(self, influence: Floats, split_scores: Floats, leans: bool) -> float:
         """Estimate the variance of a metric from its rows' influence and its score by split."""
         if self.independent:
             return float(influence.var()) / len(influence)
@@ -61,12 +61,12 @@ class Layout:
         if self.grouped:
             visit, unit = self._visits
             influence = np.bincount(visit, weights=influence) * len(unit) / len(visit)
-        parts = decompose(influence, unit, 1 / self.partition.test_to_train)
+        parts = decompose(influence, unit, 1 / self.partition.test_to_train, leans)
         if self.partition.scheme in ("single", "forward"):
-            return self.inflate(parts.between / parts.n, split_scores)
+            return self.inflate(parts.between / parts.n, split_scores, leans)
         return parts.variance
 
-    def inflate(self, fixed: float, split_scores: Floats) -> float:
+    def inflate(self, fixed: float, split_scores: Floats, leans: bool) -> float:
         """Turn the variance that a fixed model would show into the protocol's."""
         if self.partition.scheme == "single":
             return fixed * self.units / (self.units - 1) if self.grouped else fixed
@@ -74,7 +74,7 @@ class Layout:
             blocks = split_scores[~np.isnan(split_scores)]
             drift = float(blocks.var(ddof=1)) / len(blocks) if len(blocks) > 1 else 0.0
             return FORWARD_INFLATION * max(drift, fixed)
-        return CAP * fixed
+        return (LEANING_CAP if leans else CAP) * fixed
 
     @cached_property
     def _visits(self) -> tuple[Ints, Ints]:

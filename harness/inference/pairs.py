@@ -126,14 +126,15 @@ class RecordPair:
         layout = self.a.sample.layout
         if layout.units < 2:
             return PairedTest(name=name, note="one record or group was tested")
+        floor = max(self.a.step, self.b.step) ** 2
         if name == "delong":
             assert self.a.influence is not None
             influence = self.a.influence - self.b.influence
             variance = float(influence.var()) / len(influence) if np.ptp(influence) > 1e-12 else 0
         elif name == "bootstrap":
-            variance = spread(self.a.replicates - self.b.replicates) + self.a.step**2
+            variance = spread(self.a.replicates - self.b.replicates) + floor
         else:
-            variance = self.a.variance(less=self.b) + self.a.step**2
+            variance = self.a.variance(less=self.b) + floor
         df = layout.df if name in ("record", "bootstrap") else math.inf
         return studentized(name, self.gap, math.sqrt(variance), df, level, side)
 

@@ -9,6 +9,11 @@ records of its variance over repeats:
 
 B / n is what a fixed model would show. W reveals how unstable the learner is, which is what
 overlapping training sets add; where records are tested once it is unseen, and the cap stands.
+
+A metric such as F1 also moves with how readily the learner says each class. That follows the
+sample's class shares, which stratified folds hold still, so no part of it is taken for granted:
+
+    V = (2.5 B + c W) / n,    or 4 B / n where records are tested once
 """
 
 from dataclasses import dataclass
@@ -21,6 +26,7 @@ from harness.errors import HarnessError
 from harness.inference.intervals import Interval, wilson
 
 CAP = 2.5
+LEANING_CAP = 4.0
 INSTABILITY = 4.0
 
 
@@ -35,16 +41,19 @@ class RecordVariance:
     variance: float
 
 
-def decompose(values: Floats, record: Ints, train_to_test: float) -> RecordVariance:
+def decompose(
+    values: Floats, record: Ints, train_to_test: float, leans: bool = False
+) -> RecordVariance:
     """Apply the rule to scores listed end to end, with their records numbered from 0."""
     times = np.bincount(record)
     means = np.bincount(record, weights=values) / times
     between, within = float(means.var()), 0.0
-    spread = CAP * between
+    spread = (LEANING_CAP if leans else CAP) * between
     if (again := times > 1).any():
         squares = np.bincount(record, weights=(values - means[record]) ** 2)
         within = float((squares / times)[again].mean())
-        spread = min(spread, between + float(np.fmax(INSTABILITY, train_to_test)) * within)
+        instability = float(np.fmax(INSTABILITY, train_to_test)) * within
+        spread = CAP * between + instability if leans else min(spread, between + instability)
     return RecordVariance(float(means.mean()), len(means), between, within, spread / len(means))
 
 

@@ -97,14 +97,17 @@ class Scored:
         splits = self.splits if less is None else self.splits - less.splits
         if self.influence is None:
             replicates = self.replicates if less is None else self.replicates - less.replicates
-            return layout.inflate(spread(replicates), splits)
-        return layout.variance(self.influence - (0 if less is None else less.influence), splits)
+            return layout.inflate(spread(replicates), splits, self.metric.leans)
+        influence = self.influence if less is None else self.influence - less.influence
+        return layout.variance(influence, splits, self.metric.leans)
 
-    @property
+    @cached_property
     def step(self) -> float:
         """How far one unit can move the metric: the least doubt that a sample leaves."""
         low, high = self.metric.bounds
-        return (high - low if math.isfinite(high - low) else 1.0) / self.sample.layout.units
+        stake = high - low if math.isfinite(high - low) else 1.0
+        stake = self.metric.stake(self.sample.outcome) if self.metric.stake else stake
+        return stake / self.sample.layout.units
 
 
 def spread(replicates: Floats) -> float:

@@ -84,6 +84,7 @@ def _metric(name: str, formula: Formula, undefined: str) -> Metric:
         name=name,
         value=lambda outcome: formula(outcome.counts),
         influence=partial(jackknife, formula),
+        leans=True,
         undefined=undefined,
     )
 

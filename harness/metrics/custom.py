@@ -104,6 +104,7 @@ def metric(custom: Custom, problem: Problem) -> Metric:
         ),
         needs=custom.needs,
         scale="plain" if custom.low is None or custom.high is None else "bounded",
+        leans=custom.needs == "decisions",
         pooled=custom.needs != "scores",
         undefined="the function gave no finite number",
     )

@@ -29,6 +29,9 @@ class Metric:
         scale: The shape of its interval.
         trials: The most independent trials that the metric can be worth, such as the number of
             positives for recall.
+        leans: Whether it moves with how readily a learner says each class. Accuracy does not,
+            since the rows that change sides are those on which the learner is right half the time.
+        stake: How much one unlucky row adds to its sum, where its range does not tell.
         pooled: Whether the folds of a repeat are scored together, or one by one and averaged.
         per_row: Whether it is a mean over rows, and so has a value on a single row.
         remark: What a reader should know about this value, if anything.
@@ -42,6 +45,8 @@ class Metric:
     needs: Needs = "decisions"
     scale: Scale = "bounded"
     trials: Callable[[Outcome], float] | None = None
+    leans: bool = False
+    stake: Callable[[Outcome], float] | None = None
     pooled: bool = True
     per_row: bool = False
     undefined: str = "0/0"
@@ -63,7 +68,7 @@ class Metric:
         if self.needs == "probabilities" and not predictions.probabilistic:
             return "the classifier gives no probabilities"
         if not self.pooled and predictions.partition.scheme == "loo":
-            return "scores of different fits share no scale, and a fold holds one record"
+            return "scores of different fits share no scale, and a fold holds one record or group"
         return ""
 
 

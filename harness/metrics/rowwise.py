@@ -33,6 +33,14 @@ def log_loss(outcome: Outcome) -> Floats:
     return np.asarray(-np.log(np.clip(likelihood, _EPSILON, 1 - _EPSILON)).mean(axis=1))
 
 
+def _log_loss_stake(outcome: Outcome) -> float:
+    """A probability of 0 risks a confident miss, even in a sample that happens to hold none.
+
+    Half of its cost puts the upper bound of such a sample at Poisson's, near 3.7 misses.
+    """
+    return -float(np.log(_EPSILON)) / 2 if outcome.scored.min() < _EPSILON else 1.0
+
+
 def brier(outcome: Outcome) -> Floats:
     """Per class or label for two classes or several labels (0 to 1), else summed (0 to 2)."""
     errors = outcome.scored - outcome.indicators
@@ -97,9 +105,8 @@ ACCURACY = replace(_score("accuracy", correct), scale="proportion", trials=len)
 def metrics(problem: Problem) -> Iterator[Metric]:
     yield ACCURACY
     yield replace(_loss("error_rate", lambda o: ~correct(o)), scale="proportion", trials=len)
-    yield replace(
-        _loss("log_loss", log_loss), needs="probabilities", scale="log", bounds=(0, np.inf)
-    )
+    unbounded = replace(_loss("log_loss", log_loss), scale="log", bounds=(0, np.inf))
+    yield replace(unbounded, needs="probabilities", stake=_log_loss_stake)
     worst = 1.0 if problem.multilabel or len(problem.classes) == 2 else 2.0
     yield replace(_loss("brier", brier), needs="probabilities", bounds=(0.0, worst))
     if (costs := problem.costs) is not None:

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from harness.cautions import Caution
+from harness.metrics.outcome import Outcome
 from harness.options import Options
 from harness.partition import Partition
+from harness.predictions import Predictions
 from harness.results import Panel
 from harness.study.verdict import spoken
 
@@ -23,7 +25,7 @@ def about(panel: Panel, options: Options) -> list[Caution]:
             *_scores(panel),
             *_costs(panel, panel.partition, options),
         ]
-        found += _majority(panel, panel.partition)
+        found += [*_majority(panel, panel.partition), *_rough(panel)]
     return found
 
 
@@ -122,7 +124,7 @@ def _majority(panel: Panel, partition: Partition) -> Iterator[Caution]:
         return
     tested = np.bincount(problem.truth[partition.tested])
     share, label = tested.max() / tested.sum(), problem.classes[tested.argmax()]
-    learners = [name for name in panel.ranked if panel.entries[name].estimator != "DummyClassifier"]
+    learners = _learners(panel)
     rows = [
         row for name in learners if not math.isnan((row := panel.estimate(name, "accuracy")).value)
     ]
@@ -133,3 +135,28 @@ def _majority(panel: Panel, partition: Partition) -> Iterator[Caution]:
             f'Always answering "{label}" has accuracy {share:.3f}, which {spoken(names)} cannot be '
             "shown to beat. Check the features, or rank by balanced_accuracy or roc_auc.",
         )
+
+
+def _rough(panel: Panel) -> Iterator[Caution]:
+    if names := [name for name in _learners(panel) if wavers(panel.predictions[name])]:
+        yield Caution(
+            "rough_interval",
+            f"In some splits a class is never predicted by {spoken(names)}. Intervals and tests "
+            "of F1, balanced accuracy and the like can then be too sure. Prefer roc_auc.",
+        )
+
+
+def wavers(predictions: Predictions) -> bool:
+    """Whether a class goes unpredicted in a split that holds it.
+
+    Such a learner may take the class up on one sample and ignore it on the next, and no
+    resampling of a single sample shows how often.
+    """
+    if predictions.decisions is None or predictions.partition.scheme in ("single", "loo"):
+        return False
+    counts = (split.counts for split in Outcome.of(predictions).splits)
+    return any(((one.actual > 0) & (one.predicted == 0)).any() for one in counts)
+
+
+def _learners(panel: Panel) -> list[str]:
+    return [name for name in panel.ranked if panel.entries[name].estimator != "DummyClassifier"]
