@@ -9,6 +9,7 @@ export MLFLOW_DISABLE_TELEMETRY := true
 
 install: $(UV)
 	$(UV) sync --frozen --all-extras --python $(PYTHON)
+	$(BIN)/python -m compileall -q harness
 
 demo: install
 	$(BIN)/harness

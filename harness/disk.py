@@ -21,17 +21,21 @@ def run_stamp() -> str:
     return f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}"
 
 
+def unwritable(place: object, error: OSError) -> HarnessError:
+    reason = os.strerror(error.errno) if error.errno else str(error)
+    return HarnessError(
+        f"cannot write to {place}: {reason}.",
+        "Free some space or work in a writable folder, then run the same command again.",
+    )
+
+
 @contextmanager
 def writing(place: Path) -> Iterator[None]:
     """Turn a full or read-only disk into an error that names `place`."""
     try:
         yield
     except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else str(error)
-        raise HarnessError(
-            f"cannot write to {place}: {reason}.",
-            "Free some space or work in a writable folder, then run the same command again.",
-        ) from error
+        raise unwritable(place, error) from error
 
 
 @contextmanager

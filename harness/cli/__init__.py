@@ -1,5 +1,6 @@
 """The command line. Heavy imports wait until a command needs them, so that help is quick."""
 
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -30,6 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except HarnessError as error:
         say(f"error: {error}")
         return Status.BAD_INPUT
+    except BrokenPipeError:  # As in `harness | head`. Python would flush stdout again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Status.IN_PART
     except KeyboardInterrupt:
         say("interrupted. Finished fits are kept: the same command goes on from them.")
         return Status.INTERRUPTED

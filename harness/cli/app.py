@@ -20,7 +20,7 @@ from harness.cli.locations import GROUPS, choices, folders
 from harness.cli.overrides import for_hydra
 from harness.cli.status import Status
 from harness.cli.wiring import wire
-from harness.disk import writing
+from harness.disk import unwritable
 from harness.errors import HarnessError, unknown
 from harness.options import Options
 from harness.options.parsing import unknown_key
@@ -40,11 +40,15 @@ def run_app(arguments: Sequence[str]) -> Status:
     wire(words, config_folders)
     sys.argv = ["harness", *words]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, instead of printing a traceback.
-    with Invocation() as invocation, writing(Path("outputs")):
+    with Invocation() as invocation:
         try:
             hydra.main(config_path=None, config_name="config", version_base="1.3")(_job)()
         except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
             raise _explained(error) from error
+        except OSError as error:
+            if error.filename is None:
+                raise
+            raise unwritable(error.filename, error) from error  # Hydra makes the run's folder.
         return invocation.conclude()
 
 

@@ -5,9 +5,9 @@ import inspect
 import pkgutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
+from hydra.utils import instantiate
 from omegaconf import OmegaConf
 
 from harness.cli.wiring import own_classifiers
@@ -16,6 +16,7 @@ from harness.fitting.estimators import parts
 from harness.options import Classifier, Options, parse
 from harness.options.parsing import refusal
 
+_DIRECTIVES = ("_target_", "_args_", "_partial_", "_convert_", "_recursive_")
 _SURELY_A_TYPO = 0.88
 
 
@@ -89,19 +90,24 @@ def _classifier(name: str, given: Any) -> Classifier:
     return replace(classifier, estimator=estimator, tune=tune)
 
 
-def _built(node: Any, key: str) -> Any:
-    """Call every `_target_` in the node, the innermost first."""
-    if isinstance(node, list):
-        return [_built(item, f"{key}.{index}") for index, item in enumerate(node)]
-    if not isinstance(node, Mapping):
-        return node
-    arguments = {name: _built(item, f"{key}.{name}") for name, item in node.items()}
-    if "_target_" not in arguments:
-        return arguments
-    path, positional = arguments.pop("_target_"), arguments.pop("_args_", ())
-    deferred = arguments.pop("_partial_", False)
-    for directive in ("_convert_", "_recursive_"):
-        arguments.pop(directive, None)
+def _built(node: Mapping[str, Any], key: str) -> Any:
+    _check_targets(node, key)
+    try:
+        return instantiate(dict(node), _convert_="all")
+    except Exception as error:
+        cause = one_line(error.__cause__ or error)
+        raise HarnessError(f"cannot make {key}: {cause}", "Mend its arguments.") from error
+
+
+def _check_targets(node: Any, key: str) -> None:
+    """Find a wrong path or argument ourselves, so that the error can suggest the right one."""
+    children = dict(enumerate(node)) if isinstance(node, list) else node
+    if not isinstance(children, Mapping):
+        return
+    for name, child in children.items():
+        _check_targets(child, f"{key}.{name}")
+    if (path := children.get("_target_")) is None:
+        return
     try:
         target = pkgutil.resolve_name(str(path))
     except Exception as error:
@@ -109,18 +115,10 @@ def _built(node: Any, key: str) -> Any:
             f'cannot import "{path}": {one_line(error)}',
             f"Set {key}._target_ to module.Name, with the module installed or in this folder.",
         ) from error
-    _check_arguments(target, arguments, key)
-    try:
-        return (
-            partial(target, *positional, **arguments)
-            if deferred
-            else target(*positional, **arguments)
-        )
-    except Exception as error:
-        raise HarnessError(f"cannot make {path}: {one_line(error)}", f"Mend {key}.") from error
+    _check_arguments(target, [name for name in children if name not in _DIRECTIVES], key)
 
 
-def _check_arguments(target: Any, arguments: Mapping[str, Any], key: str) -> None:
+def _check_arguments(target: Any, arguments: list[str], key: str) -> None:
     try:
         parameters = inspect.signature(target).parameters
     except (TypeError, ValueError):

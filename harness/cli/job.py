@@ -10,7 +10,7 @@ from omegaconf import DictConfig
 
 from harness.cli.building import Study
 from harness.cli.invocation import Invocation
-from harness.cli.output import conclude, notify
+from harness.cli.output import conclude, model_lines, notify
 from harness.cli.overrides import as_settings
 from harness.cli.status import Status, say
 from harness.cli.sweeping import Receipt
@@ -78,7 +78,7 @@ def _run_in_sweep(config: DictConfig, folder: Path) -> None:
                     receipt, unlogged=any(one.error for one in invocation.session.logged())
                 )
             counts = (f"{count} {kind}" for kind, count in results.fit_counts.items() if count)
-            say(f"{label}: {', '.join(counts)}")
+            say("\n".join([f"{label}: {', '.join(counts)}", *model_lines(results, folder)]))
         except Exception as error:
             receipt = replace(
                 receipt, error=str(error) if isinstance(error, HarnessError) else one_line(error)

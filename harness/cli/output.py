@@ -10,7 +10,7 @@ from harness.results import Results
 from harness.results.config import without_credentials
 from harness.study.publishing import publish
 from harness.study.session import Session
-from harness.tracking import Logged
+from harness.tracking import Logged, model_folder
 
 
 def notify(notices: Iterable[str], said: set[str] | None = None) -> None:
@@ -23,17 +23,17 @@ def notify(notices: Iterable[str], said: set[str] | None = None) -> None:
 
 
 def conclude(results: Results, folder: Path, session: Session) -> Status:
-    terminal.show(results)
-    results = publish(results, folder)
-    print(f"\nReport   {folder / 'report.html'}")
-    for name in results.models:
-        from harness.tracking import model_folder
-
-        path = (folder / "models" / model_folder(name)).as_posix()
-        print(f"Model    mlflow.pyfunc.load_model({path!r})")
-    if results.options.tracking.enabled:
-        session.tracker(results.options).submit(results)
-    logged = session.logged()
+    """Results are shown even if they cannot be saved, and logged even if nobody reads them."""
+    try:
+        results = publish(results, folder)
+        if results.options.tracking.enabled:
+            session.tracker(results.options).submit(results)
+    finally:
+        try:
+            terminal.show(results)
+        finally:
+            logged = session.logged()
+    print(f"\nReport   {folder / 'report.html'}", *model_lines(results, folder), sep="\n")
     if errors := dict.fromkeys(one.error for one in logged if one.error):
         say(f"warning: {' '.join(errors)}")
         say("  The results are saved. Log them later with: harness sync")
@@ -42,6 +42,11 @@ def conclude(results: Results, folder: Path, session: Session) -> Status:
     if results.gate and not results.gate.passed:
         return Status.GATE_FAILED
     return Status.DONE if results.complete and not errors else Status.IN_PART
+
+
+def model_lines(results: Results, folder: Path) -> list[str]:
+    paths = ((folder / "models" / model_folder(name)).as_posix() for name in results.models)
+    return [f"Model    mlflow.pyfunc.load_model({path!r})" for path in paths]
 
 
 def _where(logged: Logged, uri: str | None) -> str:

@@ -64,7 +64,7 @@ def as_numbers(frame: pd.DataFrame) -> Floats:
     for name in dates:
         date = frame[name].dt.tz_localize(None)
         days = (date - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
-        parts += [days, date.dt.month, date.dt.weekday, date.dt.hour]
+        parts += [days, date.dt.month, date.dt.day_of_week, date.dt.hour]
     return np.column_stack(parts).astype(float)
 
 

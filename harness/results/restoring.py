@@ -57,6 +57,8 @@ def predictions_of(
 ) -> dict[str, Predictions]:
     """Rebuild each classifier's predictions. Rows that miss the partition are a ValueError."""
     members = frame.groupby("classifier").indices if len(frame) else {}
+    if strangers := set(members) - set(about["classifiers"]):
+        raise ValueError(f"it did not hold the classifier {min(strangers)}")
     restored = {}
     for name, given in about["classifiers"].items():
         if name not in members:

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 _PLACE = {"dataset": str, "protocol": str}
 COLUMNS: dict[str, dict[str, type]] = {
@@ -64,10 +66,13 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 
 def read_csv(name: str, path: Path) -> pd.DataFrame:
-    texts = {column: str for column, kind in COLUMNS[name].items() if kind is str}
-    frame = pd.read_csv(
-        path, dtype=texts, keep_default_na=False, na_values=[""], float_precision="round_trip"
+    # Arrow reads a float back exactly as it was written.
+    types = {column: pa.string() for column, kind in COLUMNS[name].items() if kind is str}
+    parsing, converting = (
+        csv.ParseOptions(newlines_in_values=True),
+        csv.ConvertOptions(column_types=types),
     )
+    frame = csv.read_csv(path, parse_options=parsing, convert_options=converting).to_pandas()
     return _retexted(
         table(name, frame), lambda text: text.removeprefix("'") if _FORMULA.match(text) else text
     )

@@ -48,7 +48,7 @@ def compare_runs(runs: Sequence[Results], names: Sequence[str] | None, options: 
                 f"{label} holds no predictions.", "Compare its table with --folds or --datasets."
             )
         parts += [
-            Part(reframed(contest_of(panel), options), {}, label, bool(names))
+            Part(reframed(contest_of(panel), options), {}, label, bool(names), _distinct(run))
             for panel in run.panels
         ]
     return _with_history(combine("compare", merged(parts), options), runs)
@@ -58,7 +58,11 @@ def sweep(jobs: Sequence[tuple[Job, Results | None]], options: Options) -> Resul
     """Put the jobs on one leaderboard per partition. Each job has decided its own gate."""
     done = [(job, run) for job, run in jobs if run is not None]
     runs = [run for _, run in done]
-    parts = [Part(contest_of(panel), job.overrides) for job, run in done for panel in run.panels]
+    parts = [
+        Part(contest_of(panel), job.overrides, distinct=_distinct(run))
+        for job, run in done
+        for panel in run.panels
+    ]
     ungated = replace(options, compare=replace(options.compare, gate=None))
     results = _with_history(combine("sweep", merged(parts), ungated), runs)
     swept = naming.varying([job.overrides for job, _ in jobs])
@@ -82,6 +86,10 @@ def sweep(jobs: Sequence[tuple[Job, Results | None]], options: Options) -> Resul
         seconds=results.seconds + sum(run.seconds for run in runs),
         versions={name: v for run in [results, *runs] for name, v in run.versions.items()},
     )
+
+
+def _distinct(run: Results) -> bool:
+    return run.options.dataset.source != "file" or len(run.panels) > 1
 
 
 def _called(job: Job, swept: list[str]) -> str:

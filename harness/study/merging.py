@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from harness.results import Panel
 from harness.results.tables import COLUMNS
@@ -12,14 +13,21 @@ from harness.study.analysis import Contender, Contest
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A contest, and what sets its run apart: a sweep's overrides, or else a label."""
+    """A contest, and what sets its run apart: a sweep's overrides, or else a label.
+
+    Attributes:
+        named: Whether the user chose the label.
+        distinct: Whether another name means other records. Files of different names may be
+            feature sets of the same records; two generated data sets only happen to share labels.
+    """
 
     contest: Contest
     overrides: dict[str, str]
     label: str = ""
     named: bool = False
+    distinct: bool = False
 
-    @property
+    @cached_property
     def pairing(self) -> Hashable:
         """Equal for parts whose predictions can be paired and whose metrics mean the same."""
         partition = self.contest.partition
@@ -56,7 +64,8 @@ def contest_of(panel: Panel) -> Contest:
 def merged(parts: Sequence[Part]) -> list[Contest]:
     groups: dict[Hashable, list[Part]] = defaultdict(list)
     for part in parts:
-        groups[part.pairing].append(part)
+        names = {p.contest.dataset for p in parts if p.distinct and p.pairing == part.pairing}
+        groups[part.pairing, part.contest.dataset if len(names) > 1 else None].append(part)
     swept = naming.varying([part.overrides for part in parts])
     contests: list[Contest] = []
     for group in groups.values():
@@ -98,11 +107,18 @@ def _place(group: list[Part], groups: list[list[Part]]) -> tuple[str, str]:
     of_data = [key for key in keys if naming.group_of(key) == "dataset"]
     others = [key for key in keys if naming.group_of(key) not in ("dataset", "classifiers")]
     if len(namesakes) > 1 and first.label:
-        protocol = f"{protocol}@{first.label}"
+        if len({_data(part) for part in namesakes}) > 1:
+            dataset = f"{dataset}@{first.label}"
+        else:
+            protocol = f"{protocol}@{first.label}"
     return (
         naming.labelled(dataset, naming.settings(first.overrides, of_data)),
         naming.labelled(protocol, naming.settings(first.overrides, others)),
     )
+
+
+def _data(part: Part) -> str | None:
+    return part.contest.source.fingerprint
 
 
 def _entered(group: list[Part], swept: list[str]) -> dict[str, Contender]:

@@ -41,7 +41,7 @@ def score_sources(sources: Sources, columns: Columns, given: Mapping[str, Any]) 
         else parse(Options, given)
     )
     parts = [
-        Part(reframed(contest, options), {}, name)
+        Part(reframed(contest, options), {}, name, distinct=len(about["panels"]) > 1)
         for name, about in own.items()
         for contest in _own_contests(name, sources[name], about)
     ]

@@ -1,0 +1,123 @@
+"""Each test causes its fault for real."""
+
+import os
+import signal
+import sys
+
+import psutil
+import pytest
+
+from tests.command import MOODY, finish, run, start, wait_until, with_learners
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals and limits")
+SMALL = ["dataset=wine", "protocol=kfold", "classifiers=[custom]", MOODY]
+
+
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    return run(with_learners(tmp_path_factory.mktemp("calm")), *SMALL).table("estimates")
+
+
+@posix
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
+def test_an_interrupted_study_resumes(tmp_path, undisturbed, name, status):
+    slow = [
+        *SMALL,
+        "classifiers.custom.estimator.seconds=0.4",
+        "classifiers.custom.estimator.diary=diary",
+        "executor.workers=2",
+    ]
+    process = start(with_learners(tmp_path), *slow, start_new_session=True)
+    wait_until(lambda: len(list(tmp_path.glob("outputs/cache/*/*.fit"))) >= 3)
+    workers = psutil.Process(process.pid).children(recursive=True)
+    # A terminal sends Ctrl-C to the whole group.
+    (os.killpg if name == "SIGINT" else os.kill)(process.pid, getattr(signal, name))
+    finish(process, tmp_path, status)
+    wait_until(lambda: all(map(is_gone, workers)), seconds=10)
+    assert len(workers) == 2
+    assert not list(tmp_path.glob("outputs/demo/*/results.json"))
+
+    resumed = run(tmp_path, *slow)
+    assert 3 <= resumed.index["fits"]["reused"] < 10
+    assert len(list((tmp_path / "diary").iterdir())) <= 10 + len(workers)
+    assert resumed.table("estimates").equals(undisturbed)
+
+
+def test_bad_classifiers_fail_alone(tmp_path):
+    causes = {"raise": "not today", "hang": "executor.timeout", "crash": "died", "nan": "NaN"}
+    moods = [
+        f"classifiers.{mood}.estimator={{_target_: learners.Moody, mood: '{mood}', only_rows: 161}}"
+        for mood in [*causes, "chatty"]
+    ]
+    warns = "classifiers.custom.estimator.mood=warn"
+    ran = run(with_learners(tmp_path), *SMALL, *moods, warns, "executor.timeout=3", status=1)
+
+    assert ran.index["fits"] == {"computed": 52, "reused": 0, "failed": 8}
+    for failure in ran.index["failures"]:
+        assert causes[failure["classifier"]] in failure["cause"]
+    assert set(ran.index["panels"][0]["ranked"]) == {"custom", "chatty"}
+    estimates = ran.table("estimates").query("classifier in @causes")
+    assert estimates.note.str.startswith("incomplete: 2 of 10").all()
+    verdicts = ran.table("comparisons").query("a in @causes or b in @causes").verdict
+    assert set(verdicts) == {"unavailable"}
+    assert len(ran.table("folds").query("classifier == 'crash' and metric == 'accuracy'")) == 8
+    assert ran.out.count("uneasy") == 1
+    assert "10 of 10" in ran.out
+    assert "chatter" not in ran.out
+
+
+def test_a_changed_source_file_refits(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from learners import Moody\n"
+        "class Mine(Moody):\n"
+        "    def fit(self, X, y):\n"
+        "        from parts.scale import FACTOR\n"
+        "        return super().fit(X * FACTOR, y)\n"
+    )
+    (with_learners(tmp_path) / "parts").mkdir()
+    (tmp_path / "parts/scale.py").write_text("FACTOR = 1\n")
+    study = [*SMALL, "classifiers.custom.estimator._target_=mine.Mine"]
+    first, again = run(tmp_path, *study), run(tmp_path, *study)
+    (tmp_path / "parts/scale.py").write_text("FACTOR = 0.5\n")
+    changed = run(tmp_path, *study)
+    assert [ran.index["fits"]["computed"] for ran in (first, again, changed)] == [10, 0, 10]
+    assert not changed.table("estimates").equals(first.table("estimates"))
+
+    assert "20 fits" in run(tmp_path, "cache", "info").out
+    (tmp_path / "outputs/cache/notes.txt").write_text("mine")
+    assert "removed 20 fits" in run(tmp_path, "cache", "clear").out
+    assert [path.name for path in (tmp_path / "outputs/cache").iterdir()] == ["notes.txt"]
+
+
+@posix
+@pytest.mark.parametrize("room", [1_000, 20_000])
+def test_a_disk_that_takes_no_more(tmp_path, room):
+    """The smaller limit stops the store, and the larger one the run's folder."""
+    import resource
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    ran = run(
+        tmp_path,
+        "dataset=wine",
+        "classifiers=[tree]",
+        status=2,
+        preexec_fn=limit,
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+    )
+    assert "cannot write to outputs" in ran.err
+    left = {path.suffix for path in (tmp_path / "outputs").rglob("*") if path.is_file()}
+    assert left == ({".fit"} if room > 1000 else set())
+
+
+def test_an_outputs_folder_that_cannot_be_made(tmp_path):
+    (tmp_path / "outputs").write_text("a file")
+    assert "cannot write to outputs" in run(tmp_path, status=2).err

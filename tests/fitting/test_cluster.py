@@ -1,0 +1,85 @@
+"""A real Dask scheduler with two worker processes, which share no folder with the command."""
+
+import json
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from tests.command import MOODY, finish, run, start, wait_until, with_learners
+
+pytest.importorskip("distributed")
+STUDY = [
+    "dataset=wine",
+    "protocol=kfold",
+    "classifiers=[custom,tree]",
+    MOODY,
+    "cache.enabled=false",
+]
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    folder, processes = tmp_path_factory.mktemp("cluster"), []
+
+    def launch(*arguments):
+        command = [
+            sys.executable,
+            "-m",
+            "dask",
+            *arguments,
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+        ]
+        processes.append(
+            subprocess.Popen(
+                [*command, "--dashboard-address", "127.0.0.1:0"],
+                cwd=folder,
+                stderr=subprocess.DEVNULL,
+            )
+        )
+
+    about = folder / "scheduler.json"
+    try:
+        launch("scheduler", "--port", "0", "--scheduler-file", about)
+        wait_until(lambda: about.exists() and about.read_text().endswith("}"))
+        address = json.loads(about.read_text())["address"]
+        for _ in range(2):
+            launch("worker", address, "--nthreads", "1", "--no-nanny")
+        yield address, [process.pid for process in processes[1:]]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_the_same_numbers_though_a_worker_is_killed(cluster, tmp_path):
+    address, workers = cluster
+    diary = with_learners(tmp_path) / "diary"
+    slow = [
+        f"classifiers.custom.estimator.diary={diary}",
+        "classifiers.custom.estimator.seconds=0.5",
+    ]
+    from distributed import Client
+
+    with Client(address, set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=120)
+    process = start(tmp_path, *STUDY, *slow, "executor=dask", f"executor.address={address}")
+    wait_until(lambda: any(diary.glob("*")) or process.poll() is not None)
+    victim = int(next(diary.iterdir()).name.partition("-")[0])
+    assert victim in workers
+    psutil.Process(victim).kill()
+    survived = finish(process, tmp_path)
+    assert survived.table("estimates").equals(run(tmp_path, *STUDY).table("estimates"))
+    assert {int(path.name.partition("-")[0]) for path in diary.iterdir()} == set(workers)
+
+
+def test_a_local_cluster_reports_a_timeout(tmp_path):
+    hang = ["classifiers.custom.estimator.mood=hang", "executor.timeout=5", "protocol=holdout"]
+    ran = run(
+        with_learners(tmp_path), *STUDY, *hang, "executor=dask", "executor.workers=1", status=1
+    )
+    assert ran.index["fits"] == {"computed": 1, "reused": 0, "failed": 1}
+    assert "executor.timeout" in ran.index["failures"][0]["cause"]

@@ -1,0 +1,133 @@
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from tests.builders import evaluate, signal
+
+LOGISTIC = {"m": LogisticRegression()}
+TUNED = {"m": {"estimator": LogisticRegression(), "tune": {"space": {"C": [0.1, 1]}}}}
+
+
+@pytest.fixture
+def study(tmp_path):
+    def run(classifiers=LOGISTIC, data=None, **options):
+        options = {"protocol": {"name": "kfold", "folds": 3}, "cache": tmp_path} | options
+        return evaluate(*(data or signal()), classifiers, **options)
+
+    return run
+
+
+def computed(results):
+    return results.fit_counts["computed"]
+
+
+def test_a_rerun_fits_nothing_and_says_the_same(study):
+    first, second = study(TUNED, threshold="f1"), study(TUNED, threshold="f1")
+    assert (computed(first), second.fit_counts) == (3, {"computed": 0, "reused": 3, "failed": 0})
+    for name in ("estimates", "predictions", "fits"):
+        pd.testing.assert_frame_equal(getattr(first, name), getattr(second, name), check_exact=True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"metrics": ["f1_macro"]},
+        {"level": 0.99},
+        {"compare": {"test": "paired_t"}},
+        {"costs": {"fn": 5}},
+        {"threshold": 0.2},
+        {"positive": 0},
+        {"classifiers": {"renamed": LogisticRegression()}},
+    ],
+)
+def test_what_follows_fitting_refits_nothing(study, change):
+    study()
+    assert computed(study(**change)) == 0
+
+
+def test_a_new_classifier_fits_only_itself(study):
+    study()
+    assert study(LOGISTIC | {"nb": GaussianNB()}).fit_counts == {
+        "computed": 3,
+        "reused": 3,
+        "failed": 0,
+    }
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"classifiers": {"m": LogisticRegression(C=1.0001)}},
+        {
+            "classifiers": {
+                "m": {"estimator": LogisticRegression(), "preprocess": {"scale": "minmax"}}
+            }
+        },
+        {"classifiers": {"m": {"estimator": LogisticRegression(), "multiclass": "ovr"}}},
+        {"classifiers": TUNED},
+        {"seed": 1},
+        {"threshold": "f1"},
+        {"dataset": {"drop": [0]}},
+    ],
+)
+def test_what_could_change_predictions_refits(study, change):
+    study()
+    assert computed(study(**change)) == 3
+
+
+def test_one_changed_cell_refits(study):
+    X, y = signal()
+    study(data=(X, y))
+    X[77, 2] = np.nextafter(X[77, 2], 9)
+    assert computed(study(data=(X, y))) == 3
+
+
+def test_another_library_version_refits(study, monkeypatch):
+    study()
+    monkeypatch.setattr(sklearn, "__version__", "9.9")
+    assert computed(study()) == 3
+
+
+def test_costs_refit_only_what_is_tuned_on_them(study):
+    study(TUNED | {"nb": GaussianNB()}, costs={"fn": 5})
+    assert computed(study(TUNED | {"nb": GaussianNB()}, costs={"fn": 6})) == 3
+    assert (
+        computed(study(TUNED, rank_by="f1"))
+        == computed(study(TUNED, rank_by="f1", positive=0))
+        == 3
+    )
+
+
+def test_a_frozen_estimators_state_counts(study):
+    first, second = (
+        FrozenEstimator(LogisticRegression().fit(*signal(seed=seed))) for seed in (1, 2)
+    )
+    assert computed(study({"m": first})) == computed(study({"m": second})) == 3
+
+
+def test_a_lambda_is_never_stored(study):
+    model = {"m": make_pipeline(FunctionTransformer(lambda X: X), LogisticRegression())}
+    study(model)
+    again = study(model)
+    assert computed(again) == 3
+    assert any("not stored" in notice for notice in again.notices)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b[:900] + bytes([b[900] ^ 1]) + b[901:]],
+)
+def test_a_damaged_entry_is_refitted(study, tmp_path, damage):
+    first = study()
+    entry = next(tmp_path.glob("*/*.fit"))
+    entry.write_bytes(damage(entry.read_bytes()))
+    second = study()
+    assert computed(second) == 1
+    assert second.predictions.equals(first.predictions)
+    assert computed(study()) == 0
