@@ -1,0 +1,118 @@
+"""Prints the table of docs/performance.md."""
+
+import argparse
+import compileall
+import platform
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from joblib import cpu_count
+
+from benchmarks import data
+from benchmarks.timing import ROOT, Timed, check_equal, timed
+
+JOBS = 20
+ADDED = [
+    "classifiers.added.estimator={_target_:sklearn.linear_model.LogisticRegression,C:0.1,max_iter:1000}",
+    "classifiers.added.preprocess=${classifiers.logistic.preprocess}",
+]
+STEPS = {
+    "empty folder": ([], []),
+    "unchanged rerun": ([], []),
+    "one cheap classifier added": (ADDED, ["--added"]),
+}
+
+
+def study(name: str, *overrides: str, **how) -> Timed:
+    return timed(
+        "harness",
+        "--config-dir",
+        str(ROOT / "benchmarks/conf"),
+        f"experiment={name}",
+        *overrides,
+        **how,
+    )
+
+
+def row(work: str, pairs: list[tuple[float, float]]) -> str:
+    ours, theirs = (median(side) for side in zip(*pairs, strict=True))
+    ratios = [script / harness for harness, script in pairs]
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    return f"| {work} | {ours:.1f} s | {theirs:.1f} s | {median(ratios):.2f}x ({spread}) |"
+
+
+def workload(name: str, rounds: int, scratch: Path) -> Iterator[str]:
+    def script(jobs: int, *flags: str, cwd: Path) -> Timed:
+        return timed("benchmarks.baseline", name, f"--n-jobs={jobs}", *flags, cwd=cwd)
+
+    jobs = min(
+        {1, cpu_count()}, key=lambda jobs: script(jobs, cwd=scratch / f"pilot{jobs}").seconds
+    )
+    pairs = defaultdict(list)
+    for index in range(rounds):
+        for step, (overrides, flags) in STEPS.items():
+            theirs = script(jobs, *flags, cwd=scratch / f"script{index}")
+            ours = study(name, *overrides, cwd=scratch / f"harness{index}")
+            check_equal(ours, theirs)
+            pairs[step].append((ours.seconds, theirs.seconds))
+    yield from (row(f"{name}, {step} (`--n-jobs {jobs}`)", found) for step, found in pairs.items())
+
+
+def scoring(rounds: int, scratch: Path) -> Iterator[str]:
+    data.write_predictions(scratch)
+    files, pairs = [str(scratch / name) for name in ("a.csv", "b.csv")], []
+    for index in range(rounds):
+        theirs = timed("benchmarks.baseline_score", *files, cwd=scratch)
+        ours = timed("harness", "score", *files, "--score", "p", cwd=scratch / str(index))
+        check_equal(ours, theirs)
+        pairs.append((ours.seconds, theirs.seconds))
+    yield row("`harness score`, 2 x 1,000,000 rows", pairs)
+
+
+def sweep(rounds: int, scratch: Path) -> Iterator[str]:
+    swept, walls, beyond = f"classifiers.tree.estimator.max_depth=range(1,{JOBS + 1})", [], []
+    for index in range(rounds):
+        ours = timed("harness", "-m", "classifiers=[tree]", swept, cwd=scratch / str(index))
+        walls.append(ours.seconds)
+        beyond.append((ours.seconds - ours.table("fits").seconds.sum() / cpu_count()) / JOBS)
+    each = f"{median(beyond):.2f} s a job beyond fitting"
+    yield f"| a {JOBS}-job sweep of one tree | {median(walls):.1f} s | | {each} |"
+
+
+def scale(rounds: int, scratch: Path) -> Iterator[str]:
+    once = study("M", cwd=scratch / "once")
+    tenfold = study("M", "dataset.loader.rows=300000", cwd=scratch / "tenfold", watch_memory=True)
+    times, gigabytes = tenfold.seconds / once.seconds, tenfold.peak_bytes / 1e9
+    figures = f"{times:.1f} times M's time, {gigabytes:.2f} GB in the largest process"
+    yield f"| M with ten times the rows (one run) | {tenfold.seconds:.1f} s | | {figures} |"
+
+
+PARTS = {
+    "S": partial(workload, "S"),
+    "M": partial(workload, "M"),
+    "score": scoring,
+    "sweep": sweep,
+    "scale": scale,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    for package in ("harness", "benchmarks"):
+        compileall.compile_dir(ROOT / package, quiet=1)
+    print(f"{cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
+    print("| work | harness | script | speed-up |\n| --- | --- | --- | --- |")
+    for part in args.only:
+        with tempfile.TemporaryDirectory() as scratch:
+            print(*PARTS[part](args.rounds, Path(scratch)), sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

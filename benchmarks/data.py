@@ -1,0 +1,37 @@
+"""The data of both sides."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+
+def small():
+    from sklearn.datasets import load_breast_cancer
+
+    return load_breast_cancer(return_X_y=True)
+
+
+def medium(rows: int = 30_000):
+    """Ten numeric and ten categorical columns (75 levels), each with 5% gaps."""
+    random = np.random.default_rng(0)
+    numbers = random.normal(size=(rows, 10))
+    signal = numbers @ random.normal(0, 0.5, 10) + numbers[:, 0] * numbers[:, 1]
+    numbers[random.random(numbers.shape) < 0.05] = np.nan
+    X = pd.DataFrame(numbers, columns=[f"n{i}" for i in range(10)])
+    for i in range(10):
+        codes = random.integers(0, i + 3, rows)
+        signal += random.normal(0, 0.4, i + 3)[codes]
+        column = np.array([f"level_{k}" for k in range(i + 3)], dtype=object)[codes]
+        column[random.random(rows) < 0.05] = np.nan
+        X[f"c{i}"] = column
+    return X, (signal + random.logistic(size=rows) > 0.5).astype(int)
+
+
+def write_predictions(folder: Path, rows: int = 1_000_000) -> None:
+    random = np.random.default_rng(0)
+    truth = (random.random(rows) < 0.3).astype(int)
+    for name, skill in (("a", 2.0), ("b", 1.9)):
+        score = 1 / (1 + np.exp(1.5 - skill * truth - random.normal(size=rows)))
+        frame = pd.DataFrame({"truth": truth, "prediction": (score > 0.5).astype(int), "p": score})
+        frame.to_csv(folder / f"{name}.csv", index=False)
