@@ -1,0 +1,91 @@
+"""The manual's commands and examples run, page by page, and its tables are complete."""
+
+import re
+import shlex
+import subprocess
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from harness.cautions import Code
+from harness.options import Options, Preprocess, Tune
+from tests.command import run
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+
+
+def blocks(page):
+    return re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text())
+
+
+def write_churn(folder):
+    random, rows = np.random.default_rng(0), 200
+    age, plan = random.integers(18, 80, rows), random.choice(["basic", "plus", "pro"], rows)
+    churned = (40 - age) / 10 + 2 * (plan == "basic") + random.logistic(size=rows) > 0
+    columns = {
+        "customer": np.arange(rows),
+        "signup": pd.Timestamp("2024-01-01")
+        + pd.to_timedelta(random.integers(700, size=rows), "D"),
+        "plan": plan,
+        "age": age,
+        "spend": random.gamma(2, 30, rows).round(2),
+        "churned": np.where(churned, "yes", "no"),
+    }
+    pd.DataFrame(columns).to_csv(folder / "churn.csv", index=False)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if {"sh", "python"} & {kind for kind, _ in blocks(page)}],
+    ids=lambda page: page.stem,
+)
+def test_the_examples_run(page, tmp_path):
+    """A block that opens with a file's name is that file. CI itself runs the `make` lines."""
+    write_churn(tmp_path)
+    for kind, text in blocks(page):
+        if named := re.match(r"# (\S+\.(?:yaml|csv))\n", text):
+            (tmp_path / named[1]).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / named[1]).write_text(text[named.end() :])
+        elif kind == "python":
+            subprocess.run([sys.executable, "-c", text], cwd=tmp_path, check=True)
+        elif kind == "sh":
+            for line in text.replace("\\\n", " ").splitlines():
+                program, *arguments = shlex.split(line, comments=True)
+                if program == "make":
+                    assert f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
+                else:
+                    assert Path(program).name == "harness"
+                    run(tmp_path, *arguments, tracked=page.stem == "mlflow")
+
+
+@every_page
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()
+
+
+def test_every_caution_has_a_row():
+    listed = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs/cautions.md").read_text())
+    assert sorted(listed) == sorted(get_args(Code))
+
+
+def test_every_key_is_documented():
+    words = set(
+        re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", " ".join(map(Path.read_text, PAGES)))))
+    )
+    top = asdict(Options())
+    groups = [
+        top,
+        asdict(Preprocess()),
+        asdict(Tune()),
+        *(v for v in top.values() if isinstance(v, dict)),
+    ]
+    assert {key for group in groups for key in group} <= words
