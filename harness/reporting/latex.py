@@ -28,7 +28,7 @@ _FOREIGN = re.compile("[^ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿĆćČčĎďĚěĞğ
 _PREAMBLE = r"""% Needs \usepackage{booktabs}.
 % XeLaTeX and LuaLaTeX set any character. pdfLaTeX shows the code of one that it lacks.
 \providecommand{\unicodeor}[2]{\ifdefined\Umathchar#1\else#2\fi}"""
-_CHARACTERS_IN_A_LINE = 88
+_CHARACTERS_IN_A_LINE = 86
 """At \\footnotesize, in the text width of the article class."""
 
 

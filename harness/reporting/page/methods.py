@@ -79,7 +79,8 @@ def _classifier(name: str, entry: Entry, configured: dict[str, Any]) -> str:
     """Name the arguments that the config set; the report lists all others below the paragraph."""
     estimator = configured.get("estimator", entry.estimator)
     if isinstance(estimator, dict):
-        keys = [key for key in estimator if entry.params.get(key, "None") != "None"]
+        tuned = (configured.get("tune") or {}).get("space", {})
+        keys = [k for k in estimator if k not in tuned and entry.params.get(k, "None") != "None"]
         estimator = f"{entry.estimator}({', '.join(f'{k}={entry.params[k]}' for k in keys)})"
     parts = [wording.clipped(str(estimator).removesuffix("()"), 160)] if estimator else []
     if (scale := entry.params.get("preprocess.scale", "none")) != "none":
@@ -157,7 +158,8 @@ def _estimates(panels: Sequence[Panel], options: Options) -> Iterator[str]:
         yield "Under repeated holdout or the bootstrap, scores are means over the test sets."
     used = {panel.estimate(name, panel.rank_by).method for panel in panels for name in panel.ranked}
     if named := [words for method, words in INTERVALS.items() if method in used]:
-        yield f"Its {wording.level(options.level)} confidence intervals come from {_each(named)}."
+        level = wording.level(options.level)
+        yield f"The primary metric's {level} confidence intervals come from {_each(named)}."
     added = {key for panel in panels for key in corrections(panel)}
     if "b632" in added:
         kinds = (

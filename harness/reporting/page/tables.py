@@ -102,7 +102,7 @@ def training(panel: Panel) -> Iterator[Table]:
         columns += [
             Column.of(f"train {metric}", (wording.number(row.train) for row in rows)),
             Column.of("test", (wording.number(row.value) for row in rows)),
-            _bars("gap", gaps, [wording.number(gap, signed=True) for gap in gaps.values()]),
+            _bars("gap", gaps, [wording.number(gap) for gap in gaps.values()]),
         ]
         notes.append(
             "A wide gap shows a classifier that fits its training rows more than the task."
