@@ -1,2 +1,3 @@
+# 569 tumours, malignant or benign.
 source: builtin
 name: breast_cancer

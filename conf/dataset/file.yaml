@@ -1,1 +1,2 @@
+# Your own file: set dataset.path and dataset.target.
 source: file

@@ -1,2 +1,3 @@
+# 150 flowers of three species.
 source: builtin
 name: iris

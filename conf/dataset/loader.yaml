@@ -1,1 +1,2 @@
+# What your own function returns: set dataset.loader._target_.
 source: loader

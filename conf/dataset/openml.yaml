@@ -1,1 +1,2 @@
+# A data set from OpenML: set dataset.id or dataset.name.
 source: openml

@@ -1,2 +1,3 @@
+# 178 wines of three cultivars.
 source: builtin
 name: wine

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness.cli.commands import COMMANDS, run_command
 from harness.cli.status import Status, say
+from harness.cli.usage import usage
 from harness.errors import HarnessError
 from harness.version import VERSION
 
@@ -25,6 +26,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             return Status.DONE
         if arguments and arguments[0] in COMMANDS:
             return run_command(arguments)
+        if {"-h", "--help"} & set(arguments):
+            print(usage())
+            return Status.DONE
         from harness.cli.app import run_app
 
         return run_app(arguments)

@@ -1,11 +1,12 @@
 """The subcommands that produce no results: list, cache, ui and sync."""
 
 import argparse
-import textwrap
 from pathlib import Path
 from typing import Any
 
+from harness.cli.locations import GROUPS, choices, summary
 from harness.cli.status import Status, say
+from harness.cli.usage import entry
 from harness.options import Options, parse
 
 
@@ -51,16 +52,12 @@ def _cache(action: str, folder: Path) -> None:
 
 
 def _list() -> None:
-    from harness.cli.locations import GROUPS, choices, summary
     from harness.metrics.catalogue import MULTI_LABEL, SINGLE_LABEL
 
     for group in GROUPS:
         print(f"{group}=")
         for name, path in choices(group).items():
-            print(_wrapped(f"{name:<17} {summary(path)}", hanging=20))
-    print("metrics=", _wrapped(", ".join(SINGLE_LABEL)), sep="\n")
-    print("metrics=, with several labels", _wrapped(", ".join(MULTI_LABEL)), sep="\n")
-
-
-def _wrapped(text: str, hanging: int = 2) -> str:
-    return textwrap.fill(text, 100, initial_indent="  ", subsequent_indent=" " * hanging)
+            print(entry(name, summary(path)))
+    print("metrics=")
+    print(entry("one label", ", ".join(SINGLE_LABEL)))
+    print(entry("several labels", ", ".join(MULTI_LABEL)))

@@ -13,31 +13,10 @@ from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from harness.cli.commands import COMMANDS
 from harness.cli.locations import choices, folders
 from harness.disk import folder_name, run_stamp
 from harness.errors import HarnessError, one_line
 from harness.options import Options
-
-HELP = f"""harness: which classifier is better on your data, and how sure can you be?
-
-  harness                                    the default study
-  harness dataset=file dataset.path=churn.csv dataset.target=churned
-  harness dataset=wine 'classifiers=[logistic,forest]' protocol=bootstrap
-  harness experiment=cancer_screening
-  harness -m dataset=iris,wine,digits        a sweep, which ends in one verdict
-  harness --cfg job                          print the config; --hydra-help lists Hydra's flags
-
-== Commands, each with its own --help ==
-
-{chr(10).join(f"  harness {name:<9}{text}" for name, text in COMMANDS.items())}
-
-== Groups: choose with group=name ==
-
-$APP_CONFIG_GROUPS
-== Keys: set with key=value ==
-
-$CONFIG"""
 
 
 class OwnConfigsFirst(SearchPathPlugin):
@@ -62,7 +41,6 @@ def wire(arguments: Sequence[str], config_folders: Sequence[Path]) -> None:
         "sweep": {"dir": place},
         "output_subdir": None,
         "job": {"name": "harness", "chdir": False},
-        "help": {"template": HELP},
         "callbacks": {"sweep": {"_target_": "harness.cli.sweeping.SweepCallback"}},
     }
     quiet = [{f"override /hydra/{group}": "none"} for group in ("job_logging", "hydra_logging")]

@@ -31,7 +31,10 @@ class Entry:
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    """The data set as it was read. `classes` counts rows by label; `columns` gives roles."""
+    """The data set as it was read. `classes` counts rows by label; `columns` gives roles.
+
+    A `variant` is one of several swept settings of the same data, such as its size.
+    """
 
     rows: int = 0
     features: int = 0
@@ -40,6 +43,7 @@ class Source:
     columns: dict[str, str] = field(default_factory=dict)
     fingerprint: str | None = None
     origin: str = ""
+    variant: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -49,7 +49,9 @@ def digest(results: Results) -> str:
     config = {k: v for k, v in results.config.items() if k not in ("executor", "cache", "tracking")}
     versions = {name: v for name, v in results.versions.items() if name != "git_commit"}
     hashed = hashlib.sha256(
-        repr((results.kind, config, versions, results.jobs, results.cautions)).encode()
+        repr(
+            (results.kind, config, versions, results.jobs, results.cautions, results.notices)
+        ).encode()
     )
     for panel in results.panels:
         hashed.update(repr((panel.source, panel.entries, panel.failures)).encode())

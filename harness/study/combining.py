@@ -134,7 +134,7 @@ def _rankings(panels: list[Panel], options: Options, notices: list[str]) -> list
         names = [name for name in everyone if all(name in panel.ranked for panel in group)]
         data = [panel.source.fingerprint for panel in group if panel.source.fingerprint]
         metric = group[0].rank_by
-        if len(set(data)) < len(data):
+        if len(set(data)) < len(data) or any(panel.source.variant for panel in group):
             notices.append(
                 f"no ranks under {protocol}: the same data stands on several leaderboards"
             )

@@ -69,56 +69,44 @@ def merged(parts: Sequence[Part]) -> list[Contest]:
     swept = naming.varying([part.overrides for part in parts])
     contests: list[Contest] = []
     for group in groups.values():
-        dataset, protocol = _place(group, list(groups.values()))
-        protocol = naming.unused(protocol, [c.protocol for c in contests if c.dataset == dataset])
-        contenders = _entered(group, swept)
         # A study knows the rows that were only trained on; predictions from elsewhere do not.
         fullest = max(
             (part.contest for part in group),
             key=lambda c: (len(c.partition.problem), c.source.features),
         )
-        chosen_among = any(one.entry.settings for one in contenders.values()) or len(
-            contenders
-        ) > max(len(p.contest.contenders) for p in group)
-        selected = any(p.contest.selected for p in group) or (bool(swept) and chosen_among)
+        contest = _placed(fullest, group, [other[0] for other in groups.values()])
+        taken = [other.protocol for other in contests if other.dataset == contest.dataset]
+        contenders = _entered(group, swept)
+        gathered = bool(swept) and len(contenders) > min(len(p.contest.contenders) for p in group)
+        selected = gathered or any(part.contest.selected for part in group)
+        protocol = naming.unused(contest.protocol, taken)
         contests.append(
-            replace(
-                fullest,
-                dataset=dataset,
-                protocol=protocol,
-                contenders=contenders,
-                selected=selected,
-            )
+            replace(contest, protocol=protocol, contenders=contenders, selected=selected)
         )
     return contests
 
 
-def _place(group: list[Part], groups: list[list[Part]]) -> tuple[str, str]:
+def _placed(contest: Contest, group: list[Part], firsts: list[Part]) -> Contest:
     """Label a leaderboard by its data and protocol, and by what parts it from its namesakes."""
     first = group[0]
-    dataset, protocol = first.contest.dataset, first.contest.protocol
-    namesakes = [
-        g[0] for g in groups if (g[0].contest.dataset, g[0].contest.protocol) == (dataset, protocol)
-    ]
-    within = naming.varying([part.overrides for part in group])
-    keys = [
-        key for key in naming.varying([part.overrides for part in namesakes]) if key not in within
-    ]
-    of_data = [key for key in keys if naming.group_of(key) == "dataset"]
-    others = [key for key in keys if naming.group_of(key) not in ("dataset", "classifiers")]
+    dataset, protocol = place = first.contest.dataset, first.contest.protocol
+    namesakes = [part for part in firsts if (part.contest.dataset, part.contest.protocol) == place]
     if len(namesakes) > 1 and first.label:
-        if len({_data(part) for part in namesakes}) > 1:
+        if len({part.contest.source.fingerprint for part in namesakes}) > 1:
             dataset = f"{dataset}@{first.label}"
         else:
             protocol = f"{protocol}@{first.label}"
-    return (
-        naming.labelled(dataset, naming.settings(first.overrides, of_data)),
-        naming.labelled(protocol, naming.settings(first.overrides, others)),
+    within = naming.varying([part.overrides for part in group])
+    keys = [key for key in naming.varying([p.overrides for p in namesakes]) if key not in within]
+    of_data = [key for key in keys if naming.group_of(key) == "dataset"]
+    others = [key for key in keys if naming.group_of(key) not in ("dataset", "classifiers")]
+    variant = contest.source.variant or not set(of_data) <= set(naming.NAME_A_DATA_SET)
+    return replace(
+        contest,
+        dataset=naming.labelled(dataset, naming.settings(first.overrides, of_data)),
+        protocol=naming.labelled(protocol, naming.settings(first.overrides, others)),
+        source=replace(contest.source, variant=variant),
     )
-
-
-def _data(part: Part) -> str | None:
-    return part.contest.source.fingerprint
 
 
 def _entered(group: list[Part], swept: list[str]) -> dict[str, Contender]:

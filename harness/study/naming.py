@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 Overrides = Mapping[str, str]
 
+NAME_A_DATA_SET = ("dataset", "dataset.name", "dataset.path", "dataset.id")
 ANALYSIS = ("metrics", "rank_by", "level", "interval", "compare")
 _NO_EFFECT_ON_PREDICTIONS = (
     *ANALYSIS,

@@ -88,11 +88,10 @@ def _verdict(
 ) -> str:
     best, second, *_ = mean_ranks
     rivals = {c.b if c.a == best else c.a: c for c in tests if best in (c.a, c.b)}
-    beaten = [
-        name
-        for name, c in rivals.items()
-        if c.verdict == ("a_better" if c.a == best else "b_better")
-    ]
+    wins = {
+        name for name, c in rivals.items() if c.verdict == f"{'a' if c.a == best else 'b'}_better"
+    }
+    beaten = [name for name in mean_ranks if name in wins]
     leads = "shares" if mean_ranks[best] == mean_ranks[second] else "has"
     sentence = (
         f"{best} {leads} the best mean rank ({mean_ranks[best]:.2f}) over {datasets} data sets"

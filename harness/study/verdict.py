@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from harness.options import Options
+from harness.reporting.wording import digits_for, level, listed
 from harness.results import Panel, Standing
 
 NAMES_AT_MOST = 4
@@ -20,14 +21,7 @@ IN_POINTS = (
 
 
 def spoken(names: Sequence[str]) -> str:
-    """Join names as a sentence would.
-
-    >>> spoken(["a", "b", "c"]), spoken(list("abcdef"))
-    ('a, b and c', 'a, b, c and 3 others')
-    """
-    if len(names) > NAMES_AT_MOST:
-        names = [*names[: NAMES_AT_MOST - 1], f"{len(names) - NAMES_AT_MOST + 1} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return listed(names, NAMES_AT_MOST)
 
 
 def verdict(panel: Panel, options: Options) -> str:
@@ -47,8 +41,9 @@ def verdict(panel: Panel, options: Options) -> str:
 
 def _score(panel: Panel, options: Options) -> str:
     best = panel.estimate(panel.ranked[0], panel.rank_by)
-    bounds = f", {100 * options.level:g}% CI {best.low:.3f} to {best.high:.3f}"
-    return f"{panel.rank_by} {best.value:.3f}{'' if math.isnan(best.low) else bounds}"
+    digits = digits_for(best.high - best.low)
+    bounds = f", {level(options.level)} CI {best.low:.{digits}f} to {best.high:.{digits}f}"
+    return f"{panel.rank_by} {best.value:.{digits}f}{'' if math.isnan(best.low) else bounds}"
 
 
 def _sorted(standings: dict[str, Standing | None]) -> dict[str, list[str]]:
@@ -120,7 +115,8 @@ def _undecided(panel: Panel, leader: str, other: str, options: Options) -> str:
             f"The one-sided test asks only whether {other} is the better, and finds no sign of it."
         )
     in_points = panel.rank_by in IN_POINTS and panel.partition is not None
-    scale, digits, unit = (100, 1, " points") if in_points else (1, 3, "")
+    digits = digits_for(standing.high - standing.low)
+    scale, digits, unit = (100, digits - 2, " points") if in_points else (1, digits, "")
     sign = scale if panel.greater_is_better[panel.rank_by] else -scale
     low, high = sorted([sign * standing.low, sign * standing.high])
     size = f"{sign * standing.difference + 0:+.{digits}f}{unit}"

@@ -65,3 +65,10 @@ def test_an_experiment_runs_to_a_verdict(tmp_path, name):
     if name == "textbook":
         assert "2.262" in ran.out
         assert set(ran.table("comparisons").test) == {"paired_t"}
+
+
+def test_sizes_of_one_data_set_are_not_ranked(tmp_path):
+    ran = run(tmp_path, *DEPTHS, "dataset=synthetic", "dataset.rows=60,90")
+    assert set(ran.table("estimates").dataset) == {"synthetic (rows=60)", "synthetic (rows=90)"}
+    assert not (ran.folder / "ranks.csv").exists()
+    assert harness.compare(ran.folder).ranks.empty
