@@ -120,10 +120,18 @@ def _standing(panel: Panel, name: str) -> str:
     if name not in panel.ranked:
         return f"not ranked: {panel.rank_by} is undefined"
     if name == panel.reference:
-        return "baseline" if panel.baseline else "leads" if len(panel.ranked) > 1 else ""
+        values = [panel.estimate(one, panel.rank_by).value for one in panel.ranked]
+        return "baseline" if panel.baseline else _lead(values)
     if not panel.reference or not (standing := panel.standing(name, panel.reference)):
         return ""
     return f"{_STANDS[standing.stand]} {panel.reference}"
+
+
+def _lead(values: list[float]) -> str:
+    """Describe the first of the sorted values."""
+    if len(values) < 2:
+        return ""
+    return "shares the lead" if math.isclose(*values[:2], abs_tol=1e-12) else "leads"
 
 
 def _series(panel: Panel, *, every_metric: bool) -> dict[str, Series]:
@@ -145,11 +153,19 @@ def _series(panel: Panel, *, every_metric: bool) -> dict[str, Series]:
 
 
 def _ranked(ranking: Ranking) -> Iterator[Run]:
+    leader = ranking.ranks.classifier.iloc[0]
+    verdicts = {leader: _lead(ranking.ranks.mean_rank.tolist())}
+    for pair in ranking.comparisons[ranking.comparisons.deciding].itertuples():
+        if leader in (pair.a, pair.b):
+            side, name = ("b", pair.b) if pair.a == leader else ("a", pair.a)
+            decided = "better" if pair.verdict == f"{side}_better" else "worse"
+            verdicts[name] = f"{_STANDS.get(pair.verdict, _STANDS[decided])} {leader}"
     for row in ranking.ranks.itertuples():
         scores = ranking.scores[row.classifier].items()
+        tags = {"classifier": row.classifier, "protocol": ranking.protocol}
         yield Run(
             name=row.classifier,
-            tags={"classifier": row.classifier, "protocol": ranking.protocol},
+            tags=tags | {"verdict": verdicts.get(row.classifier, "")},
             metrics={name: getattr(row, name) for name in ("mean_rank", "wins", "ties", "losses")}
             | {key(ranking.metric, str(dataset), between="/"): value for dataset, value in scores},
         )

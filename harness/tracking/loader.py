@@ -12,15 +12,16 @@ from typing import Any
 
 MODEL = "model.pkl"
 PACKAGE = "harness.zip"
-VERSION = "version.txt"
+SAVED_BY = "version.txt"
 
 
 def _load_pyfunc(data: str) -> Any:
-    if find_spec("harness") is None:
+    found = find_spec("harness")
+    if found is None or found.origin is None:  # A mere folder of that name has no origin.
         sys.path.append(str(Path(data, PACKAGE).resolve()))
-    from harness import __version__
+    from harness.version import VERSION
 
-    if (saved := Path(data, VERSION).read_text(encoding="utf-8")) != __version__:
-        warnings.warn(f"harness {__version__} loads a model saved by {saved}.", stacklevel=2)
+    if (saved := Path(data, SAVED_BY).read_text(encoding="utf-8")) != VERSION:
+        warnings.warn(f"harness {VERSION} loads a model saved by {saved}.", stacklevel=2)
     with Path(data, MODEL).open("rb") as file:
         return pickle.load(file)

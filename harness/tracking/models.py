@@ -55,7 +55,7 @@ def _data(name: str, model: FinalModel, folder: Path) -> Path:
             "Make the estimator picklable, or set final_model=none",
         ) from error
     (folder / loader.MODEL).write_bytes(pickled)
-    (folder / loader.VERSION).write_text(VERSION, encoding="utf-8")
+    (folder / loader.SAVED_BY).write_text(VERSION, encoding="utf-8")
     package = Path(__file__).parents[1]
     with zipfile.ZipFile(
         folder / loader.PACKAGE, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False

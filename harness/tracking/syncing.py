@@ -79,7 +79,7 @@ def _destination(folder: Path) -> Address:
     own = records.read_index(folder)["config"].get("tracking", {}).get("uri")
     if not own and os.environ.get(VARIABLE):
         return resolve(None)
-    written = records.read_records(folder)
+    written = records.read_receipt(folder) or records.read_records(folder)
     address = resolve((written and written.store) or own)
     # No file holds credentials, but the environment may, for this very store.
     with suppress(HarnessError):

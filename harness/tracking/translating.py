@@ -73,7 +73,7 @@ def _parent(results: Results, folder: Path, role: str) -> Run:
     tags.pop("version.git_commit", None)
     if results.gate:
         tags["harness.gate"] = "passed" if results.gate.passed else "failed"
-    metrics: dict[str, float] = {f"fits.{name}": n for name, n in results.fit_counts.items()}
+    metrics: dict[str, float] = {}
     for panel in results.panels:
         # One leaderboard's figures stand under plain keys; those of several, under its place.
         place = key(panel.dataset, panel.protocol, between="/")
@@ -97,7 +97,7 @@ def _parent(results: Results, folder: Path, role: str) -> Run:
         name=_name(results, folder, role),
         params=_params(results, folder),
         tags=tags,
-        metrics=metrics,
+        metrics=metrics | {f"fits.{name}": count for name, count in results.fit_counts.items()},
         inputs=list({str(one): one for p in results.panels for one in children.inputs(p)}.values()),
     )
 

@@ -41,8 +41,9 @@ def serve_ui(uri: str | None = None, port: int = 5000, name: str | None = None) 
             _announce(Server(resolve(server.url), timeout=60, direct=True), address, name)
         except Unsure as error:
             raise HarnessError(f"MLflow cannot read {address}: {error}.") from error
-        print("MLflow is ready. Stop it with Ctrl-C.", file=sys.stderr, flush=True)
-        server.wait()
+        with suppress(KeyboardInterrupt):  # It is how a server is meant to end.
+            print("MLflow is ready. Stop it with Ctrl-C.", file=sys.stderr, flush=True)
+            server.wait()
 
 
 def _check(address: Address, port: int) -> None:

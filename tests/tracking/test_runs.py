@@ -39,7 +39,7 @@ def kinds():
             prediction=["a", "b"],
         ),
         "folds": harness.compare(folds=scores),
-        "datasets": harness.compare(datasets=scores.set_axis(AWKWARD)),
+        "datasets": harness.compare(datasets=scores.set_axis(AWKWARD).eval("a = a - 0.4")),
         "protocols": harness.compare(study(), study(protocol="holdout")),
     }
 
@@ -140,6 +140,7 @@ def test_a_classifier_with_a_failed_fit_does_not_sort_by_its_partial_score(logge
 
 def test_awkward_names_stay_distinct_text(logged):
     assert set(logged["awkward"].children) == set(AWKWARD)
+    assert logged["awkward"].children[">50K"].data.tags["verdict"] == "shares the lead"
     description = logged["awkward"].parent.data.tags["mlflow.note.content"]
     assert "\\>50K" in description
     assert "<b>" not in description
@@ -153,6 +154,9 @@ def test_ranks_over_data_sets_are_the_leaderboard(logged):
     (ranking,) = run.results.rankings
     assert leaderboard(run) == list(ranking.ranks.classifier)
     assert run.parent.data.metrics["friedman.p"] == ranking.friedman.p
+    best, second, worst = ranking.ranks.classifier
+    assert run.children[worst].data.tags["verdict"] == f"worse than {best}"
+    assert run.children[second].data.tags["verdict"] == f"can't tell from {best}"
 
 
 def test_several_leaderboards_give_no_single_headline(logged):

@@ -145,7 +145,7 @@ def test_no_process_is_left_after_sigterm_or_ctrl_c(swept, served):
     with ui(swept.home, 0) as second:
         for running, number in ((served, signal.SIGTERM), (second, signal.SIGINT)):
             running.process.send_signal(number)
-            assert running.process.wait(60) == 130
+            assert running.process.wait(60) == 0
             assert running.family
             assert not any(map(owner.alive, running.family))
             assert "Traceback" not in running.process.stdout.read()
