@@ -10,6 +10,8 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 
+OUTPUTS = Path("outputs")
+
 
 def folder_name(name: str) -> str:
     """Make a study's name safe as a folder's on any system."""

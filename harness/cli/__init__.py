@@ -39,5 +39,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Status.IN_PART
     except KeyboardInterrupt:
-        say("interrupted. Finished fits are kept: the same command goes on from them.")
+        fitting = not arguments or arguments[0] not in COMMANDS
+        say("interrupted." + " The same command goes on from the stored fits." * fitting)
         return Status.INTERRUPTED

@@ -35,7 +35,7 @@ def _sync(options: Options, folders: list[Path]) -> Status:
         if logged.error:
             say(f"{logged.folder}: {logged.error}")
         else:
-            print(f"{logged.folder}: logged as run {logged.run_id}")
+            print(f"{logged.folder}: {'already ' * logged.reused}logged as run {logged.run_id}")
     if not outcomes:
         print("Nothing is waiting to be logged.")
     return Status.IN_PART if any(logged.error for logged in outcomes) else Status.DONE

@@ -11,7 +11,7 @@ from omegaconf import DictConfig
 from harness.cli.building import Study
 from harness.cli.invocation import Invocation
 from harness.cli.output import conclude, model_lines, notify
-from harness.cli.overrides import as_settings
+from harness.cli.overrides import as_settings, as_sweep
 from harness.cli.status import Status, say
 from harness.cli.sweeping import Receipt
 from harness.data import load_dataset
@@ -64,7 +64,7 @@ def _study(config: DictConfig, invocation: Invocation, label: str) -> Results:
 def _run_in_sweep(config: DictConfig, folder: Path) -> None:
     """A job that fails leaves its cause in its receipt, and stops nothing."""
     hydra = HydraConfig.get()
-    receipt = Receipt(int(hydra.job.num), plain(as_settings(hydra.overrides.task)))
+    receipt = Receipt(int(hydra.job.num), plain(list(hydra.overrides.task)))
     elsewhere = Invocation.current is None
     with Invocation(fork=False) if elsewhere else nullcontext(Invocation.current) as invocation:
         assert invocation is not None
@@ -93,7 +93,7 @@ def conclude_sweep(folder: Path, invocation: Invocation) -> Status:
         (
             Job(
                 place.relative_to(folder).as_posix(),
-                one.overrides,
+                as_settings(one.overrides),
                 one.error and " ".join(one.error.split()),
             ),
             None if one.error else load(place),
@@ -110,6 +110,7 @@ def conclude_sweep(folder: Path, invocation: Invocation) -> Status:
     )
     results = sweep(jobs, replace(first.options, tracking=tracking))
     notify(results.notices, invocation.said)
-    status = conclude(replace(results, config=first.config), folder, invocation.session)
+    config = first.config | {"sweep": as_sweep([one.overrides for one in receipts.values()])}
+    status = conclude(replace(results, config=config), folder, invocation.session)
     unlogged = any(one.unlogged for one in receipts.values())
     return max(status, Status.IN_PART) if unlogged else status

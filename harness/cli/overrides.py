@@ -81,6 +81,15 @@ def as_settings(overrides: Sequence[str]) -> dict[str, str]:
     }
 
 
+def as_sweep(jobs: Sequence[Sequence[str]]) -> dict[str, str]:
+    """Fold the jobs' overrides back into the parameters of a sweeper."""
+    values: dict[str, dict[str, None]] = {}
+    for key, equals, value in (word.partition("=") for job in jobs for word in job):
+        if equals:
+            values.setdefault(key, {})[value] = None
+    return {key: ",".join(seen) for key, seen in values.items()}
+
+
 def _parses(value: str) -> bool:
     try:
         OverridesParser.create().parse_override(f"key={value}")

@@ -19,7 +19,7 @@ class Receipt:
     """A job's overrides, and why it failed or could not be logged."""
 
     number: int
-    overrides: dict[str, str]
+    overrides: list[str]
     error: str | None = None
     unlogged: bool = False
 

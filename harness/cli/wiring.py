@@ -14,7 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from harness.cli.locations import choices, folders
-from harness.disk import folder_name, run_stamp
+from harness.disk import OUTPUTS, folder_name, run_stamp
 from harness.errors import HarnessError, one_line
 from harness.options import Options
 
@@ -35,7 +35,7 @@ def wire(arguments: Sequence[str], config_folders: Sequence[Path]) -> None:
     OmegaConf.register_new_resolver(
         "folder_name", lambda name: folder_name(str(name)), replace=True
     )
-    place = "outputs/${folder_name:${name}}/" + run_stamp()
+    place = "/".join([str(OUTPUTS), "${folder_name:${name}}", run_stamp()])
     hydra = {
         "run": {"dir": place},
         "sweep": {"dir": place},

@@ -59,4 +59,7 @@ def as_yaml(config: dict[str, Any]) -> str:
 
     Dumper.add_representer(str, text)
     content = {"defaults": ["schema", "_self_"], **config}
+    if "sweep" in config:
+        hydra = {"mode": "MULTIRUN", "sweeper": {"params": config["sweep"]}}
+        content = {"defaults": ["base", "_self_"], "hydra": hydra}
     return yaml.dump(content, Dumper=Dumper, sort_keys=False, allow_unicode=True)

@@ -87,7 +87,10 @@ def _results(index: dict[str, Any], folder: Path) -> Results:
 
 
 def options_of(config: dict[str, Any]) -> Options:
-    return parse(Options, {key: value for key, value in config.items() if key != "classifiers"})
+    return parse(
+        Options,
+        {key: value for key, value in config.items() if key not in ("classifiers", "sweep")},
+    )
 
 
 def _part(name: str, tables: dict[str, pd.DataFrame], **where: str) -> pd.DataFrame:

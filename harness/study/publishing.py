@@ -7,12 +7,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from harness.disk import folder_name, run_stamp, writing
+from harness.disk import OUTPUTS, folder_name, run_stamp, writing
 from harness.reporting import report, summary
 from harness.results import Results, saving
 from harness.results.tables import COLUMNS
 
-OUTPUTS = Path("outputs")
 _DRAWN = ("report.html", "figures")
 _OPTIONAL = (
     *_DRAWN,

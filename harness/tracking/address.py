@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote, urlsplit
 
+from harness.disk import OUTPUTS
 from harness.errors import HarnessError
 
-OUTPUTS = Path("outputs")
 VARIABLE = "MLFLOW_TRACKING_URI"
 
 _DATABASES = ("postgresql", "mysql", "mssql")

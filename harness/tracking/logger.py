@@ -18,9 +18,10 @@ from typing import TYPE_CHECKING, TextIO
 
 import psutil
 
+from harness.disk import OUTPUTS
 from harness.errors import HarnessError, one_line
 from harness.tracking import connecting, owner
-from harness.tracking.address import OUTPUTS, Address, resolve
+from harness.tracking.address import Address, resolve
 from harness.tracking.records import Logged
 
 if TYPE_CHECKING:

@@ -15,9 +15,10 @@ from typing import IO
 
 import psutil
 
+from harness.disk import OUTPUTS
 from harness.errors import HarnessError
 from harness.tracking import environment, owner
-from harness.tracking.address import OUTPUTS, VARIABLE, Address
+from harness.tracking.address import VARIABLE, Address
 from harness.tracking.connecting import local_uri
 
 _HOST = "127.0.0.1"

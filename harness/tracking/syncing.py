@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
+from harness.disk import OUTPUTS
 from harness.errors import HarnessError
 from harness.tracking import records
-from harness.tracking.address import OUTPUTS, VARIABLE, Address, resolve
+from harness.tracking.address import VARIABLE, Address, resolve
 from harness.tracking.channel import Channel
 from harness.tracking.records import Logged
 

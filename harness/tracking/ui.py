@@ -3,9 +3,10 @@
 import sys
 from contextlib import suppress
 
+from harness.disk import OUTPUTS
 from harness.errors import HarnessError, unknown
 from harness.tracking import links, records
-from harness.tracking.address import OUTPUTS, Address, resolve
+from harness.tracking.address import Address, resolve
 from harness.tracking.lookup import Server, Unsure
 from harness.tracking.records import Tag
 

@@ -72,3 +72,6 @@ def test_sizes_of_one_data_set_are_not_ranked(tmp_path):
     assert set(ran.table("estimates").dataset) == {"synthetic (rows=60)", "synthetic (rows=90)"}
     assert not (ran.folder / "ranks.csv").exists()
     assert harness.compare(ran.folder).ranks.empty
+    assert (
+        run(tmp_path, "--config-dir", ran.folder).table("estimates").equals(ran.table("estimates"))
+    )
