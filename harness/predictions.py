@@ -16,6 +16,7 @@ class Predictions:
         scores: One column per class or label; higher means likelier.
         probabilistic: Whether the scores are probabilities.
         rule: How the decisions were reached, in words.
+        overruled: Whether costs or a threshold took the place of the classifier's own decisions.
         threshold: The positive class's score at which the decision turns, where there is one
             (the median over splits, if it was tuned).
     """
@@ -25,6 +26,7 @@ class Predictions:
     scores: Floats | None = None
     probabilistic: bool = False
     rule: str = "the classifier's own predict"
+    overruled: bool = False
     threshold: float | None = None
 
 

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 
 class Moody(ClassifierMixin, BaseEstimator):
-    """Picks the nearest class mean. Each fit leaves a file in `diary`, named after its process."""
+    """Picks the nearest class mean. Each fit leaves a file named after `diary` and its process."""
 
     def __init__(self, mood="calm", seconds=0.0, diary=None, only_rows=None, random_state=None):
         self.mood = mood
@@ -23,8 +23,7 @@ class Moody(ClassifierMixin, BaseEstimator):
     def fit(self, X, y):
         self.mood_ = self.mood if self.only_rows in (None, len(y)) else "calm"
         if self.diary:
-            Path(self.diary).mkdir(exist_ok=True)
-            Path(self.diary, f"{os.getpid()}-{time.time_ns()}").touch()
+            Path(f"{self.diary}-{os.getpid()}-{time.time_ns()}").touch()
         time.sleep(600 if self.mood_ == "hang" else self.seconds)
         if self.mood_ == "raise":
             raise RuntimeError("not today")

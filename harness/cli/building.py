@@ -115,7 +115,7 @@ def _check_targets(node: Any, key: str) -> None:
             f'cannot import "{path}": {one_line(error)}',
             f"Set {key}._target_ to module.Name, with the module installed or in this folder.",
         ) from error
-    _check_arguments(target, [name for name in children if name not in _DIRECTIVES], key)
+    _check_arguments(target, [str(name) for name in children if name not in _DIRECTIVES], key)
 
 
 def _check_arguments(target: Any, arguments: list[str], key: str) -> None:
@@ -136,7 +136,7 @@ def _check_arguments(target: Any, arguments: list[str], key: str) -> None:
             for base in target.__mro__[:-1]
             for name in inspect.signature(base.__init__).parameters
         ]
-    for name in (str(name) for name in arguments if name not in known):
+    for name in (name for name in arguments if name not in known):
         if not takes_any or difflib.get_close_matches(name, known, cutoff=_SURELY_A_TYPO):
             raise unknown(f"argument in {key}:", name, dict.fromkeys(known))
 

@@ -24,6 +24,7 @@ class Invocation(ExitStack):
         super().__init__()
         self.fork = fork
         self.status = Status.DONE
+        self.error: Exception | None = None
         self.sweep: Path | None = None
         self.tracking_uri: str | None = None
         self.said: set[str] = set()
@@ -41,6 +42,8 @@ class Invocation(ExitStack):
         return self.enter_context(Session(fork=self.fork))
 
     def conclude(self) -> Status:
+        if self.error:
+            raise self.error
         if self.sweep is None:
             return self.status
         from harness.cli.job import conclude_sweep

@@ -20,7 +20,7 @@ from harness.reporting.progress import progress_bar
 from harness.results import Job, Results, load
 from harness.results.config import plain
 from harness.study.comparing import sweep
-from harness.study.publishing import publish
+from harness.study.publishing import check_folder, publish
 from harness.study.running import run_study
 
 
@@ -35,13 +35,15 @@ def run_job(config: DictConfig) -> None:
         invocation = Invocation.current
         assert invocation is not None
         try:
+            check_folder(folder)
             results = _study(config, invocation, "fitting")
-        except BaseException:
-            for made in (folder, folder.parent):
-                with suppress(OSError):
-                    made.rmdir()
-            raise
-        invocation.status = conclude(results, folder, invocation.session)
+            invocation.status = conclude(results, folder, invocation.session)
+        except Exception as error:
+            invocation.error = error  # Hydra would print every override, credentials and all.
+        finally:
+            with suppress(OSError):  # A run that wrote nothing leaves no folder.
+                folder.rmdir()
+                folder.parent.rmdir()
 
 
 def _study(config: DictConfig, invocation: Invocation, label: str) -> Results:
@@ -81,7 +83,8 @@ def _run_in_sweep(config: DictConfig, folder: Path) -> None:
             say("\n".join([f"{label}: {', '.join(counts)}", *model_lines(results, folder)]))
         except Exception as error:
             receipt = replace(
-                receipt, error=str(error) if isinstance(error, HarnessError) else one_line(error)
+                receipt,
+                error=plain(str(error) if isinstance(error, HarnessError) else one_line(error)),
             )
             say(f"{label}: failed")
     receipt.write(folder)

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from harness.cli.status import Status, say
+from harness.credentials import without_credentials
 from harness.reporting import terminal
 from harness.results import Results
-from harness.results.config import without_credentials
 from harness.study.publishing import publish
 from harness.study.session import Session
 from harness.tracking import Logged, model_folder

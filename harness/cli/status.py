@@ -4,6 +4,8 @@ import re
 import sys
 from enum import IntEnum
 
+from harness.credentials import without_credentials
+
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -17,4 +19,5 @@ class Status(IntEnum):
 
 def say(message: str) -> None:
     """Messages quote users' files, whose control characters must not reach the terminal."""
+    message = without_credentials(message)
     print(_CONTROL.sub(lambda found: repr(found[0])[1:-1], message), file=sys.stderr, flush=True)

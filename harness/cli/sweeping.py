@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from hydra.experimental.callback import Callback
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from harness.cli.invocation import Invocation
+from harness.credentials import without_credentials
 from harness.disk import atomic
 
-NAME = "job.json"
+NAME = "harness-job.json"
 
 
 @dataclass(frozen=True)
@@ -41,3 +43,12 @@ class SweepCallback(Callback):
         if Invocation.current:
             Invocation.current.sweep = folder
             Invocation.current.tracking_uri = OmegaConf.select(config, "tracking.uri")
+
+    def on_job_start(self, config: DictConfig, **kwargs: Any) -> None:
+        """Hydra has by now written the sweep's whole config, a URI's credentials included."""
+        record = Path(config.hydra.runtime.cwd, config.hydra.sweep.dir, "multirun.yaml")
+        if config.hydra.mode == RunMode.MULTIRUN and record.exists():
+            text = record.read_text(encoding="utf-8")
+            if (clean := without_credentials(text)) != text:
+                with atomic(record) as scratch:
+                    scratch.write_text(clean, encoding="utf-8")

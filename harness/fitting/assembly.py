@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from harness.fitting.decisions import Rule
+from harness.fitting.decisions import OWN, Rule
 from harness.fitting.fit import Fit, Output
 from harness.partition import Partition, Split
 from harness.predictions import Predictions
@@ -46,6 +46,7 @@ class Assembly:
                 scores=joined.scores,
                 probabilistic=joined.probabilistic,
                 rule=rule.describe(joined),
+                overruled=rule.describe(joined) != OWN,
                 threshold=turn if turn is not None and np.isfinite(turn) else None,
             )
 

@@ -11,6 +11,7 @@ from harness.fitting.fit import Output
 from harness.metrics.curves import Curve
 from harness.metrics.levels import Levels
 from harness.options import Threshold
+from harness.options.parsing import require
 from harness.problem import Problem
 
 TUNED = ("accuracy", "cost", "f1", "youden")
@@ -43,6 +44,10 @@ class Rule:
     @property
     def tuned(self) -> bool:
         return self.threshold in TUNED
+
+    def check_scale(self, probabilistic: bool) -> None:
+        if probabilistic and isinstance(self.threshold, float):
+            require(0 <= self.threshold <= 1, "threshold", self.threshold, "a probability like 0.7")
 
     def follows_costs(self, output: Output) -> bool:
         return self.threshold == "auto" and self.costs is not None and output.probabilistic

@@ -7,6 +7,7 @@ import pickle
 import platform
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from types import FunctionType
 from typing import Any, Self
@@ -17,10 +18,11 @@ from sklearn.base import clone
 
 from harness.data.dataset import Dataset
 from harness.fitting.plan import Plan
-from harness.fitting.sources import Sources, trace
+from harness.fitting.sources import Sources, installed_code, trace
 from harness.fitting.task import Task
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "sklearn")
+_MOST_FILES = 10_000
 _OUR_PARTS = ("fitting", "metrics", "protocols")
 
 
@@ -39,12 +41,25 @@ class Identity:
         try:
             pickler.dump((clone(plan.estimator), plan.preprocess, plan.multiclass, search))
             picklable = True
-        except (pickle.PicklingError, AttributeError, TypeError, ValueError, RecursionError):
+        except (
+            pickle.PicklingError,
+            AttributeError,
+            TypeError,
+            ValueError,
+            RecursionError,
+            OSError,
+        ):
             picklable = False
         sources = trace([*pickler.modules, *_LIBRARIES])
         if not picklable or not sources.complete:
             return cls(None, sources)
         code = {name: _digest(path.read_bytes()) for name, path in sources.files.items()}
+        # A package of the user's own is reinstalled with new code far more often than a new number.
+        code |= {
+            name: _digest(*installed_code(name))
+            for name in sources.versions
+            if name not in _LIBRARIES
+        }
         raw = joblib.hash(dataset.raw) if plan.preprocess is None else None
         parts = (stream.getvalue(), pickler.named_files, code, sources.versions, _our_code(), raw)
         return cls(_digest(*parts), sources)
@@ -78,9 +93,15 @@ class _Pickler(pickle.Pickler):
     def persistent_id(self, obj: Any) -> None:
         owner = obj if isinstance(obj, type | FunctionType) else type(obj)
         self.modules.update(base.__module__ for base in getattr(owner, "__mro__", [owner]))
-        if isinstance(obj, str | Path) and os.path.isfile(obj):  # noqa: PTH113 (it never raises)
-            status = Path(obj).stat()
-            self.named_files.append((str(obj), status.st_size, status.st_mtime_ns))
+        # A decorated function is pickled by its name, whatever its type has become.
+        if callable(obj) and isinstance(module := getattr(obj, "__module__", None), str):
+            self.modules.add(module)
+        if isinstance(obj, str | Path) and os.path.exists(obj):  # noqa: PTH110 (it never raises)
+            files = list(islice(Path(obj).rglob("*"), _MOST_FILES)) or [Path(obj)]
+            if len(files) == _MOST_FILES:
+                raise ValueError("a folder that an argument names is too large to keep track of")
+            stats = ((str(path), path.stat()) for path in sorted(files) if path.is_file())
+            self.named_files += [(path, stat.st_size, stat.st_mtime_ns) for path, stat in stats]
 
 
 @cache

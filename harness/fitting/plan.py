@@ -1,5 +1,6 @@
 """A classifier's options, checked against the data and settled before any fit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from harness.fitting import estimators
 from harness.fitting.decisions import Rule
 from harness.fitting.preprocessing import stays_sparse
 from harness.fitting.search import Search
+from harness.metrics.metric import Needs
 from harness.options import Classifier, Options, Preprocess, Tune
 
 WRAPPERS = {"ovr": OneVsRestClassifier, "ovo": OneVsOneClassifier}
@@ -27,7 +29,12 @@ class Plan:
 
     @classmethod
     def of(
-        cls, name: str, classifier: Classifier, dataset: Dataset, options: Options, rank_by: Any
+        cls,
+        name: str,
+        classifier: Classifier,
+        dataset: Dataset,
+        options: Options,
+        metric_of: Callable[[str | None], Any],
     ) -> Self:
         estimator, problem = classifier.estimator, dataset.problem
         estimators.check(name, estimator)
@@ -42,7 +49,9 @@ class Plan:
         search = None
         if classifier.tune is not None and classifier.tune != Tune():
             rule = Rule.of(options.threshold, problem)
-            search = Search.of(name, classifier.tune, estimator, problem, rank_by, rule)
+            search = Search.of(
+                name, classifier.tune, estimator, problem, metric_of(classifier.tune.metric), rule
+            )
         return cls(
             estimator=estimator,
             preprocess=_settled(classifier, dataset),
@@ -55,6 +64,11 @@ class Plan:
         estimator = estimators.with_arguments(self.estimator, arguments)
         estimator = estimators.seeded(estimator, seed)
         return WRAPPERS[self.multiclass](estimator) if self.multiclass in WRAPPERS else estimator
+
+    def gives(self, needs: Needs) -> bool:
+        methods = {"decisions": "predict", "scores": "decision_function"}
+        estimator = self.build({}, 0)
+        return hasattr(estimator, "predict_proba") or hasattr(estimator, methods.get(needs, ""))
 
     @property
     def fits_per_split(self) -> int:

@@ -40,7 +40,7 @@ class Search:
 
     @classmethod
     def of(
-        cls, name: str, tune: Tune, estimator: Any, problem: Problem, rank_by: Any, rule: Rule
+        cls, name: str, tune: Tune, estimator: Any, problem: Problem, entry: Any, rule: Rule
     ) -> Self:
         key = f"classifiers.{name}.tune"
         if not tune.space:
@@ -50,17 +50,13 @@ class Search:
             for argument, values in tune.space.items()
         }
         _check_arguments(name, estimator, space)
-        entry = rank_by if tune.metric is None else tune.metric
         metric = resolve(entry, problem)
-        decided = metric.needs == "decisions" and (
-            rule.threshold != "auto" or rule.costs is not None
-        )
+        own_decisions = rule.threshold == "auto" and rule.costs is None
+        custom = Custom.of(entry) if is_custom(entry) else None
         objective = (
-            replace(Custom.of(entry), function=Custom.of(entry).load())
-            if is_custom(entry)
-            else metric.name,
+            replace(custom, function=custom.load()) if custom else metric.name,
             problem.positive,
-            rule if decided else None,
+            None if own_decisions or metric.needs != "decisions" else rule,
         )
         return cls(
             space=space,

@@ -32,10 +32,11 @@ def trace(modules: Iterable[str]) -> Sources:
             continue
         seen.add(name)
         top = name.partition(".")[0]
-        if top == "harness" or top in sys.stdlib_module_names:
-            continue
         path = _locate(name) if name != "__main__" else None
-        if _is_installed(path or _locate(top)):
+        home = path or _locate(top)
+        if top == "harness" or _is_standard(top, home):
+            continue
+        if _is_installed(home):
             versions[top] = version(top)
         elif path is not None:
             files[name] = path
@@ -69,6 +70,23 @@ def _locate(name: str) -> Path | None:
             return None
         search = list(spec.submodule_search_locations or [])
     return Path(spec.origin).resolve() if spec and spec.has_location and spec.origin else None
+
+
+def installed_code(package: str) -> list[bytes | int]:
+    """Return the Python source of an installed package, and the sizes of its compiled parts."""
+    path = _locate(package)
+    roots = getattr(sys.modules.get(package), "__path__", [])
+    roots = [path.parent] if path and path.stem == "__init__" else roots
+    files = sorted(file for root in roots for file in Path(root).rglob("*")) or filter(None, [path])
+    code = (file for file in files if file.suffix in (".py", ".so", ".pyd"))
+    return [file.read_bytes() if file.suffix == ".py" else file.stat().st_size for file in code]
+
+
+def _is_standard(top: str, path: Path | None) -> bool:
+    """The name alone does not tell: a user's own module may be called `code` or `trace`."""
+    home = Path(sysconfig.get_path("stdlib")).resolve()
+    elsewhere = path is not None and path.suffix == ".py" and not path.is_relative_to(home)
+    return top in sys.stdlib_module_names and not elsewhere
 
 
 def _is_installed(path: Path | None) -> bool:

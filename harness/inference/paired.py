@@ -140,7 +140,8 @@ def mcnemar(
 
     The interval is Bonett and Price's, for the difference of two paired proportions.
     """
-    require(min(only_a, only_b) >= 0 < n >= only_a + only_b, "n", n, "the number of test rows")
+    require(min(only_a, only_b) >= 0, "a count", min(only_a, only_b), "a number of rows")
+    require(n >= max(1, only_a + only_b), "n", n, "the number of test rows")
     discordant = only_a + only_b
     greater, less = (float(special.bdtr(k, discordant, 0.5)) for k in (only_b, only_a))
     share_a, share_b = (only_a + 1) / (n + 2), (only_b + 1) / (n + 2)
@@ -207,6 +208,7 @@ def holm(p: ArrayLike) -> Floats:
     [0.03, 0.06, 0.06]
     """
     values = np.array(p, dtype=float)
+    require(not (np.abs(values - 0.5) > 0.5).any(), "p", p, "values from 0 to 1")
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
     values[order] = np.minimum(
         1, np.maximum.accumulate(values[order] * np.arange(len(order), 0, -1))

@@ -58,6 +58,11 @@ class SplitPair:
         return bool(np.array_equal(self.a, self.b, equal_nan=True))
 
     @property
+    def lopsided(self) -> bool:
+        """Whether some split has a score for only one of the two."""
+        return bool((np.isnan(self.a) != np.isnan(self.b)).any())
+
+    @property
     def defined(self) -> tuple[Floats, Floats]:
         both = ~np.isnan(self.a - self.b)
         return self.a[both], self.b[both]
@@ -148,6 +153,10 @@ class RecordPair:
         elif partition.scheme == "single":
             name = next(test for test in ONE_SET_TESTS if suits(test, self.a.metric.name))
             name = "record" if name == "bootstrap" and not can_bootstrap(self.a) else name
+        elif self.a.metric.pooled and self.splits.lopsided:
+            # Leaving those splits out would leave out just where one of the two collapses.
+            note = "on some splits the metric is undefined for only one of the two"
+            return replace(self.test("record", level, side), note=note)
         else:
             name = "corrected_t"
         test = self.test(name, level, side)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from scipy import special, stats
 from harness.arrays import Floats
 from harness.errors import HarnessError
 from harness.inference.paired import PairedTest, Side
+from harness.options.parsing import require
 
 DIGITS = 12
 """Scores and differences are compared to this many decimals, so that rounding breaks no tie."""
@@ -44,6 +46,7 @@ def friedman(scores: ArrayLike, *, greater_is_better: bool = True, alpha: float 
         raise HarnessError(
             "Friedman's test needs a full table.", "Give two or more data sets and classifiers."
         )
+    require(0 < alpha < 1, "alpha", alpha, "a share like 0.05")
     n, k = table.shape
     ranks = stats.rankdata(-table if greater_is_better else table, axis=1) - (k + 1) / 2
     between = float((ranks.sum(axis=0) ** 2).sum())
@@ -73,6 +76,7 @@ def wilcoxon(a: ArrayLike, b: ArrayLike, *, alternative: Side = "two-sided") -> 
     """
     if np.shape(a) != np.shape(b) or not (np.isfinite(a).all() and np.isfinite(b).all()):
         raise HarnessError("a and b do not pair up.", "Give both scores for every data set.")
+    require(alternative in get_args(Side), "alternative", alternative, "two-sided, greater or less")
     d = (np.asarray(a, dtype=float) - np.asarray(b, dtype=float)).round(DIGITS)
     ranks = stats.rankdata(np.abs(d))
     statistic = min(ranks[d > 0].sum(), ranks[d < 0].sum()) + ranks[d == 0].sum() / 2

@@ -8,7 +8,7 @@ from typing import Literal
 
 from harness.inference.distributions import quantile
 from harness.inference.paired import PairedTest, Posterior, Side, bayes, holm
-from harness.inference.pairs import Pair
+from harness.inference.pairs import SPLIT_TESTS, Pair
 from harness.options import Options
 
 Verdict = Literal["a_better", "b_better", "equivalent", "identical", "inconclusive", "unavailable"]
@@ -101,7 +101,11 @@ def _with_verdict(row: Comparison, pair: Pair | str, sign: int, options: Options
         row = replace(row, posterior=bayes(a, b, test_to_train=ratio, margin=margin or 0.0))
     if pair.identical:
         return replace(row, verdict="identical")
-    if margin is not None and -margin < test.low and test.high < margin:
+    if (
+        margin is not None
+        and max(-test.low, test.high, abs(pair.gap)) < margin
+        and not math.isnan(test.low)
+    ):
         return replace(row, verdict="equivalent")
     # Dietterich's t rests on one fold, which may point away from the other nine.
     direction = test.statistic if test.name == "five_by_two_t" else test.difference
@@ -148,7 +152,9 @@ def _passes(pair: Pair | str, sign: int, options: Options) -> tuple[bool, str]:
     test = pair.test(options.compare.test, 1 - 2 * alpha, side)
     if pair.identical:
         return margin is not None, "the predictions are identical"
-    bound = test.low if sign > 0 else -test.high
+    if test.name in SPLIT_TESTS and pair.splits.lopsided:
+        return False, "some splits have a score for only one of the two"
+    bound = min(test.low if sign > 0 else -test.high, sign * pair.gap)
     if math.isnan(test.p) or (margin is not None and math.isnan(bound)):
         return False, f"there is no valid test: {test.note}"
     if margin is not None:

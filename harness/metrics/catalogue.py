@@ -18,6 +18,11 @@ ALIASES = {
     "roc_auc_ovr": "roc_auc_macro",
     "roc_auc_ovr_weighted": "roc_auc_weighted",
 }
+BY_SCIKIT_LEARN = {
+    "roc_auc_ovo": ("roc_auc_score", {"multi_class": "ovo"}),
+    "roc_auc_ovo_weighted": ("roc_auc_score", {"multi_class": "ovo", "average": "weighted"}),
+    "top_k_accuracy": ("top_k_accuracy_score", {}),
+}
 SINGLE_LABEL = (
     "accuracy",
     "error_rate",
@@ -81,6 +86,12 @@ def resolve(entry: Any, problem: Problem, chosen: Iterable[Metric] = ()) -> Metr
     """Find the metric that a name, an import path, a function or a mapping stands for."""
     if is_custom(entry):
         return custom.metric(custom.Custom.of(entry), problem)
+    if entry in BY_SCIKIT_LEARN:
+        function, arguments = BY_SCIKIT_LEARN[entry]
+        scorer = custom.Custom(
+            function=f"sklearn.metrics.{function}", name=entry, arguments=arguments, low=0, high=1
+        )
+        return custom.metric(scorer, problem)
     known = catalogue(problem) | {metric.name: metric for metric in chosen}
     name = entry if entry in known else ALIASES.get(entry, entry)
     if name in known:

@@ -1,5 +1,6 @@
 """A user's own metric: a function of the truth and the predictions."""
 
+import inspect
 import pkgutil
 import warnings
 from collections.abc import Callable, Mapping
@@ -24,7 +25,7 @@ class Custom:
     function: Any = None
     name: str | None = None
     greater_is_better: bool | None = None
-    needs: Needs = "decisions"
+    needs: Needs | None = None
     low: float | None = None
     high: float | None = None
     arguments: dict[str, Any] = field(default_factory=dict)
@@ -55,9 +56,10 @@ def metric(custom: Custom, problem: Problem) -> Metric:
     """Wrap the function, and try it on perfect predictions so that a mistake shows at once."""
     function = custom.load()
     name = custom.name or getattr(function, "__name__", "custom")
+    needs = custom.needs or _needs_of(function)
 
     def call(outcome: Outcome) -> float:
-        if custom.needs == "decisions":
+        if needs == "decisions":
             given = _labels(outcome.decided, problem)
         elif problem.positive is None:
             given = outcome.scored
@@ -102,11 +104,26 @@ def metric(custom: Custom, problem: Problem) -> Metric:
             -np.inf if custom.low is None else custom.low,
             np.inf if custom.high is None else custom.high,
         ),
-        needs=custom.needs,
+        needs=needs,
         scale="plain" if custom.low is None or custom.high is None else "bounded",
-        leans=custom.needs == "decisions",
-        pooled=custom.needs != "scores",
+        leans=needs == "decisions",
+        pooled=needs != "scores",
         undefined="the function gave no finite number",
+    )
+
+
+def _needs_of(function: Callable[..., float]) -> Needs:
+    """Go by the second argument's name, as scikit-learn's metrics have it."""
+    try:
+        second = "".join(list(inspect.signature(function).parameters)[1:2])
+    except (TypeError, ValueError):
+        second = ""
+    if "prob" in second or getattr(function, "__name__", "").endswith("log_loss"):
+        return "probabilities"
+    return (
+        "scores"
+        if "score" in second or "decision" in second.removesuffix("decisions")
+        else "decisions"
     )
 
 

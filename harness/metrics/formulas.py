@@ -25,7 +25,10 @@ def from_confusion(
     >>> round(from_confusion([[20, 5], [10, 1000]], positive=0)["f1"], 6)
     0.727273
     """
-    cells = np.asarray(matrix, dtype=float)
+    try:
+        cells = np.asarray(matrix, dtype=float)
+    except (TypeError, ValueError):
+        cells = np.empty(0)
     classes = len(cells) if cells.ndim == 2 else 0
     if (
         classes < 2

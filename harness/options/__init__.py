@@ -4,7 +4,6 @@ from harness.options.classifier import Classifier, Preprocess, Tune
 from harness.options.dataset import DatasetOptions, Limits
 from harness.options.parsing import parse
 from harness.options.study import (
-    Alternative,
     CacheOptions,
     CompareOptions,
     ExecutorOptions,
@@ -15,7 +14,6 @@ from harness.options.study import (
 )
 
 __all__ = [
-    "Alternative",
     "CacheOptions",
     "Classifier",
     "CompareOptions",

@@ -2,12 +2,12 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
 from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 from harness.errors import HarnessError, listing, nearest
 
@@ -27,7 +27,7 @@ _MISMATCH = object()
 
 def parse(schema: type[T], given: Mapping[str, Any], prefix: str = "") -> T:
     """Build `schema` from `given`, refusing unknown keys and values of the wrong type."""
-    types = _types(schema)
+    types = _types(cast(Hashable, schema))
     values = {}
     for key, value in given.items():
         if key not in types:

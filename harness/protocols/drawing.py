@@ -21,7 +21,7 @@ def draw(dataset: Dataset, options: Options, splitter: Any = None) -> Partition:
     """Draw the splits of `options.protocol`, or of a scikit-learn splitter."""
     name = options.protocol.name
     if splitter is not None:
-        name, drawn = type(splitter).__name__, from_splitter(dataset, splitter)
+        name, drawn = type(splitter).__name__, from_splitter(dataset, splitter, options.seed)
     else:
         settings = settings_of(options.protocol)
         units = int(dataset.problem.units.max()) + 1

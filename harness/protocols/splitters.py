@@ -1,5 +1,6 @@
 """Any scikit-learn splitter as a protocol."""
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -11,9 +12,12 @@ from harness.partition import Scheme, Split
 from harness.protocols.recipes import Drawn
 
 
-def from_splitter(dataset: Dataset, splitter: Any) -> Drawn:
+def from_splitter(dataset: Dataset, splitter: Any, seed: int) -> Drawn:
     """Draw the splitter's splits, and tell from their overlap how they are to be pooled."""
     problem, name = dataset.problem, type(splitter).__name__
+    if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
+        splitter = copy(splitter)
+        splitter.random_state = seed
     try:
         drawn = splitter.split(dataset.features, problem.truth, problem.groups)
         pairs = [(np.asarray(train), np.sort(test)) for train, test in drawn]
@@ -46,6 +50,11 @@ def from_splitter(dataset: Dataset, splitter: Any) -> Drawn:
         scheme = "loo"
     elif repeat == 0 and all(len(train) and train.max() < test[0] for train, test in pairs):
         scheme = "forward"
+        if dataset.time is not None and (np.diff(dataset.time) < 0).any():
+            raise HarnessError(
+                f"{name} splits by position, and the rows are not in time order.",
+                'Sort them, or use protocol="forward".',
+            )
     elif repeat > 0 and not all([*covered, seen.all()]):
         scheme = "resampled"
         splits = [replace(split, repeat=index, fold=0) for index, split in enumerate(splits)]

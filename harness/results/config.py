@@ -9,18 +9,9 @@ from typing import Any
 import numpy as np
 import yaml
 
-_CREDENTIALS = re.compile(r"(?<=://)[^\s]*@")
-_SECRET_ARGUMENT = re.compile(r"(?i)(?<=[?&;])(\w*(?:password|pwd|token|secret|key)=)[^&;\s]*")
+from harness.credentials import without_credentials
+
 _INTERPOLATION = re.compile(r"(\\*)\$\{")
-
-
-def without_credentials(text: str) -> str:
-    """Take the user, password and tokens out of any URI in the text.
-
-    >>> without_credentials("postgresql://ann:p@ss@db/mlflow?password=x")
-    'postgresql://db/mlflow?password=***'
-    """
-    return _SECRET_ARGUMENT.sub(r"\1***", _CREDENTIALS.sub("", text))
 
 
 def plain(value: Any) -> Any:

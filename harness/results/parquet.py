@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -50,12 +51,14 @@ def _about(panel: Panel, partition: Partition) -> dict[str, Any]:
         "description": partition.description,
         "scheme": partition.scheme,
         "splits": [(split.repeat, split.fold, split.train_size) for split in partition.splits],
+        "failures": [asdict(failure) for failure in panel.failures],
         "classifiers": {
             name: {
                 "decisions": given.decisions is not None,
                 "scores": given.scores is not None,
                 "probabilistic": given.probabilistic,
                 "rule": given.rule,
+                "overruled": given.overruled,
                 "threshold": given.threshold,
             }
             for name, given in panel.predictions.items()

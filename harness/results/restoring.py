@@ -78,6 +78,7 @@ def predictions_of(
             scores=np.ascontiguousarray(rows[scores], dtype=float) if given["scores"] else None,
             probabilistic=given["probabilistic"],
             rule=given["rule"],
+            overruled=given["overruled"],
             threshold=given["threshold"],
         )
     return restored
@@ -87,4 +88,4 @@ def _codes(frame: pd.DataFrame, column: str, about: dict[str, Any]) -> Ints:
     if about["multilabel"]:
         return np.asarray(frame[[f"{column}_{label}" for label in about["classes"]]], dtype=int)
     which, labels = pd.factorize(frame[column], use_na_sentinel=False)
-    return np.take(np.array([about["classes"].index(label) for label in labels]), which)
+    return np.asarray(np.take([about["classes"].index(label) for label in labels], which))

@@ -48,6 +48,13 @@ class Contest:
     partition: Partition
     contenders: dict[str, Contender]
     selected: bool = False
+    notices: tuple[str, ...] = ()
+
+    def missing(self, name: str) -> int:
+        """Count a classifier's failed splits, also those that no classifier has left a trace of."""
+        contender = self.contenders[name]
+        absent = len(self.partition.splits) - len(contender.predictions.partition.splits)
+        return max(absent, sum(failure.repeat >= 0 for failure in contender.failures))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,14 +73,14 @@ def analyse(contest: Contest, chosen: Chosen, options: Options) -> Findings:
     for metric in chosen.metrics:
         scores = {name: Scored(metric, sample) for name, sample in samples.items()}
         family = {
-            (a, b): _pair(scores, a, b, contest.partition)
+            (a, b): _pair(scores, a, b, contest)
             for a, b in pairings(list(scores), options.compare.baseline)
         }
         estimates = {
             name: _estimate_row(name, one, contest, options) for name, one in scores.items()
         }
         if metric is chosen.rank_by:
-            ranked = _ranked(scores, contest.partition)
+            ranked = _ranked(scores, contest)
             passed = gate(family, metric.name, metric.sign, options)
             if contest.selected and len(ranked) > 1:
                 estimates[ranked[0]]["bbc_cv"] = bbc_cv([scores[name] for name in ranked])
@@ -110,32 +117,28 @@ def analyse(contest: Contest, chosen: Chosen, options: Options) -> Findings:
     return Findings(panel, doubts.about(panel, options), passed)
 
 
-def _missing(scored: Scored, partition: Partition) -> int:
-    return len(partition.splits) - len(scored.sample.predictions.partition.splits)
-
-
 def _estimate_row(name: str, scored: Scored, contest: Contest, options: Options) -> Row:
     row = {"classifier": name, "metric": scored.metric.name}
     row |= asdict(estimate(scored, options.level, options.interval))
-    if missing := _missing(scored, contest.partition):
-        note = f"incomplete: {missing} of {len(contest.partition.splits)} fits failed"
+    if missing := contest.missing(name):
+        note = f"incomplete: {missing} of {missing + len(scored.splits)} fits failed"
         row["note"] = "; ".join(filter(None, [note, row["note"]]))
     return row | contest.contenders[name].extras.get(scored.metric.name, {})
 
 
-def _pair(scores: Mapping[str, Scored], a: str, b: str, partition: Partition) -> Pair | str:
+def _pair(scores: Mapping[str, Scored], a: str, b: str, contest: Contest) -> Pair | str:
     for name in (a, b):
-        if _missing(scores[name], partition):
+        if contest.missing(name):
             return f"{name} has failed fits"
         if math.isnan(scores[name].value):
             return f"{scores[name].metric.name} is undefined for {name}"
     return RecordPair(scores[a], scores[b])
 
 
-def _ranked(scores: Mapping[str, Scored], partition: Partition) -> tuple[str, ...]:
+def _ranked(scores: Mapping[str, Scored], contest: Contest) -> tuple[str, ...]:
     merits = {
         name: round(scored.metric.sign * scored.value, 12)
         for name, scored in scores.items()
-        if not _missing(scored, partition) and not math.isnan(scored.value)
+        if not contest.missing(name) and not math.isnan(scored.value)
     }
     return tuple(sorted(merits, key=lambda name: -merits[name]))

@@ -9,10 +9,12 @@ from typing import Any
 from harness.data import Columns, from_arrays
 from harness.errors import HarnessError
 from harness.options import Classifier, Options, parse
+from harness.options.parsing import require
 from harness.reporting.progress import progress_bar
 from harness.results import Results
+from harness.results.config import plain
 from harness.study.inputs import Place, Table, compare_sources, named_sources
-from harness.study.publishing import new_folder, publish
+from harness.study.publishing import check_folder, new_folder, publish
 from harness.study.running import run_study
 from harness.study.scoring import score_sources
 from harness.study.session import Session
@@ -44,7 +46,9 @@ def evaluate(
             `protocol` is a name, a mapping or a scikit-learn splitter. `positive` and `costs`
             are short for those of `dataset`. `cache` and `tracking` are off unless given.
     """
-    splitter = options.pop("protocol") if _is_splitter(options.get("protocol")) else None
+    splitter = options["protocol"] if _is_splitter(options.get("protocol")) else None
+    if splitter is not None:
+        options["protocol"] = plain(splitter)
     settings = parse(Options, _as_config(options))
     if not isinstance(classifiers, Mapping):
         raise HarnessError(
@@ -63,6 +67,8 @@ def evaluate(
     dataset = from_arrays(
         X, y, settings.dataset, settings.limits, groups=groups, time=time, folds=folds
     )
+    if out is not None:
+        check_folder(Path(out))
     with Session() as session:
         with progress_bar(shown=progress) as advance:
             results = run_study(
@@ -164,5 +170,7 @@ def _as_config(keywords: dict[str, Any]) -> dict[str, Any]:
         if isinstance(config.get(key), str):
             config[key] = {"name": config[key]}
     if short := {key: config.pop(key) for key in ("positive", "costs") if key in config}:
-        config["dataset"] = {**config.get("dataset", {}), **short}
+        dataset = config.get("dataset", {})
+        require(isinstance(dataset, Mapping), "dataset", dataset, "a mapping of its keys")
+        config["dataset"] = {**dataset, **short}
     return config

@@ -9,6 +9,7 @@ from harness.inference.pairs import ONE_SET_TESTS, SPLIT_TESTS, suits
 from harness.metrics.catalogue import catalogue, defaults, is_custom, resolve
 from harness.metrics.metric import Metric
 from harness.options import Options
+from harness.options.parsing import require
 from harness.partition import Partition
 from harness.predictions import Predictions
 from harness.problem import Problem
@@ -16,11 +17,11 @@ from harness.problem import Problem
 
 @dataclass(frozen=True, eq=False)
 class Chosen:
-    """The metrics to report, and the one that ranks, also as the config gives it (`entry`)."""
+    """The metrics to report, and the one that ranks."""
 
     metrics: tuple[Metric, ...]
     rank_by: Metric
-    entry: Any
+    entries: dict[str, Any]
     notices: tuple[str, ...]
 
     @classmethod
@@ -43,11 +44,17 @@ class Chosen:
                     "Name your own, as in {function: scores.mine, name: mine}.",
                 )
         notices = tuple(
-            f"{'more' if metric.greater_is_better else 'less'} is better for {metric.name} "
-            "(greater_is_better in its entry of metrics)"
+            f"{metric.name} is given {metric.needs}, and {'more' if metric.sign > 0 else 'less'} "
+            "is better (needs and greater_is_better, in its entry of metrics)"
             for metric in custom
         )
-        return cls(tuple(named.values()), rank_by, entries.get(rank_by, wanted), notices)
+        by_name = {metric.name: entry for metric, entry in entries.items()}
+        return cls(tuple(named.values()), rank_by, by_name, notices)
+
+    def entry(self, name: str | None) -> Any:
+        """Return what the config says for a metric's name; without a name, for `rank_by`."""
+        name = name or self.rank_by.name
+        return self.entries.get(name, name)
 
 
 def _has_input(metric: Metric, given: Collection[Predictions]) -> bool:
@@ -74,8 +81,15 @@ def check_names(options: Options, names: Collection[str]) -> None:
             raise unknown(f"classifier in compare.{key}:", name, names)
 
 
+def check_margin(options: Options, rank_by: Metric) -> None:
+    margin, (low, high) = options.compare.margin, rank_by.bounds
+    wanted = f"less than the range of {rank_by.name}, in its units: one point of accuracy is 0.01"
+    require(margin is None or margin < high - low, "compare.margin", margin, wanted)
+
+
 def check_methods(options: Options, partition: Partition, rank_by: Metric) -> None:
     """Refuse a test or an interval that the protocol cannot give."""
+    check_margin(options, rank_by)
     test, splits = options.compare.test, len(partition.splits)
     repeats = len(partition.repeat_spans)
     needs = None

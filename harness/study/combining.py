@@ -33,7 +33,7 @@ def combine(
         chosen = Chosen.of(options, contest.partition.problem, given)
         own = _for_entries(options, list(contest.contenders))
         findings.append(analyse(contest, chosen, own))
-        notices += chosen.notices
+        notices += [*contest.notices, *chosen.notices]
         if own.compare.baseline != options.compare.baseline:
             notices.append(f"where {options.compare.baseline} is no entry, all pairs are compared")
     panels = [found.panel for found in findings]
@@ -76,18 +76,9 @@ def _gate(findings: list[Findings], options: Options) -> Gate | None:
     gates = []
     for found in findings:
         place = f"on {found.panel.dataset}, " * (len(findings) > 1)
-        if found.gate:
-            gates.append(replace(found.gate, reason=place + found.gate.reason))
-        elif candidate in found.panel.entries:
-            gates.append(
-                Gate(
-                    candidate,
-                    baseline,
-                    found.panel.rank_by,
-                    False,
-                    f"{place}the two share no partition",
-                )
-            )
+        undecided = Gate(candidate, baseline, found.panel.rank_by, False, "the two were not paired")
+        gate = found.gate or undecided
+        gates.append(replace(gate, reason=place + gate.reason))
     return strictest(gates)
 
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from harness.cautions import Caution
 from harness.errors import HarnessError
 from harness.options import Options, parse
@@ -13,7 +15,17 @@ from harness.study.combining import combine, strictest
 from harness.study.merging import Part, contest_of, merged
 from harness.study.reframing import reframed
 
+_OF_A_STUDY = (
+    "protocol.",
+    "executor",
+    "final_model",
+    "train_scores",
+    "dataset.drop",
+    "dataset.time",
+    "dataset.test_path",
+)
 _FROM_THE_DATA_OR_FITS = (
+    "failed_job",
     "leak",
     "hidden_groups",
     "duplicates",
@@ -31,6 +43,14 @@ def inherited(earlier: Options, given: Mapping[str, Any]) -> Options:
     if isinstance(given.get("compare", {}), Mapping):
         given = {**given, "compare": compare | given.get("compare", {})}
     return parse(Options, {**kept, **given})
+
+
+def with_idle_keys(results: Results, given: Mapping[str, Any], used: Sequence[str] = ()) -> Results:
+    """Say which of the given keys concern only a study's own splits and fits."""
+    keys = [*given, *(f"{g}.{key}" for g in ("dataset", "protocol") for key in given.get(g, ()))]
+    idle = [key for key in keys if key.startswith(_OF_A_STUDY) and key not in used]
+    notices = (f"{key} has no effect, since nothing is split or fitted here" for key in idle)
+    return replace(results, notices=(*results.notices, *notices))
 
 
 def compare_runs(runs: Sequence[Results], names: Sequence[str] | None, options: Options) -> Results:
@@ -76,12 +96,15 @@ def sweep(jobs: Sequence[tuple[Job, Results | None]], options: Options) -> Resul
         for key in swept
         if naming.group_of(key) in naming.ANALYSIS
     ]
+    gate = strictest([run.gate for run in runs if run.gate])
+    if gate and gate.passed and failed:
+        gate = replace(gate, passed=False, reason="a job failed before it could be tested")
     return replace(
         results,
         jobs=tuple(job for job, _ in jobs),
         cautions=(*failed, *results.cautions),
         notices=(*results.notices, *first),
-        gate=strictest([run.gate for run in runs if run.gate]),
+        gate=gate,
         fit_counts={key: sum(run.fit_counts[key] for run in runs) for key in results.fit_counts},
         seconds=results.seconds + sum(run.seconds for run in runs),
         versions={name: v for run in [results, *runs] for name, v in run.versions.items()},
@@ -89,7 +112,12 @@ def sweep(jobs: Sequence[tuple[Job, Results | None]], options: Options) -> Resul
 
 
 def _distinct(run: Results) -> bool:
-    return run.options.dataset.source != "file" or len(run.panels) > 1
+    dataset, partition = run.options.dataset, run.panels[0].partition
+    if dataset.source != "file" or dataset.name or len(run.panels) > 1 or partition is None:
+        return True
+    # Labels that are sorted by class are the same in any file of that size.
+    truth = partition.problem.truth
+    return bool(np.count_nonzero(np.diff(truth, axis=0)) < len(partition.problem.classes))
 
 
 def _called(job: Job, swept: list[str]) -> str:

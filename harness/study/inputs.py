@@ -12,7 +12,7 @@ from harness.errors import HarnessError
 from harness.options import Options, parse
 from harness.results import Results, load
 from harness.study import naming
-from harness.study.comparing import compare_runs, inherited
+from harness.study.comparing import compare_runs, inherited, with_idle_keys
 from harness.study.score_tables import compare_datasets, compare_folds
 from harness.study.scoring import Sources
 
@@ -27,7 +27,7 @@ def named_sources(
     if isinstance(given, Mapping):
         given, names = list(given.values()), list(map(str, given))
     listed = given if isinstance(given, list | tuple) else [given]
-    tables = [one if isinstance(one, pd.DataFrame) else Path(one) for one in listed]
+    tables = [one if isinstance(one, pd.DataFrame) else _path(one, "a DataFrame") for one in listed]
     if not tables or (names is not None and not len(names) == len(set(names)) == len(tables)):
         raise HarnessError(
             f"{len(tables)} files of predictions were given.",
@@ -55,14 +55,29 @@ def compare_sources(
             "Give the runs' folders, or --folds FILE, or --datasets FILE.",
         )
     if runs:
-        loaded = [run if isinstance(run, Results) else load(run) for run in runs]
-        return compare_runs(loaded, names, inherited(loaded[0].options, given))
+        loaded = [run if isinstance(run, Results) else load(_path(run, "Results")) for run in runs]
+        return with_idle_keys(
+            compare_runs(loaded, names, inherited(loaded[0].options, given)), given
+        )
     options, table = parse(Options, given), datasets if folds is None else folds
     if isinstance(table, pd.DataFrame):
         frame, name = table, "the table"
     else:
-        frame, name = read_table(path := Path(table), options.dataset, options.limits), path.name
-    return (compare_datasets if folds is None else compare_folds)(frame, name, names, options)
+        path = _path(table, "a DataFrame")
+        frame, name = read_table(path, options.dataset, options.limits), path.name
+    if frame.empty:
+        raise HarnessError(f"{name} is empty.", "Give a column of scores per classifier.")
+    results = (compare_datasets if folds is None else compare_folds)(frame, name, names, options)
+    used = ("protocol.folds", "protocol.test_size") if folds is not None else ()
+    return with_idle_keys(results, given, used)
+
+
+def _path(given: object, otherwise: str) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise HarnessError(
+            f"a {type(given).__name__} will not do here.", f"Give a path or {otherwise}."
+        )
+    return Path(given)
 
 
 def _stem(path: Path) -> str:

@@ -10,6 +10,11 @@ from harness.results.tables import COLUMNS
 from harness.study import naming
 from harness.study.analysis import Contender, Contest
 
+_FEATURE_SETS = (
+    "data with the same labels and splits is taken as feature sets of the same records "
+    "(runs with different dataset.name stay apart)"
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
@@ -17,8 +22,8 @@ class Part:
 
     Attributes:
         named: Whether the user chose the label.
-        distinct: Whether another name means other records. Files of different names may be
-            feature sets of the same records; two generated data sets only happen to share labels.
+        distinct: Whether another name means other records. Two files with the same labels are
+            usually feature sets of the same records; two generated data sets only happen to be.
     """
 
     contest: Contest
@@ -100,12 +105,14 @@ def _placed(contest: Contest, group: list[Part], firsts: list[Part]) -> Contest:
     keys = [key for key in naming.varying([p.overrides for p in namesakes]) if key not in within]
     of_data = [key for key in keys if naming.group_of(key) == "dataset"]
     others = [key for key in keys if naming.group_of(key) not in ("dataset", "classifiers")]
+    data = {part.contest.source.fingerprint for part in group}
     variant = contest.source.variant or not set(of_data) <= set(naming.NAME_A_DATA_SET)
     return replace(
         contest,
         dataset=naming.labelled(dataset, naming.settings(first.overrides, of_data)),
         protocol=naming.labelled(protocol, naming.settings(first.overrides, others)),
         source=replace(contest.source, variant=variant),
+        notices=(_FEATURE_SETS,) if len(data - {None}) > 1 else (),
     )
 
 

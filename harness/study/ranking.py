@@ -99,6 +99,8 @@ def _verdict(
     sentences = [f"{sentence} and beats {spoken(beaten)}." if beaten else f"{sentence}."]
     if undecided := [name for name in mean_ranks if name in rivals and name not in beaten]:
         sentences.append(f"It is not shown to beat {spoken(undecided)}.")
+    if len(mean_ranks) == 2:
+        return " ".join(sentences)  # Friedman's test would only be a rough sign test.
     finding = (
         "finds that the ranks differ"
         if overall.p < options.alpha

@@ -15,6 +15,13 @@ from harness.study.analysis import Contest
 def reframed(contest: Contest, options: Options) -> Contest:
     """Apply `dataset.positive`, `dataset.costs` and `threshold`, where they are set."""
     problem, given = contest.partition.problem, options.dataset
+    if options.threshold == "model" and any(
+        c.predictions.overruled for c in contest.contenders.values()
+    ):
+        raise HarnessError(
+            "these decisions followed costs or a threshold, and the classifiers' own are not here.",
+            "Run the study again with threshold=model, or give the threshold as a number.",
+        )
     if given.positive is None and given.costs is None and options.threshold in ("auto", "model"):
         return contest
     if given.positive is not None:
@@ -37,6 +44,7 @@ def reframed(contest: Contest, options: Options) -> Contest:
             f"threshold={options.threshold} needs training rows, and only test rows are here.",
             "Give the threshold as a number, or tune it in a study.",
         )
+    rule.check_scale(any(one.predictions.probabilistic for one in contest.contenders.values()))
     partition = replace(contest.partition, problem=problem)
     contenders = {}
     for name, one in contest.contenders.items():
@@ -65,5 +73,6 @@ def _decided(predictions: Predictions, rule: Rule) -> Predictions:
         predictions,
         decisions=rule.decide(output, cut),
         rule=rule.describe(output),
+        overruled=True,
         threshold=rule.turning_point(output, cut),
     )

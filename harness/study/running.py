@@ -31,24 +31,13 @@ def run_study(
     splitter: Any = None,
 ) -> Results:
     start, problem = time.perf_counter(), dataset.problem
-
-    # All that can be refused is refused before the first fit.
-    if not classifiers:
-        raise HarnessError(
-            "there are no classifiers.", "Name some, as in 'classifiers=[logistic,forest]'."
-        )
     chosen = Chosen.of(options, problem)
-    Rule.of(options.threshold, problem)
     plans = {
         name: Plan.of(name, one, dataset, options, chosen.entry)
         for name, one in classifiers.items()
     }
     partition = protocols.draw(dataset, options, splitter)
-    check_names(options, plans)
-    check_methods(options, partition, chosen.rank_by)
-    protocols.check_fits(
-        len(partition.splits) * sum(p.fits_per_split for p in plans.values()), options
-    )
+    _check(plans, partition, chosen, options)
 
     splits = [*partition.splits, *[whole(dataset)] * (partition.protocol == "bootstrap")]
     fits = runner.run(dataset, tasks_for(plans, splits, partition, options))
@@ -70,12 +59,9 @@ def run_study(
     )
     found = analyse(contest, chosen, options)
 
-    wanted = {"none": (), "best": found.panel.ranked[:1], "all": found.panel.ranked}[
-        options.final_model
-    ]
-    models, failed = _final_models(
-        {n: plans[n] for n in wanted}, dataset, partition, options, runner
-    )
+    wanted = found.panel.ranked[: {"none": 0, "best": 1, "all": None}[options.final_model]]
+    finalists = {name: plans[name] for name in wanted}
+    models, failed = _final_models(finalists, dataset, partition, options, runner)
     warned = [caution for name in plans for caution in contenders.warnings(name, fits.of(name))]
     identities = fits.identities.items()
     unstored = [name for name, identity in identities if runner.store and not identity.digest]
@@ -102,6 +88,25 @@ def run_study(
         seconds=time.perf_counter() - start,
         models=models,
     )
+
+
+def _check(
+    plans: Mapping[str, Plan], partition: Partition, chosen: Chosen, options: Options
+) -> None:
+    """All that can be refused is refused before the first fit."""
+    if not plans:
+        raise HarnessError("there are no classifiers.", "Name some: 'classifiers=[logistic,tree]'")
+    if not any(plan.gives(chosen.rank_by.needs) for plan in plans.values()):
+        raise HarnessError(
+            f"{chosen.rank_by.name} needs {chosen.rank_by.needs}, which no classifier here gives.",
+            "Set another rank_by.",
+        )
+    rule = Rule.of(options.threshold, partition.problem)
+    rule.check_scale(any(plan.gives("probabilities") for plan in plans.values()))
+    check_names(options, plans)
+    check_methods(options, partition, chosen.rank_by)
+    per_split = sum(plan.fits_per_split for plan in plans.values())
+    protocols.check_fits(len(partition.splits) * per_split, options)
 
 
 def _final_models(

@@ -1,11 +1,11 @@
 """Plain tables of scores, with a column per classifier: by fold, or by data set."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from harness.arrays import Floats
 from harness.errors import HarnessError
@@ -13,20 +13,20 @@ from harness.inference.estimates import Estimate
 from harness.inference.intervals import t_interval
 from harness.inference.pairs import SPLIT_TESTS, SplitPair
 from harness.inference.verdicts import gate, judge, pairings
-from harness.metrics.catalogue import catalogue, resolve
 from harness.metrics.metric import Metric
-from harness.metrics.rowwise import ACCURACY
 from harness.options import Options
 from harness.options.parsing import require
-from harness.problem import Problem
 from harness.results import Entry, Panel, Results, Source
 from harness.results.config import plain
 from harness.results.tables import PANEL_TABLES, table
 from harness.study import doubts, provenance
-from harness.study.choices import check_names
+from harness.study.choices import check_margin, check_names
 from harness.study.ranking import rank
 from harness.study.rows import comparison_row
+from harness.study.score_columns import ScoreColumns, key_of
 from harness.study.verdict import verdict
+
+_NAMES_DATA_SETS = ("dataset", "name", "id", "task")
 
 
 def compare_folds(
@@ -42,11 +42,10 @@ def compare_folds(
         "t or corrected_t",
     )
     places, scores = _places(frame, name, options)
-    scores = _scores(
-        scores, name, names, "Keep repeat, fold and a column of numbers per classifier."
-    )
+    read = ScoreColumns.of(scores, name, names, options)
+    scores, metric, assumed = read.scores, read.metric, read.notices
     check_names(options, list(scores.columns))
-    metric, assumed = _metric(scores, options)
+    check_margin(options, metric)
     folds, repeats = places.fold.nunique(), places.repeat.nunique()
     if test.startswith("five_by_two") and (repeats, len(places)) != (5, 10):
         raise HarnessError(
@@ -115,19 +114,11 @@ def compare_datasets(
     )
     notices = tuple(frame.attrs.get("notices", ()))
     first = frame.columns[0]
-    if not pd.api.types.is_numeric_dtype(frame[first]) or _key(first) in (
-        "dataset",
-        "name",
-        "id",
-        "task",
-    ):
+    if not is_numeric_dtype(frame[first]) or key_of(first) in _NAMES_DATA_SETS:
         frame = frame.set_index(first)
-    scores = _scores(
-        frame,
-        name,
-        names,
-        "Keep the data sets' names first, then a column of numbers per classifier.",
-    )
+    read = ScoreColumns.of(frame, name, names, options)
+    scores, metric, assumed = read.scores, read.metric, read.notices
+    check_margin(options, metric)
     scores.index = [str(label) for label in scores.index]
     if scores.index.has_duplicates:
         twice = scores.index[scores.index.duplicated()][0]
@@ -140,7 +131,6 @@ def compare_datasets(
             f'{name} has no score of "{classifier}" on "{dataset}".',
             "Fill it in, or remove that row or column.",
         )
-    metric, assumed = _metric(scores, options)
     ranked = rank(scores, "given", metric.name, metric.sign, options)
     return Results(
         kind="compare",
@@ -155,13 +145,9 @@ def compare_datasets(
     )
 
 
-def _key(column: object) -> str:
-    return str(column).casefold().replace(" ", "").replace("_", "")
-
-
 def _places(frame: pd.DataFrame, name: str, options: Options) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Split off `repeat` and `fold`, numbered from 0 and in order."""
-    given = {_key(column): column for column in frame if _key(column) in ("repeat", "fold")}
+    given = {key_of(column): column for column in frame if key_of(column) in ("repeat", "fold")}
     size, count = options.protocol.folds or len(frame), np.arange(len(frame))
     places = pd.DataFrame(
         {key: pd.factorize(frame[column], sort=True)[0] for key, column in given.items()},
@@ -177,43 +163,6 @@ def _places(frame: pd.DataFrame, name: str, options: Options) -> tuple[pd.DataFr
         )
     order = np.lexsort((places.fold, places.repeat))
     return places.iloc[order], frame.drop(columns=list(given.values())).iloc[order]
-
-
-def _scores(frame: pd.DataFrame, name: str, names: Sequence[str] | None, fix: str) -> pd.DataFrame:
-    for column, values in frame.items():
-        if (
-            not pd.api.types.is_numeric_dtype(values)
-            or not np.isfinite(values.dropna()).all()
-            or values.count() < 2
-        ):
-            raise HarnessError(
-                f'the column "{column}" of {name} does not hold two or more scores.', fix
-            )
-    if frame.shape[1] < 2:
-        raise HarnessError(f"{name} holds fewer than two classifiers.", fix)
-    labels = list(names or map(str, frame.columns))
-    if not len(labels) == len(set(labels)) == frame.shape[1]:
-        raise HarnessError(
-            f"{name} holds {frame.shape[1]} classifiers.", "Give each a different name."
-        )
-    return frame.astype(float).set_axis(labels, axis=1)
-
-
-def _metric(scores: pd.DataFrame, options: Options) -> tuple[Metric, list[str]]:
-    """Find the metric that `rank_by` names, for its direction and range."""
-    metric, assumed = (
-        replace(ACCURACY, name="score"),
-        ["higher scores are taken as better (rank_by names the metric)"],
-    )
-    if options.rank_by is not None:
-        names, rows = ("0", "1"), np.arange(2)
-        single = Problem(truth=rows, classes=names, rows=rows, positive=1, costs=1 - np.eye(2))
-        several = catalogue(Problem(truth=np.eye(2, dtype=int), classes=names, rows=rows))
-        metric, assumed = resolve(options.rank_by, single, several.values()), []
-    low, high = metric.bounds
-    if metric.name == "cost" or scores.min(axis=None) < low or scores.max(axis=None) > high:
-        metric = replace(metric, bounds=(-math.inf, math.inf))
-    return metric, assumed
 
 
 def _test_to_train(folds: int, repeats: int, options: Options) -> tuple[float, str]:

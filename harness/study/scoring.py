@@ -1,7 +1,7 @@
 """Predictions made elsewhere, or a run's own, scored like a study."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,13 @@ from harness.data import Columns, read_predictions
 from harness.errors import HarnessError, one_line
 from harness.options import Options, parse
 from harness.partition import Partition
-from harness.predictions import Predictions
+from harness.predictions import Failure, Predictions
 from harness.results import Entry, Results, parquet, restoring
 from harness.results.loading import check_format, options_of
 from harness.study import provenance
 from harness.study.analysis import Contender, Contest
 from harness.study.combining import combine
-from harness.study.comparing import inherited
+from harness.study.comparing import inherited, with_idle_keys
 from harness.study.merging import Part, merged
 from harness.study.reframing import reframed
 
@@ -29,24 +29,17 @@ Sources = Mapping[str, Path | pd.DataFrame]
 
 def score_sources(sources: Sources, columns: Columns, given: Mapping[str, Any]) -> Results:
     """Score named files or frames. A run's own predictions need no columns to be named."""
-    stored = (
-        {name: _metadata(source) for name, source in sources.items()}
-        if columns == Columns()
-        else {}
-    )
-    own = {name: about for name, about in stored.items() if about}
-    options = (
-        inherited(options_of(next(iter(own.values()))["config"]), given)
-        if own
-        else parse(Options, given)
-    )
+    unnamed = columns == Columns()
+    own = {name: about for name, one in sources.items() if unnamed and (about := _metadata(one))}
+    earlier = [options_of(about["config"]) for about in own.values()]
+    options = inherited(earlier[0], given) if earlier else parse(Options, given)
     parts = [
         Part(reframed(contest, options), {}, name, distinct=len(about["panels"]) > 1)
         for name, about in own.items()
         for contest in _own_contests(name, sources[name], about)
     ]
     if len(own) == len(sources):
-        return combine("score", _paired(parts, len(sources)), options)
+        return with_idle_keys(combine("score", _paired(parts, len(sources)), options), given)
 
     others = {name: source for name, source in sources.items() if name not in own}
     imported = read_predictions(others, columns, options.dataset, options.limits)
@@ -59,7 +52,7 @@ def score_sources(sources: Sources, columns: Columns, given: Mapping[str, Any]) 
     )
     return replace(
         results,
-        notices=(*imported.notices, *results.notices),
+        notices=(*imported.notices, *with_idle_keys(results, given).notices),
         cautions=(*imported.cautions, *results.cautions),
     )
 
@@ -94,8 +87,12 @@ def _own_contests(name: str, source: Path | pd.DataFrame, stored: dict[str, Any]
             rows = restoring.rows_of(frame, about)
             partition = restoring.partition_of(about, rows, rows)
             given = restoring.predictions_of(about, rows, partition)
-            present = {key: one for key, one in given.items() if one.partition.splits}
-            contests.append(_contest(about["dataset"], about["protocol"], partition, present))
+            failures = [Failure(**failure) for failure in about["failures"]]
+            failed = {failure.classifier for failure in failures}
+            kept = {key: one for key, one in given.items() if one.partition.splits or key in failed}
+            contests.append(
+                _contest(about["dataset"], about["protocol"], partition, kept, failures)
+            )
     except (OSError, ValueError, LookupError, AttributeError) as error:
         raise HarnessError(
             f"{name} no longer matches the run that wrote it: {one_line(error)}",
@@ -105,7 +102,11 @@ def _own_contests(name: str, source: Path | pd.DataFrame, stored: dict[str, Any]
 
 
 def _contest(
-    dataset: str, protocol: str, partition: Partition, given: Mapping[str, Predictions]
+    dataset: str,
+    protocol: str,
+    partition: Partition,
+    given: Mapping[str, Predictions],
+    failures: Sequence[Failure] = (),
 ) -> Contest:
     return Contest(
         dataset=dataset,
@@ -113,7 +114,11 @@ def _contest(
         source=provenance.source(partition.problem),
         partition=partition,
         contenders={
-            name: Contender(entry=Entry(classifier=name), predictions=one)
+            name: Contender(
+                entry=Entry(classifier=name),
+                predictions=one,
+                failures=tuple(f for f in failures if f.classifier == name),
+            )
             for name, one in given.items()
         },
     )

@@ -5,8 +5,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
+from harness.credentials import without_credentials
 from harness.results import Panel, Ranking, Results
-from harness.results.config import without_credentials
 from harness.results.tables import COLUMNS
 from harness.tracking.names import key
 from harness.tracking.records import Run

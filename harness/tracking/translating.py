@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from harness.credentials import without_credentials
 from harness.disk import OUTPUTS
 from harness.reporting.summary import escape_markdown
 from harness.results import Job, Results
-from harness.results.config import without_credentials
 from harness.results.tables import COLUMNS
 from harness.tracking import children
 from harness.tracking.address import Address

@@ -46,7 +46,7 @@ def test_an_interrupted_study_resumes(tmp_path, undisturbed, name, status):
 
     resumed = run(tmp_path, *slow)
     assert 3 <= resumed.index["fits"]["reused"] < 10
-    assert len(list((tmp_path / "diary").iterdir())) <= 10 + len(workers)
+    assert len(list(tmp_path.glob("diary-*"))) <= 10 + len(workers)
     assert resumed.table("estimates").equals(undisturbed)
 
 

@@ -78,3 +78,11 @@ def test_help_imports_no_heavy_library(flag):
     assert not {"numpy", "pandas", "sklearn", "mlflow"} & {
         line.split()[-1] for line in done.stderr.splitlines()
     }
+
+
+@pytest.mark.parametrize("arguments", [["level=95"], ["-m", "level=95,0.9"], ["x=1"]])
+def test_credentials_reach_neither_the_terminal_nor_a_file(tmp_path, arguments):
+    small = ["classifiers=[tree]", "protocol=holdout", "tracking.uri=http://ann:sesame@127.0.0.1:1"]
+    ran = run(tmp_path, *arguments, *small, status=1 if "-m" in arguments else 2)
+    files = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
+    assert b"sesame" not in b"".join([ran.out.encode(), ran.err.encode(), *files])

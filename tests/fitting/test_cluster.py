@@ -67,13 +67,13 @@ def test_the_same_numbers_though_a_worker_is_killed(cluster, tmp_path):
     with Client(address, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=120)
     process = start(tmp_path, *STUDY, *slow, "executor=dask", f"executor.address={address}")
-    wait_until(lambda: any(diary.glob("*")) or process.poll() is not None)
-    victim = int(next(diary.iterdir()).name.partition("-")[0])
+    wait_until(lambda: any(tmp_path.glob("diary-*")) or process.poll() is not None)
+    victim = int(next(tmp_path.glob("diary-*")).name.split("-")[1])
     assert victim in workers
     psutil.Process(victim).kill()
     survived = finish(process, tmp_path)
     assert survived.table("estimates").equals(run(tmp_path, *STUDY).table("estimates"))
-    assert {int(path.name.partition("-")[0]) for path in diary.iterdir()} == set(workers)
+    assert {int(path.name.split("-")[1]) for path in tmp_path.glob("diary-*")} == set(workers)
 
 
 def test_a_local_cluster_reports_a_timeout(tmp_path):
