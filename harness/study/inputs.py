@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from harness.data import read_table
+from harness.data import formats, read_table
 from harness.errors import HarnessError
 from harness.options import Options, parse
 from harness.results import Results, load
@@ -33,7 +33,7 @@ def named_sources(
             f"{len(tables)} files of predictions were given.",
             "Give one or more, and a different name for each.",
         )
-    stems = [_stem(one) if isinstance(one, Path) else "model" for one in tables]
+    stems = [formats.stem(one) if isinstance(one, Path) else "model" for one in tables]
     sources: dict[str, Path | pd.DataFrame] = {}
     for index, (one, stem) in enumerate(zip(tables, stems, strict=True)):
         if isinstance(one, Path) and stems.count(stem) > 1:
@@ -78,7 +78,3 @@ def _path(given: object, otherwise: str) -> Path:
             f"a {type(given).__name__} will not do here.", f"Give a path or {otherwise}."
         )
     return Path(given)
-
-
-def _stem(path: Path) -> str:
-    return Path(path.name.removesuffix(".gz")).stem
