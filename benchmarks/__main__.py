@@ -74,13 +74,18 @@ def scoring(rounds: int, scratch: Path) -> Iterator[str]:
 
 
 def sweep(rounds: int, scratch: Path) -> Iterator[str]:
-    swept, walls, beyond = f"classifiers.tree.estimator.max_depth=range(1,{JOBS + 1})", [], []
-    for index in range(rounds):
-        ours = timed("harness", "-m", "classifiers=[tree]", swept, cwd=scratch / str(index))
-        walls.append(ours.seconds)
-        beyond.append((ours.seconds - ours.table("fits").seconds.sum() / cpu_count()) / JOBS)
-    each = f"{median(beyond):.2f} s a job beyond fitting"
-    yield f"| a {JOBS}-job sweep of one tree | {median(walls):.1f} s | | {each} |"
+    """Under a new name, the sweep does everything again but fit: start-up, logging, the report."""
+    swept = [
+        "-m",
+        "classifiers=[tree]",
+        f"classifiers.tree.estimator.max_depth=range(1,{JOBS + 1})",
+    ]
+    whole = timed("harness", *swept, cwd=scratch).seconds
+    again = median(
+        timed("harness", *swept, f"name=n{n}", cwd=scratch).seconds for n in range(rounds)
+    )
+    each = f"{again / JOBS:.2f} s a job beyond fitting ({again:.1f} s with every fit stored)"
+    yield f"| a {JOBS}-job sweep of one tree | {whole:.1f} s | | {each} |"
 
 
 def scale(rounds: int, scratch: Path) -> Iterator[str]:

@@ -14,7 +14,7 @@ import pandas as pd
 import psutil
 
 ROOT = Path(__file__).parents[1]
-TOLERANCE = 1e-9
+TOLERANCE = 1e-5  # The script takes 1 - p for the negative class, which rounds in log loss.
 
 
 @dataclass(frozen=True)

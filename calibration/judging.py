@@ -9,10 +9,10 @@ from harness.inference.estimates import estimate
 from harness.inference.layout import Layout
 from harness.inference.pairs import RecordPair
 from harness.inference.scored import Sample, Scored
+from harness.inference.steadiness import wavers
 from harness.inference.verdicts import judge
 from harness.metrics.catalogue import catalogue
 from harness.options import Options
-from harness.study.doubts import wavers
 
 WINS = ("a_better", "b_better")
 

@@ -1,4 +1,4 @@
-from harness.cli import main
+from harness.cli import run
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    run()

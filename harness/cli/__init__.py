@@ -1,16 +1,30 @@
 """The command line. Heavy imports wait until a command needs them, so that help is quick."""
 
+import gc
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NoReturn
 
 from harness.cli.commands import COMMANDS, run_command
 from harness.cli.status import Status, say
 from harness.cli.usage import usage
 from harness.errors import HarnessError
 from harness.version import VERSION
+
+_OBJECTS_PER_COLLECTION = 100_000
+
+
+def run() -> NoReturn:
+    """The process's entry point."""
+    # Importing scikit-learn makes a million objects and no garbage. Searching them again and
+    # again, and once more at exit, would be a tenth of a small run.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -9,6 +9,7 @@ from harness.cli.status import Status
 
 if TYPE_CHECKING:
     from harness.data import Dataset
+    from harness.results import Results
     from harness.study.session import Session
 
 
@@ -28,6 +29,7 @@ class Invocation(ExitStack):
         self.sweep: Path | None = None
         self.tracking_uri: str | None = None
         self.said: set[str] = set()
+        self.finished: dict[Path, Results] = {}
         self.datasets: dict[str, Dataset] = {}
 
     def __enter__(self) -> Self:

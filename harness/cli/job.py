@@ -73,6 +73,7 @@ def _run_in_sweep(config: DictConfig, folder: Path) -> None:
         label = f"job {receipt.number}"
         try:
             results = publish(_study(config, invocation, label), folder, drawn=False)
+            invocation.finished[folder.resolve()] = replace(results, models={})
             if results.options.tracking.enabled:
                 invocation.session.tracker(results.options).submit(results)
             if elsewhere:
@@ -99,7 +100,7 @@ def conclude_sweep(folder: Path, invocation: Invocation) -> Status:
                 as_settings(one.overrides),
                 one.error and " ".join(one.error.split()),
             ),
-            None if one.error else load(place),
+            None if one.error else invocation.finished.get(place.resolve()) or load(place),
         )
         for place, one in receipts.items()
     ]

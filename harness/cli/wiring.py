@@ -52,7 +52,9 @@ def wire(arguments: Sequence[str], config_folders: Sequence[Path]) -> None:
         "hydra": hydra,
     }
     store.store("schema", schema, package="_global_")
-    for name, path in choices("experiment").items():
+    # Hydra copies all that is stored for each config that it composes, so none is stored idly.
+    wanted = len(OwnConfigsFirst.folders) > 1 or any("experiment" in word for word in arguments)
+    for name, path in choices("experiment").items() if wanted else ():
         asked = any(word.startswith("experiment=") and name in word for word in arguments)
         if (experiment := _read(path, asked)) is not None:
             store.store(name, experiment, group="experiment", package="_global_")

@@ -60,11 +60,8 @@ class Scored:
     def parts(self) -> Floats:
         """What the estimate is the mean of: the score on each repeat, or else on each split."""
         partition = self.sample.predictions.partition
-        if (
-            self.lacks
-            or not self.metric.pooled
-            or len(partition.repeat_spans) == len(partition.splits)
-        ):
+        one_fold = len(partition.repeat_spans) == len(partition.splits)
+        if self.lacks or one_fold or not self.metric.pooled:
             return self.splits
         return np.array([self.metric.value(repeat) for repeat in self.sample.repeats])
 
@@ -94,7 +91,9 @@ class Scored:
     def variance(self, less: "Scored | None" = None) -> float:
         """Return the record-level variance of the estimate, or of its lead over another."""
         layout = self.sample.layout
-        splits = self.splits if less is None else self.splits - less.splits
+        splits = np.empty(0)
+        if layout.partition.scheme == "forward":  # Only there do the blocks' scores count.
+            splits = self.splits if less is None else self.splits - less.splits
         if self.influence is None:
             replicates = self.replicates if less is None else self.replicates - less.replicates
             return layout.inflate(spread(replicates), splits, self.metric.leans)

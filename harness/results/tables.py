@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
@@ -47,16 +49,24 @@ def table(
     name: str, rows: Iterable[Mapping[str, Any]] | pd.DataFrame = (), **fixed: str
 ) -> pd.DataFrame:
     """Build the named table. A number that is left out is NaN, and text is empty."""
-    frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
-    kinds = COLUMNS[name] | {column: float for column in frame if column not in COLUMNS[name]}
-    frame = frame.reindex(columns=list(kinds)).assign(**fixed)
-    columns = {
-        column: (
-            values.astype(object).fillna("") if kind is str and values.hasnans else values
-        ).astype(kind)
-        for (column, values), kind in zip(frame.items(), kinds.values(), strict=True)
-    }
-    return pd.DataFrame(columns).reset_index(drop=True)
+    given: dict[str, Any]
+    if isinstance(rows, pd.DataFrame):
+        given, size = {column: values.array for column, values in rows.items()}, len(rows)
+    else:
+        rows = list(rows)
+        keys = dict.fromkeys(chain.from_iterable(rows))
+        given, size = {key: [row.get(key) for row in rows] for key in keys}, len(rows)
+    given |= {column: [value] * size for column, value in fixed.items()}
+    kinds = COLUMNS[name] | {column: float for column in given if column not in COLUMNS[name]}
+    columns = {c: _typed(given.get(c, [None] * size), kind) for c, kind in kinds.items()}
+    return pd.DataFrame(columns, copy=False)
+
+
+def _typed(values: Any, kind: type) -> Any:
+    if kind is not str:
+        return np.array(values, dtype=kind)
+    texts = pd.array(values, dtype="str")
+    return texts.fillna("") if texts.isna().any() else texts
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
@@ -68,10 +78,8 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 def read_csv(name: str, path: Path) -> pd.DataFrame:
     # Arrow reads a float back exactly as it was written.
     types = {column: pa.string() for column, kind in COLUMNS[name].items() if kind is str}
-    parsing, converting = (
-        csv.ParseOptions(newlines_in_values=True),
-        csv.ConvertOptions(column_types=types),
-    )
+    parsing = csv.ParseOptions(newlines_in_values=True)
+    converting = csv.ConvertOptions(column_types=types)
     frame = csv.read_csv(path, parse_options=parsing, convert_options=converting).to_pandas()
     return _retexted(
         table(name, frame), lambda text: text.removeprefix("'") if _FORMULA.match(text) else text

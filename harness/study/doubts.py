@@ -7,10 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from harness.cautions import Caution
-from harness.metrics.outcome import Outcome
+from harness.inference.steadiness import wavers
 from harness.options import Options
 from harness.partition import Partition
-from harness.predictions import Predictions
 from harness.results import Panel
 from harness.study.verdict import spoken
 
@@ -141,21 +140,10 @@ def _rough(panel: Panel) -> Iterator[Caution]:
     if names := [name for name in _learners(panel) if wavers(panel.predictions[name])]:
         yield Caution(
             "rough_interval",
-            f"In some splits a class is never predicted by {spoken(names)}. Intervals and tests "
-            "of F1, balanced accuracy and the like can then be too sure. Prefer roc_auc.",
+            f"The decisions of {spoken(names)} could shift together on another sample, so "
+            "intervals and tests of F1, log loss and the like may be too sure. Those of accuracy "
+            "and roc_auc hold up better.",
         )
-
-
-def wavers(predictions: Predictions) -> bool:
-    """Whether a class goes unpredicted in a split that holds it.
-
-    Such a learner may take the class up on one sample and ignore it on the next, and no
-    resampling of a single sample shows how often.
-    """
-    if predictions.decisions is None or predictions.partition.scheme in ("single", "loo"):
-        return False
-    counts = (split.counts for split in Outcome.of(predictions).splits)
-    return any(((one.actual > 0) & (one.predicted == 0)).any() for one in counts)
 
 
 def _learners(panel: Panel) -> list[str]:

@@ -1,6 +1,7 @@
 """The life of a local worker process."""
 
 import ctypes
+import gc
 import os
 import pickle
 import signal
@@ -24,6 +25,8 @@ def serve(pipe: Connection, parent: int) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     os.dup2(2, 1)  # What estimators print is no result.
     os.environ["OMP_NUM_THREADS"] = "1"
+    gc.freeze()
+    gc.set_threshold(700)  # Python's default: a fit's cycles can hold large arrays.
     _end_with(parent)
     bench = None
     with suppress(EOFError, OSError):
