@@ -109,7 +109,7 @@ REPORTED = [
     Case("forest", "balanced", 120, 1.5),
     Case("forest", "10% positives", 400, 2.0),
 ]
-"""The cases of the published figures. No method was tuned on them."""
+"""The cases of the published figures. No interval or test was tuned on them."""
 
 _FEW = [replace(REPORTED[index], equals=2) for index in (5, 7, 15)]
 OTHER_PROTOCOLS = [

@@ -24,7 +24,7 @@ def about(panel: Panel, options: Options) -> list[Caution]:
             *_scores(panel),
             *_costs(panel, panel.partition, options),
         ]
-        found += [*_majority(panel, panel.partition), *_rough(panel)]
+        found += [*_majority(panel, panel.partition), *_rough(panel), *_all_or_nothing(panel)]
     return found
 
 
@@ -143,6 +143,18 @@ def _rough(panel: Panel) -> Iterator[Caution]:
             f"The decisions of {spoken(names)} could shift together on another sample, so "
             "intervals and tests of F1, log loss and the like may be too sure. Those of accuracy "
             "and roc_auc hold up better.",
+        )
+
+
+def _all_or_nothing(panel: Panel) -> Iterator[Caution]:
+    given = {
+        name: panel.predictions[name].scores for name in panel.ranked if panel.rank_by == "log_loss"
+    }
+    if names := [name for name, scores in given.items() if np.isin(scores, (0, 1)).all()]:
+        yield Caution(
+            "rough_interval",
+            f"The probabilities of {spoken(names)} are all 0 or 1, so log loss only counts misses "
+            "at an arbitrary price, and its tests may be too sure. Rank by brier or accuracy.",
         )
 
 

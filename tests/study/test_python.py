@@ -168,6 +168,11 @@ def test_cautions_about_results():
     assert codes(evaluate(*signal(300, strength=2), TWO | {"majority": DummyClassifier()})) <= {
         "fragile"
     }
+    assert "rough_interval" in codes(
+        evaluate(*signal(), {"stump": DecisionTreeClassifier(max_depth=1)})
+    )
+    assert "rough_interval" in codes(evaluate(*noise(300), {"lr": LogisticRegression(C=0.01)}))
+    assert "rough_interval" in codes(evaluate(*signal(strength=2), TWO, rank_by="log_loss"))
     left_out = evaluate(*signal(30), TWO, protocol="loo")
     assert "no_verdict" in codes(left_out)
     assert np.isnan(value(left_out, "lr", "roc_auc").value)
