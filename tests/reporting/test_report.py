@@ -188,7 +188,7 @@ def test_the_page_holds_nothing_that_differs_between_equal_runs(made, reported, 
 
 def test_the_page_stays_small_whatever_it_is_given(tmp_path):
     names = [f"{index}{'<日>' * 700}" for index in range(10)]
-    scores = pd.DataFrame({name: range(i, i + 200) for i, name in enumerate(names)})
+    scores = pd.DataFrame({name: range(i + 2, i + 202) for i, name in enumerate(names)})
     scores.insert(0, "dataset", [f"{index}{'&' * 3000}" for index in range(200)])
     results = replace(
         harness.compare(datasets=scores, compare={"baseline": names[0]}),

@@ -96,7 +96,7 @@ def test_the_artifacts_are_the_runs_files_and_no_others(logged, tmp_path):
     run = logged["study"]
     copy = Path(run.client.download_artifacts(run.parent.info.run_id, "", str(tmp_path)))
     left_out = {p.name for p in run.results.folder.iterdir()} - {p.name for p in copy.iterdir()}
-    assert left_out == {"private.csv", ".mlflow"}
+    assert left_out == {"private.csv", ".mlflow", ".written"}
     pd.testing.assert_frame_equal(harness.load(copy).estimates, run.results.estimates)
 
 
