@@ -74,18 +74,21 @@ def scoring(rounds: int, scratch: Path) -> Iterator[str]:
 
 
 def sweep(rounds: int, scratch: Path) -> Iterator[str]:
-    """Under a new name, the sweep does everything again but fit: start-up, logging, the report."""
-    swept = [
-        "-m",
-        "classifiers=[tree]",
-        f"classifiers.tree.estimator.max_depth=range(1,{JOBS + 1})",
-    ]
-    whole = timed("harness", *swept, cwd=scratch).seconds
-    again = median(
-        timed("harness", *swept, f"name=n{n}", cwd=scratch).seconds for n in range(rounds)
+    """Under a new name, a sweep does everything again but fit: start-up, logging, the report."""
+
+    def seconds(jobs: int, name: str) -> float:
+        depths = f"classifiers.tree.estimator.max_depth=range(1,{jobs + 1})"
+        return timed(
+            "harness", "-m", "classifiers=[tree]", depths, f"name={name}", cwd=scratch
+        ).seconds
+
+    whole = seconds(JOBS, "first")
+    pairs = [(seconds(JOBS, f"many{n}"), seconds(2, f"two{n}")) for n in range(rounds)]
+    many, two = (median(side) for side in zip(*pairs, strict=True))
+    each = (
+        f"{many / JOBS:.2f} s a job in all, {(many - two) / (JOBS - 2):.2f} s for each further job"
     )
-    each = f"{again / JOBS:.2f} s a job beyond fitting ({again:.1f} s with every fit stored)"
-    yield f"| a {JOBS}-job sweep of one tree | {whole:.1f} s | | {each} |"
+    yield f"| a {JOBS}-job sweep of one tree | {whole:.1f} s | | beyond fitting: {each} |"
 
 
 def scale(rounds: int, scratch: Path) -> Iterator[str]:
