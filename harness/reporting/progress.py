@@ -18,7 +18,8 @@ def progress_bar(
 
     It has no thread of its own, so that workers can be forked while it shows.
     """
-    console = Console(stderr=True)
+    # A notebook shows terminal output as it is, whereas rich's own display would need ipywidgets.
+    console = Console(stderr=True, force_jupyter=False, force_terminal=Console().is_jupyter or None)
     bar = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
@@ -29,7 +30,7 @@ def progress_bar(
         transient=True,
         redirect_stdout=False,
         redirect_stderr=False,
-        disable=not (shown and (console.is_terminal or console.is_jupyter)),
+        disable=not (shown and console.is_terminal),
     )
     task, drawn = bar.add_task(label, visible=False), 0.0
 
