@@ -147,9 +147,9 @@ def _rough(panel: Panel) -> Iterator[Caution]:
 
 
 def _all_or_nothing(panel: Panel) -> Iterator[Caution]:
-    given = {
-        name: panel.predictions[name].scores for name in panel.ranked if panel.rank_by == "log_loss"
-    }
+    if panel.rank_by != "log_loss":
+        return
+    given = {name: np.asarray(panel.predictions[name].scores) for name in panel.ranked}
     if names := [name for name, scores in given.items() if np.isin(scores, (0, 1)).all()]:
         yield Caution(
             "rough_interval",
