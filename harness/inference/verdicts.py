@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
 
-from harness.inference.distributions import quantile
+from harness.inference.distributions import critical_t, quantile
 from harness.inference.paired import PairedTest, Posterior, Side, bayes, holm
 from harness.inference.pairs import SPLIT_TESTS, Pair
 from harness.options import Options
@@ -16,6 +16,7 @@ Family = Mapping[tuple[str, str], Pair | str]
 """The evidence for each pair of names, or the reason why there is none."""
 
 POWER = 0.8
+_MAY_BE_FRAGILE = ("corrected_t", "bayes")
 TEXTBOOK = "the textbook figure: splits share training rows, so its p is too small"
 
 
@@ -51,6 +52,12 @@ def side_of(alternative: str, sign: int) -> Side:
     return "greater" if (alternative == "better") == (sign > 0) else "less"
 
 
+def adjusted_p(tests: Sequence[PairedTest], options: Options) -> list[float]:
+    """Return the p-values of one family of tests, adjusted as `compare.adjust` says."""
+    p = [test.p for test in tests]
+    return list(holm(p).tolist()) if options.compare.adjust == "holm" else p
+
+
 def judge(family: Family, sign: int, options: Options) -> list[Comparison]:
     """Return each pair's deciding comparison, followed by the textbook t-test if it differs."""
     deciding = _tested(family, options.compare.test, sign, options)
@@ -83,11 +90,9 @@ def _tested(family: Family, name: str, sign: int, options: Options) -> list[Comp
                 name=test.name, difference=0.0, df=test.df, p=1.0, note="no difference"
             )
         tests.append(test)
-    p = [test.p for test in tests]
-    adjusted = holm(p).tolist() if options.compare.adjust == "holm" else p
     return [
         Comparison(a=a, b=b, test=test, p_adjusted=p)
-        for (a, b), test, p in zip(family, tests, adjusted, strict=True)
+        for (a, b), test, p in zip(family, tests, adjusted_p(tests, options), strict=True)
     ]
 
 
@@ -111,13 +116,13 @@ def _with_verdict(row: Comparison, pair: Pair | str, sign: int, options: Options
     direction = test.statistic if test.name == "five_by_two_t" else test.difference
     if row.p_adjusted < options.alpha and min(direction * pair.gap, test.difference * pair.gap) > 0:
         return replace(row, verdict="a_better" if sign * pair.gap > 0 else "b_better")
-    sides = 2 if options.compare.alternative == "two-sided" else 1
-    errors = quantile(1 - options.alpha / sides, test.df) + quantile(POWER, test.df)
+    critical = critical_t(test.df, alpha=options.alpha, sides=options.compare.sides)
+    errors = critical + quantile(POWER, test.df)
     return replace(row, verdict="inconclusive", detectable=errors * test.standard_error)
 
 
 def _needs_confirming(row: Comparison) -> bool:
-    return row.verdict in ("a_better", "b_better") and row.test.name in ("corrected_t", "bayes")
+    return row.verdict in ("a_better", "b_better") and row.test.name in _MAY_BE_FRAGILE
 
 
 def _confirmed(row: Comparison, record: Comparison, alpha: float) -> Comparison:
@@ -163,9 +168,6 @@ def _passes(pair: Pair | str, sign: int, options: Options) -> tuple[bool, str]:
         return bound > -margin, reason
     if test.p >= alpha or sign * pair.gap <= 0:
         return False, f"it is not shown to be better (one-sided p = {test.p:.3g})"
-    if (
-        test.name in ("corrected_t", "bayes")
-        and pair.test("record", 1 - 2 * alpha, side).p >= alpha
-    ):
+    if test.name in _MAY_BE_FRAGILE and pair.test("record", 1 - 2 * alpha, side).p >= alpha:
         return False, "its win is fragile: the record-level test does not confirm it"
     return True, f"it is better (one-sided p = {test.p:.3g})"

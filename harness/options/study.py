@@ -68,6 +68,10 @@ class CompareOptions:
             f"the classifier that {self.gate} is gated against",
         )
 
+    @property
+    def sides(self) -> int:
+        return 2 if self.alternative == "two-sided" else 1
+
 
 @dataclass(frozen=True, kw_only=True)
 class ExecutorOptions:

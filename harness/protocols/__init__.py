@@ -1,5 +1,5 @@
 """Dataset -> Partition."""
 
-from harness.protocols.drawing import check_fits, draw, inner_splits, notices, settings_of
+from harness.protocols.drawing import check_fits, draw, inner_splits, notices
 
-__all__ = ["check_fits", "draw", "inner_splits", "notices", "settings_of"]
+__all__ = ["check_fits", "draw", "inner_splits", "notices"]

@@ -53,7 +53,7 @@ def leaderboard(panel: Panel, options: Options) -> Table:
 
 def learners(panel: Panel) -> list[str]:
     """Leave out dummies, whose far-off scores would squeeze all others into a corner."""
-    names = [name for name in panel.order if panel.entries[name].estimator != "DummyClassifier"]
+    names = [name for name in panel.order if panel.entries[name].learns]
     return names or list(panel.order)
 
 

@@ -57,7 +57,7 @@ def _t_test(row: Any, d: pd.Series, panel: Panel, options: Options) -> str:
         error = (row.high - row.low) / 2 / reach(options.level, row.df)
         formula = f"mean / (sd * sqrt(1/J + {error**2 / d.var() - 1 / len(d):.6g}))"
     side = side_of(options.compare.alternative, 1 if panel.greater_is_better[row.metric] else -1)
-    critical = critical_t(row.df, alpha=options.alpha, sides=2 if side == "two-sided" else 1)
+    critical = critical_t(row.df, alpha=options.alpha, sides=options.compare.sides)
     needed = {
         "two-sided": f"|t| > {_exact(critical)} (two-sided",
         "greater": f"t > {_exact(critical)} (one-sided",

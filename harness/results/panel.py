@@ -28,6 +28,11 @@ class Entry:
     params: dict[str, str] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def learns(self) -> bool:
+        """Whether it looks at the features at all, unlike the majority baseline."""
+        return self.estimator != "DummyClassifier"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Source:

@@ -159,4 +159,4 @@ def _all_or_nothing(panel: Panel) -> Iterator[Caution]:
 
 
 def _learners(panel: Panel) -> list[str]:
-    return [name for name in panel.ranked if panel.entries[name].estimator != "DummyClassifier"]
+    return [name for name in panel.ranked if panel.entries[name].learns]

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from harness.cautions import Caution
-from harness.inference.paired import holm
 from harness.inference.ranks import DIGITS, Friedman, datasets_needed, friedman, wilcoxon
-from harness.inference.verdicts import Comparison, Gate, Verdict, pairings, side_of
+from harness.inference.verdicts import Comparison, Gate, Verdict, adjusted_p, pairings, side_of
 from harness.options import Options
 from harness.results import Ranking
 from harness.results.tables import ACROSS, table
@@ -68,9 +67,7 @@ def _comparisons(
     pairs = pairings(list(scores.columns), options.compare.baseline)
     side = side_of(options.compare.alternative, sign)
     tests = [wilcoxon(scores[a], scores[b], alternative=side) for a, b in pairs]
-    p = [test.p for test in tests]
-    adjusted = holm(p).tolist() if options.compare.adjust == "holm" else p
-    for (a, b), test, p_adjusted in zip(pairs, tests, adjusted, strict=True):
+    for (a, b), test, p_adjusted in zip(pairs, tests, adjusted_p(tests, options), strict=True):
         verdict: Verdict = "identical" if scores[a].equals(scores[b]) else "inconclusive"
         ahead = wilcoxon(sign * scores[a], sign * scores[b], alternative="greater").p < 0.5
         lead = mean_ranks[b] - mean_ranks[a]
@@ -110,8 +107,8 @@ def _verdict(
 
 
 def _too_few(datasets: int, pairs: int, options: Options) -> Iterator[Caution]:
-    sides = 2 if options.compare.alternative == "two-sided" else 1
-    needed = datasets_needed(pairs if options.compare.adjust == "holm" else 1, options.alpha, sides)
+    family = pairs if options.compare.adjust == "holm" else 1
+    needed = datasets_needed(family, options.alpha, options.compare.sides)
     if datasets < needed:
         yield Caution(
             "few_datasets",
