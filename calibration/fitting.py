@@ -15,7 +15,7 @@ from harness.fitting.plan import Plan
 from harness.fitting.runner import tasks_for
 from harness.fitting.task import Bench, perform
 from harness.metrics.catalogue import catalogue
-from harness.metrics.outcome import Outcome
+from harness.metrics.inputs import MetricInput
 from harness.options import Options, ProtocolOptions
 from harness.predictions import Predictions
 from harness.problem import Problem
@@ -48,17 +48,17 @@ def fit_draw(case: Case, draw: int) -> Draw:
             fits = {task.split: perform(task, bench) for task in tasks}
             predictions.append(Assembly.of(fits, partition, rule).test)
         for index, dataset in enumerate(datasets[: case.equals]):
-            train = partition.splits[(draw + index) % len(tasks)].training(case.n)
+            train = partition.splits[(draw + index) % len(tasks)].train_rows(case.n)
             model = Model.fit(
                 plan.build({}, draw), dataset.features[train], sample.truth[train], dataset.labels
             )
             said = model.output(population.blocks[index], np.arange(POPULATION))
             outcomes.append(
-                Outcome(
-                    truth=population.truth,
-                    classes=len(dataset.labels),
-                    decisions=said.labels,
-                    scores=said.scores,
+                MetricInput(
+                    y_true=population.truth,
+                    n_classes=len(dataset.labels),
+                    y_pred=said.y_pred,
+                    y_score=said.y_score,
                 )
             )
     real = {
@@ -70,9 +70,9 @@ def fit_draw(case: Case, draw: int) -> Draw:
 def _dataset(sample: Sample, block: np.ndarray) -> Dataset:
     labels = np.unique(sample.truth)
     problem = Problem(
-        truth=sample.truth,
+        y_true=sample.truth,
         classes=tuple(map(str, labels)),
-        rows=np.arange(len(block)),
+        row_numbers=np.arange(len(block)),
         positive=1 if len(labels) == 2 else None,
         groups=None if sample.groups is None else sample.groups.astype(str),
     )

@@ -1,7 +1,8 @@
-"""The splits of a study: drawn once, and shared by every classifier."""
+"""Train/test splits, which are drawn once and shared by every classifier."""
 
 import hashlib
 import json
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,19 +17,25 @@ from harness.problem import Problem
 Scheme = Literal["single", "folds", "loo", "resampled", "forward"]
 """How splits relate to each other, which decides how they are pooled and tested.
 
-single: one test set. folds: each repeat tests a record once. loo: one unit per fold.
-resampled: test sets are drawn independently and overlap. forward: blocks in time order.
+single: there is one test set.
+folds: each repeat tests every row once.
+loo: each fold holds one row or group.
+resampled: test sets are drawn independently, so they overlap.
+forward: the test sets are blocks in time order.
 """
+
+IMPORTED = "imported"
+"""The protocol of splits that were inferred from predictions made elsewhere."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Split:
-    """The records that one fit learns from and is tested on, as positions in the problem.
+    """The rows that one model is trained and tested on, as positions in the problem.
 
     Attributes:
         test: In increasing order.
-        train: A bootstrap's record stands once per draw. None means every other record.
-        train_size: The number of distinct training records; 0 where it is unknown.
+        train: A row that a bootstrap drew twice is listed twice. None means every other row.
+        train_size: The number of distinct training rows, or 0 where it is unknown.
     """
 
     repeat: int
@@ -37,9 +44,9 @@ class Split:
     train: Ints | None = None
     train_size: int
 
-    def training(self, records: int) -> Ints:
-        """Return the training positions, in a problem of so many records."""
-        return np.delete(np.arange(records), self.test) if self.train is None else self.train
+    def train_rows(self, n_rows: int) -> Ints:
+        """Return the positions of the training rows, in a problem of `n_rows` rows."""
+        return np.delete(np.arange(n_rows), self.test) if self.train is None else self.train
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,6 +56,8 @@ class Partition:
     Attributes:
         protocol: The protocol's name in the config, such as "repeated_kfold".
         description: The same for people, such as "stratified 5-fold x 5".
+        design_ratio: The value of `test_to_train` where these splits alone do not give it, as
+            in a part of a larger partition.
     """
 
     problem: Problem
@@ -56,49 +65,58 @@ class Partition:
     description: str
     scheme: Scheme
     splits: tuple[Split, ...]
+    design_ratio: float | None = None
 
     @cached_property
-    def tested(self) -> Ints:
-        """The test records of all splits, end to end. Predictions are laid out likewise."""
+    def test_rows(self) -> Ints:
+        """The test rows of all splits, concatenated. Predictions are in the same order."""
         return np.concatenate([np.empty(0, int), *(split.test for split in self.splits)])
 
     @cached_property
-    def spans(self) -> tuple[slice, ...]:
-        """Where each split lies in `tested`."""
+    def distinct_test_rows(self) -> Ints:
+        """The rows that are tested at least once, in increasing order."""
+        return np.flatnonzero(np.bincount(self.test_rows))
+
+    @cached_property
+    def split_slices(self) -> tuple[slice, ...]:
+        """Where each split lies in `test_rows`."""
         ends = np.cumsum([len(split.test) for split in self.splits], dtype=int).tolist()
         return tuple(map(slice, [0, *ends], ends))
 
     @cached_property
-    def repeat_spans(self) -> tuple[slice, ...]:
-        """Where each repeat lies in `tested`."""
+    def repeat_slices(self) -> tuple[slice, ...]:
+        """Where each repeat lies in `test_rows`."""
         repeats: dict[int, slice] = {}
-        for split, span in zip(self.splits, self.spans, strict=True):
-            repeats[split.repeat] = slice(repeats.get(split.repeat, span).start, span.stop)
+        for split, rows in zip(self.splits, self.split_slices, strict=True):
+            repeats[split.repeat] = slice(repeats.get(split.repeat, rows).start, rows.stop)
         return tuple(repeats.values())
 
     @cached_property
     def test_to_train(self) -> float:
-        """The size of a test set over that of a training set; NaN where that is unknown."""
-        trained = sum(split.train_size for split in self.splits)
-        return len(self.tested) / trained if trained else float("nan")
+        """The size of a test set over that of a training set, or NaN where that is unknown."""
+        if self.design_ratio is not None:
+            return self.design_ratio
+        n_train = sum(split.train_size for split in self.splits)
+        return len(self.test_rows) / n_train if n_train else math.nan
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of the rows that each split tests, with their truth and groups.
+        """A digest of the rows that each split tests, with their labels and groups.
 
         Features and training rows are left out, so that other feature sets and predictions
         made elsewhere can be paired with a study's.
         """
-        problem, tested = self.problem, self.tested
-        truth, labels = problem.truth[tested], list(problem.classes)
+        problem, rows = self.problem, self.test_rows
+        y_true, labels = problem.y_true[rows], list(problem.classes)
         if not problem.multilabel:
-            truth, seen = pd.factorize(truth)
+            y_true, seen = pd.factorize(y_true)
             labels = [labels[code] for code in seen]
         digest = hashlib.sha256(json.dumps(labels).encode())
-        ends = np.array([span.stop for span in self.spans])
-        for part in (ends, problem.rows[tested], truth, pd.factorize(problem.units[tested])[0]):
+        ends = np.array([split.stop for split in self.split_slices])
+        for part in (ends, problem.row_numbers[rows], y_true, pd.factorize(problem.units[rows])[0]):
             digest.update(np.ascontiguousarray(part, dtype="<i8").tobytes())
         return digest.hexdigest()[:32]
 
-    def keeping(self, splits: Iterable[Split]) -> Self:
+    def with_splits(self, splits: Iterable[Split]) -> Self:
+        """Return a partition of the same problem that has these splits instead."""
         return replace(self, splits=tuple(splits))

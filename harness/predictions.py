@@ -1,33 +1,124 @@
-"""What a classifier said about the test rows. All that follows fitting reads only this."""
+"""A classifier's predictions for the test rows. Everything after fitting reads only these."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
 
 from harness.arrays import Floats, Ints
 from harness.partition import Partition
 
 
+@dataclass(frozen=True, eq=False)
+class ModelOutput:
+    """What one fitted model returned for the rows at these positions, before any threshold.
+
+    Attributes:
+        y_pred: From `predict`, as indices into the problem's classes.
+        y_score: From `predict_proba` (then `probabilistic` is true) or `decision_function`.
+    """
+
+    rows: Ints
+    y_pred: Ints
+    y_score: Floats | None
+    probabilistic: bool
+
+    @classmethod
+    def concatenate(cls, outputs: Sequence["ModelOutput"]) -> Self:
+        """Join outputs. Scores are kept only if all outputs have them, and of the same kind."""
+        scores = [output.y_score for output in outputs if output.y_score is not None]
+        alike = len(scores) == len(outputs) and len({one.probabilistic for one in outputs}) == 1
+        return cls(
+            np.concatenate([output.rows for output in outputs]),
+            np.concatenate([output.y_pred for output in outputs]),
+            np.concatenate(scores) if alike else None,
+            alike and outputs[0].probabilistic,
+        )
+
+
+@dataclass(frozen=True)
+class DecisionRule:
+    """How the predicted labels were decided.
+
+    Attributes:
+        kind: One of the following.
+            predict: by the classifier's own `predict`.
+            given: they were read from a file.
+            highest_score: a file had scores only, and the highest one decides.
+            none: a file had scores only, and they decide nothing.
+            least_cost: the class of least expected cost.
+            fixed_threshold: positive at or above `threshold`.
+            tuned_threshold: by a threshold that was tuned for `criterion` in each split.
+            other_class: by a threshold on the class that used to be the positive one.
+        ignores_costs: Whether costs should have decided, but there were no probabilities.
+    """
+
+    kind: Literal[
+        "predict",
+        "given",
+        "highest_score",
+        "none",
+        "least_cost",
+        "fixed_threshold",
+        "tuned_threshold",
+        "other_class",
+    ] = "predict"
+    threshold: float | None = None
+    criterion: str | None = None
+    ignores_costs: bool = False
+
+    @property
+    def uses_threshold(self) -> bool:
+        """Whether the user set a threshold, or had one tuned."""
+        return self.kind in ("fixed_threshold", "tuned_threshold")
+
+    @property
+    def overrides_predict(self) -> bool:
+        """Whether costs or a threshold replaced the classifier's own predictions."""
+        return self.uses_threshold or self.kind in ("least_cost", "other_class")
+
+    def describe(self, probabilistic: bool) -> str:
+        """Put the rule into words, for scores that are probabilities or are not."""
+        if self.kind == "fixed_threshold":
+            return f"a {'probability' if probabilistic else 'score'} of {self.threshold:g} or more"
+        if self.kind == "tuned_threshold":
+            return f"a threshold tuned for {self.criterion} on training rows"
+        return {
+            "predict": "the classifier's own predict",
+            "given": "as given",
+            "highest_score": "the class with the highest score",
+            "none": "scores only",
+            "least_cost": "least expected cost",
+            "other_class": "the earlier run's threshold, which was for the other class",
+        }[self.kind]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Predictions:
-    """One classifier's output, with a row for each entry of `partition.tested`.
+    """One classifier's predictions, with one entry for each of `partition.test_rows`.
 
     Attributes:
         partition: The splits that were predicted. A split whose fit failed is not among them.
-        decisions: Laid out like the problem's truth. None where only scores exist.
-        scores: One column per class or label; higher means likelier.
+        y_pred: The predicted labels, coded like the problem's `y_true`. None if there are only
+            scores.
+        y_score: One column per class or label. A higher score means that it is more likely.
         probabilistic: Whether the scores are probabilities.
-        rule: How the decisions were reached, in words.
-        overruled: Whether costs or a threshold took the place of the classifier's own decisions.
-        threshold: The positive class's score at which the decision turns, where there is one
-            (the median over splits, if it was tuned).
+        threshold: The positive class's score at which `y_pred` changes, where there is one. If
+            it was tuned in each split, this is the median.
     """
 
     partition: Partition
-    decisions: Ints | None
-    scores: Floats | None = None
+    y_pred: Ints | None
+    y_score: Floats | None = None
     probabilistic: bool = False
-    rule: str = "the classifier's own predict"
-    overruled: bool = False
+    rule: DecisionRule = DecisionRule()
     threshold: float | None = None
+
+    @property
+    def y_true(self) -> Ints:
+        """The actual labels, in the same order as `y_pred`."""
+        return self.partition.problem.y_true[self.partition.test_rows]
 
 
 @dataclass(frozen=True)

@@ -31,9 +31,9 @@ def codes(results):
 def problem_of(truth, classes=2, **more):
     truth = np.asarray(truth)
     return Problem(
-        truth=truth,
+        y_true=truth,
         classes=tuple(map(str, range(classes))),
-        rows=np.arange(len(truth)),
+        row_numbers=np.arange(len(truth)),
         positive=1 if classes == 2 and truth.ndim == 1 else None,
         **more,
     )
@@ -53,7 +53,7 @@ def partition_of(problem, repeats=1, folds=1, scheme=None):
 
 def scored(metric, partition, decisions=None, scores=None):
     predictions = Predictions(
-        partition=partition, decisions=decisions, scores=scores, probabilistic=scores is not None
+        partition=partition, y_pred=decisions, y_score=scores, probabilistic=scores is not None
     )
     return Scored(
         catalogue(partition.problem)[metric], Sample.of(predictions, Layout(partition, 0))

@@ -51,7 +51,7 @@ def assemble(
     # Cells that make no feature count too: they shape the splits, or a reader may look at them.
     unused = {"id", "constant", "nested", "dropped"}
     others = [cells for name, cells in table.columns.items() if roles[name] in unused]
-    shape = (problem.classes, target.labels, problem.truth, rows, problem.groups, time, folds)
+    shape = (problem.classes, target.labels, problem.y_true, rows, problem.groups, time, folds)
     described = [(name, role) for name, role in roles.items() if role != "empty"]
     notices = [*table.notices, *plan.notices, *target.notices, *problem_notices, *fold_notices]
     return Dataset(
@@ -93,7 +93,9 @@ def _problem(
         cells = usage.table.columns[plan.group]
         groups, notice = read_groups(cells, options.group_pattern, usage.place(plan.group), rows)
         notices.append(notice)
-    problem = Problem(truth=target.truth[rows], classes=target.classes, rows=rows, groups=groups)
+    problem = Problem(
+        y_true=target.truth[rows], classes=target.classes, row_numbers=rows, groups=groups
+    )
     problem, said = with_stakes(problem, options, "dataset.positive")
     return problem, [*said, *notices]
 
@@ -123,19 +125,21 @@ def _folds(
 ) -> tuple[Ints | None, list[str]]:
     table = usage.table
     if plan.fold:
-        folds, notice = read_folds(table.columns[plan.fold], usage.place(plan.fold), problem.rows)
+        folds, notice = read_folds(
+            table.columns[plan.fold], usage.place(plan.fold), problem.row_numbers
+        )
         return folds, [notice]
     if not table.test_rows:
         return None, []
-    tested = problem.rows >= first_test_row
+    tested = problem.row_numbers >= first_test_row
     if tested.all() or not tested.any():
         empty = table.origin if tested.all() else usage.options.test_path
         raise HarnessError(f"no row of {empty} has a target.", "Both files need their labels.")
     notices = [f"The test file has {counted(int(tested.sum()), 'row')}, from row {first_test_row}."]
     if not problem.multilabel:
-        unseen = np.setdiff1d(problem.truth[tested], problem.truth[~tested])
+        unseen = np.setdiff1d(problem.y_true[tested], problem.y_true[~tested])
         names = listing(quoted(problem.classes[at]) for at in unseen)
-        if len(unseen) == len(np.unique(problem.truth[tested])):
+        if len(unseen) == len(np.unique(problem.y_true[tested])):
             raise HarnessError(
                 f"{usage.options.test_path} has no class of {table.origin}, only {names}.",
                 "Spell the labels alike in both files.",

@@ -39,7 +39,7 @@ def imbalance(problem: Problem) -> list[Caution]:
 def leak(features: Any, names: tuple[str, ...], problem: Problem) -> list[Caution]:
     """Name the features that all but settle the class, or a label, by themselves."""
     found = set[int]()
-    for truth in problem.truth.T[:20] if problem.multilabel else [problem.truth]:
+    for truth in problem.y_true.T[:20] if problem.multilabel else [problem.y_true]:
         rows = _even_sample(truth)
         if is_sparse(features):
             block = features[rows]
@@ -94,7 +94,7 @@ def _sort_classes(keys: Floats, truth: Ints) -> Array:
 def duplicates(features: Any, problem: Problem) -> list[Caution]:
     """Warn where many rows have a copy that can land on the other side of a split."""
     hashes = _row_hashes(features)
-    for column in problem.truth.reshape(len(problem), -1).T:
+    for column in problem.y_true.reshape(len(problem), -1).T:
         hashes = _mixed(hashes, column)
     unique = len(pd.unique(hashes))
     if problem.groups is None:
@@ -161,7 +161,7 @@ def hidden_groups(
 
 
 def _share_labels(codes: Ints, problem: Problem) -> bool:
-    truth, codes = problem.truth[codes >= 0], codes[codes >= 0]
+    truth, codes = problem.y_true[codes >= 0], codes[codes >= 0]
     sizes = np.bincount(codes)
     repeated = sizes > 1
     if repeated.sum() < 5 or sizes[repeated].sum() < len(problem) / 2:

@@ -53,7 +53,7 @@ def from_arrays(
 
     apart = ("target", "group", "fold", "time", "dropped")
     columns = [at for at, name in enumerate(own) if dataset.roles[name] not in apart]
-    raw = _subset(X, dataset.problem.rows, columns, (len(table), len(own)))
+    raw = _subset(X, dataset.problem.row_numbers, columns, (len(table), len(own)))
     # A pipeline that is given `raw` can tell apart cells that make the same features.
     exact = raw if is_sparse(raw) or isinstance(raw, np.ndarray) else as_frame(raw)
     digest = fingerprint(dataset.fingerprint, type(raw).__name__, exact)

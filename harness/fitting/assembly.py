@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from harness.fitting.decisions import OWN, Rule
-from harness.fitting.fit import Fit, Output
+from harness.fitting.decisions import Rule
+from harness.fitting.fit import Fit
 from harness.partition import Partition, Split
-from harness.predictions import Predictions
+from harness.predictions import ModelOutput, Predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,31 +30,30 @@ class Assembly:
     @classmethod
     def of(cls, outcomes: Mapping[Split, Fit | str], partition: Partition, rule: Rule) -> Self:
         fits = {split: fit for split, fit in outcomes.items() if isinstance(fit, Fit)}
-        cuts = {split: rule.cut(fit.inner, partition.problem.truth) for split, fit in fits.items()}
+        cuts = {split: rule.cut(fit.inner, partition.problem.y_true) for split, fit in fits.items()}
 
-        def gather(outputs: Mapping[Split, Output | None]) -> Predictions | None:
+        def gather(outputs: Mapping[Split, ModelOutput | None]) -> Predictions | None:
             given = {split: output for split, output in outputs.items() if output is not None}
             if not given:
                 return None
-            joined = Output.joined(list(given.values()))
+            joined = ModelOutput.concatenate(list(given.values()))
             set_cuts = [cut for split in given if (cut := cuts[split]) is not None]
             middle = float(np.quantile(set_cuts, 0.5, method="lower")) if set_cuts else None
             turn = rule.turning_point(joined, middle)
             return Predictions(
-                partition=partition.keeping(replace(s, test=o.records) for s, o in given.items()),
-                decisions=np.concatenate([rule.decide(o, cuts[s]) for s, o in given.items()]),
-                scores=joined.scores,
+                partition=partition.with_splits(replace(s, test=o.rows) for s, o in given.items()),
+                y_pred=np.concatenate([rule.decide(o, cuts[s]) for s, o in given.items()]),
+                y_score=joined.y_score,
                 probabilistic=joined.probabilistic,
                 rule=rule.describe(joined),
-                overruled=rule.describe(joined) != OWN,
                 threshold=turn if turn is not None and np.isfinite(turn) else None,
             )
 
         drawn = {split: fits[split] for split in partition.splits if split in fits}
         test = gather({split: fit.test for split, fit in drawn.items()})
-        done = partition if len(drawn) == len(partition.splits) else partition.keeping(drawn)
+        done = partition if len(drawn) == len(partition.splits) else partition.with_splits(drawn)
         return cls(
-            replace(test, partition=done) if test else Predictions(partition=done, decisions=None),
+            replace(test, partition=done) if test else Predictions(partition=done, y_pred=None),
             gather({split: fit.train for split, fit in drawn.items()}),
             gather({split: fit.train for split, fit in fits.items() if split not in drawn}),
             cuts,

@@ -7,15 +7,14 @@ import numpy as np
 
 from harness.arrays import Floats, Ints
 from harness.errors import HarnessError
-from harness.fitting.fit import Output
 from harness.metrics.curves import Curve
 from harness.metrics.levels import Levels
 from harness.options import Threshold
 from harness.options.parsing import require
+from harness.predictions import DecisionRule, ModelOutput
 from harness.problem import Problem
 
 TUNED = ("accuracy", "cost", "f1", "youden")
-OWN = "the classifier's own predict"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,28 +48,26 @@ class Rule:
         if probabilistic and isinstance(self.threshold, float):
             require(0 <= self.threshold <= 1, "threshold", self.threshold, "a probability like 0.7")
 
-    def follows_costs(self, output: Output) -> bool:
+    def follows_costs(self, output: ModelOutput) -> bool:
         return self.threshold == "auto" and self.costs is not None and output.probabilistic
 
-    def describe(self, output: Output) -> str:
+    def describe(self, output: ModelOutput) -> DecisionRule:
         if self.follows_costs(output):
-            return "least expected cost"
-        if output.scores is None or self.threshold in ("auto", "model"):
-            return OWN
-        if self.tuned:
-            return f"a threshold tuned for {self.threshold} on training rows"
-        return (
-            f"a {'probability' if output.probabilistic else 'score'} of {self.threshold:g} or more"
-        )
+            return DecisionRule("least_cost")
+        if output.y_score is None or self.threshold in ("auto", "model"):
+            return DecisionRule("predict")
+        if isinstance(self.threshold, float):
+            return DecisionRule("fixed_threshold", threshold=self.threshold)
+        return DecisionRule("tuned_threshold", criterion=self.threshold)
 
-    def cut(self, inner: Output | None, truth: Ints) -> float | None:
+    def cut(self, inner: ModelOutput | None, truth: Ints) -> float | None:
         """Return the threshold that is set, or that is best on cross-validated training output."""
         if isinstance(self.threshold, float):
             return self.threshold
-        if not self.tuned or inner is None or inner.scores is None or self.positive is None:
+        if not self.tuned or inner is None or inner.y_score is None or self.positive is None:
             return None
-        is_positive = truth[inner.records] == self.positive
-        curve = Curve.of(Levels.of(is_positive, inner.scores[:, self.positive]))
+        is_positive = truth[inner.rows] == self.positive
+        curve = Curve.of(Levels.of(is_positive, inner.y_score[:, self.positive]))
         gains = {"accuracy": -curve.error_rate, "f1": curve.f1, "youden": curve.tpr - curve.fpr}
         if self.costs is not None:
             gains["cost"] = -curve.cost(self.costs, self.positive)
@@ -78,20 +75,20 @@ class Rule:
         # Halfway to the next score, so that new rows near either are not decided by a hair.
         return float(np.append(curve.thresholds, -np.inf)[best : best + 2].mean())
 
-    def decide(self, output: Output, cut: float | None) -> Ints:
-        if output.scores is None:
-            return output.labels
+    def decide(self, output: ModelOutput, cut: float | None) -> Ints:
+        if output.y_score is None:
+            return output.y_pred
         if self.follows_costs(output):
-            return np.asarray((output.scores @ self.costs).argmin(axis=1))
+            return np.asarray((output.y_score @ self.costs).argmin(axis=1))
         if cut is None:
-            return output.labels
+            return output.y_pred
         if self.positive is None:
-            return (output.scores >= cut).astype(int)
-        return np.where(output.scores[:, self.positive] >= cut, self.positive, 1 - self.positive)
+            return (output.y_score >= cut).astype(int)
+        return np.where(output.y_score[:, self.positive] >= cut, self.positive, 1 - self.positive)
 
-    def turning_point(self, output: Output, cut: float | None) -> float | None:
+    def turning_point(self, output: ModelOutput, cut: float | None) -> float | None:
         """Return the positive class's score at which the decisions turn, if there is one."""
-        if self.positive is None or output.scores is None:
+        if self.positive is None or output.y_score is None:
             return None
         if self.follows_costs(output):
             assert self.costs is not None
@@ -100,6 +97,6 @@ class Rule:
             return float(alarm / (alarm + miss)) if min(alarm, miss) > 0 else None
         if cut is not None:
             return cut
-        usual, scores = 0.5 if output.probabilistic else 0.0, output.scores[:, self.positive]
-        agrees = ((scores > usual) == (output.labels == self.positive)) | (scores == usual)
+        usual, scores = 0.5 if output.probabilistic else 0.0, output.y_score[:, self.positive]
+        agrees = ((scores > usual) == (output.y_pred == self.positive)) | (scores == usual)
         return usual if agrees.all() else None

@@ -41,6 +41,6 @@ class FinalModel:
             columns = dict(zip((f"prediction_{c}" for c in self.classes), decisions.T, strict=True))
         else:
             columns = {"prediction": self.labels[decisions]}
-        if output.scores is not None:
-            columns |= zip((f"score_{c}" for c in self.classes), output.scores.T, strict=True)
+        if output.y_score is not None:
+            columns |= zip((f"score_{c}" for c in self.classes), output.y_score.T, strict=True)
         return pd.DataFrame(columns, index=raw.index if isinstance(raw, pd.DataFrame) else None)

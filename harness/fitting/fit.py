@@ -1,34 +1,9 @@
 """What one classifier gave on one split."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
-
-from harness.arrays import Floats, Ints
-
-
-@dataclass(frozen=True, eq=False)
-class Output:
-    """A model's own labels and its scores, for the records at these positions."""
-
-    records: Ints
-    labels: Ints
-    scores: Floats | None
-    probabilistic: bool
-
-    @classmethod
-    def joined(cls, outputs: Sequence["Output"]) -> Self:
-        """Lay outputs end to end. Scores are kept only if all have them, and of one kind."""
-        scores = [output.scores for output in outputs if output.scores is not None]
-        whole = len(scores) == len(outputs) and len({o.probabilistic for o in outputs}) == 1
-        return cls(
-            np.concatenate([output.records for output in outputs]),
-            np.concatenate([output.labels for output in outputs]),
-            np.concatenate(scores) if whole else None,
-            whole and outputs[0].probabilistic,
-        )
+from harness.predictions import ModelOutput
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,9 +17,9 @@ class Fit:
         model: The pickled model, for a final fit alone.
     """
 
-    test: Output | None = None
-    train: Output | None = None
-    inner: Output | None = None
+    test: ModelOutput | None = None
+    train: ModelOutput | None = None
+    inner: ModelOutput | None = None
     seconds: float = 0.0
     chosen: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()

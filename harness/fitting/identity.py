@@ -73,7 +73,9 @@ class Identity:
 def data_key(dataset: Dataset) -> str:
     problem = dataset.problem
     time = np.asarray(dataset.time if dataset.time is not None else [], dtype=float)
-    return _digest(dataset.fingerprint, dataset.labels.tolist(), problem.truth, problem.units, time)
+    return _digest(
+        dataset.fingerprint, dataset.labels.tolist(), problem.y_true, problem.units, time
+    )
 
 
 def task_key(task: Task, plan: str, data: str) -> str:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from harness.arrays import Array, Floats, Ints
 from harness.fitting import estimators
-from harness.fitting.fit import Output
+from harness.predictions import ModelOutput
 
 DENSE_GIGABYTES = 2
 
@@ -32,7 +32,7 @@ class Model:
         estimator.fit(_usable(matrix, estimator), truth if truth.ndim == 2 else labels[truth])
         return cls(estimator, labels, truth.ndim == 2)
 
-    def output(self, matrix: Any, records: Ints) -> Output:
+    def output(self, matrix: Any, records: Ints) -> ModelOutput:
         matrix = _usable(matrix, self.estimator)
         said = _dense(self.estimator.predict(matrix))
         labels = said.astype(int) if self.multilabel else self._positions(said.ravel())
@@ -45,7 +45,7 @@ class Model:
             raise ValueError(f"it did not give one prediction for each of {len(records)} rows")
         if scores is not None and not np.isfinite(scores).all():
             raise ValueError("it gave scores that are NaN or infinite")
-        return Output(records, labels, scores, probabilistic)
+        return ModelOutput(records, labels, scores, probabilistic)
 
     def _positions(self, said: Array) -> Ints:
         distinct, which = np.unique(said, return_inverse=True)

@@ -13,13 +13,13 @@ from harness.arrays import Ints
 from harness.errors import HarnessError, unknown
 from harness.fitting import estimators
 from harness.fitting.decisions import Rule
-from harness.fitting.fit import Output
 from harness.metrics.catalogue import is_custom, resolve
-from harness.metrics.custom import Custom
+from harness.metrics.custom import CustomMetric
+from harness.metrics.inputs import MetricInput
 from harness.metrics.metric import Metric, defined_mean
-from harness.metrics.outcome import Outcome
 from harness.options import Tune
 from harness.options.parsing import refusal
+from harness.predictions import ModelOutput
 from harness.problem import Problem
 
 
@@ -52,7 +52,7 @@ class Search:
         _check_arguments(name, estimator, space)
         metric = resolve(entry, problem)
         own_decisions = rule.threshold == "auto" and rule.costs is None
-        custom = Custom.of(entry) if is_custom(entry) else None
+        custom = CustomMetric.of(entry) if is_custom(entry) else None
         objective = (
             replace(custom, function=custom.load()) if custom else metric.name,
             problem.positive,
@@ -77,19 +77,19 @@ class Search:
             return list(grid)
         return list(ParameterSampler(self.space, self.size, random_state=seed))
 
-    def merit(self, outputs: list[Output], truth: Ints, classes: int) -> float:
+    def merit(self, outputs: list[ModelOutput], truth: Ints, classes: int) -> float:
         """Return the mean score over inner folds, such that more is better."""
-        cut = self.rule.cut(Output.joined(outputs), truth)
+        cut = self.rule.cut(ModelOutput.concatenate(outputs), truth)
         scores = []
         for output in outputs:
-            lacking = {"scores": output.scores is None, "probabilities": not output.probabilistic}
+            lacking = {"scores": output.y_score is None, "probabilities": not output.probabilistic}
             if lacking.get(self.metric.needs):
                 raise ValueError(f"it gives no {self.metric.needs} to tune {self.metric.name} on")
-            outcome = Outcome(
-                truth=truth[output.records],
-                classes=classes,
-                decisions=self.rule.decide(output, cut),
-                scores=output.scores,
+            outcome = MetricInput(
+                y_true=truth[output.rows],
+                n_classes=classes,
+                y_pred=self.rule.decide(output, cut),
+                y_score=output.y_score,
             )
             scores.append(self.metric.value(outcome))
         return self.metric.sign * float(defined_mean(np.array(scores)))

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from harness.disk import atomic, writing
-from harness.fitting.fit import Fit, Output
+from harness.fitting.fit import Fit
+from harness.predictions import ModelOutput
 
 FORMAT = 1
 _OUTPUTS = ("test", "train", "inner")
@@ -75,7 +76,7 @@ class Store:
         return self.folder / key[:2] / f"{key[2:]}.fit"
 
 
-def _write(entry: zipfile.ZipFile, name: str, output: Output) -> dict[str, Any]:
+def _write(entry: zipfile.ZipFile, name: str, output: ModelOutput) -> dict[str, Any]:
     """Write an output's arrays, and return what is needed to read them."""
     arrays = {part: getattr(output, part) for part in _ARRAYS if getattr(output, part) is not None}
     for part, array in arrays.items():
@@ -84,13 +85,13 @@ def _write(entry: zipfile.ZipFile, name: str, output: Output) -> dict[str, Any]:
     return {"probabilistic": output.probabilistic, "shapes": shapes}
 
 
-def _read(entry: zipfile.ZipFile, name: str, kind: dict[str, Any]) -> Output:
+def _read(entry: zipfile.ZipFile, name: str, kind: dict[str, Any]) -> ModelOutput:
     arrays = {
         part: np.frombuffer(entry.read(f"{name}.{part}"), _dtype(part)).reshape(shape)
         for part, shape in kind["shapes"].items()
     }
     records, labels = arrays["records"].astype(int), arrays["labels"].astype(int)
-    return Output(records, labels, arrays.get("scores"), kind["probabilistic"])
+    return ModelOutput(records, labels, arrays.get("scores"), kind["probabilistic"])
 
 
 def _dtype(part: str) -> str:

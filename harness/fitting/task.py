@@ -18,12 +18,13 @@ from threadpoolctl import ThreadpoolController
 from harness.arrays import Ints
 from harness.data.dataset import Dataset
 from harness.errors import one_line
-from harness.fitting.fit import Fit, Output
+from harness.fitting.fit import Fit
 from harness.fitting.model import Model
 from harness.fitting.plan import Plan
 from harness.fitting.preprocessing import preprocessor
 from harness.options import Preprocess
 from harness.partition import Split
+from harness.predictions import ModelOutput
 from harness.protocols import inner_splits
 
 TRAIN_SAMPLE = 1000
@@ -113,14 +114,14 @@ def perform(task: Task, bench: Bench) -> Fit | str:
 
 def _fit(task: Task, bench: Bench) -> Fit:
     dataset, records = bench.dataset, len(bench.dataset.problem)
-    train = task.split.training(records)
+    train = task.split.train_rows(records)
     prepared = bench.prepare(task.plan.preprocess, train)
     start = time.perf_counter()
     chosen = _tuned(task, dataset, train)
     model = _model(task, chosen, prepared, dataset, train)
     seconds = time.perf_counter() - start
 
-    def output(records: Ints) -> Output | None:
+    def output(records: Ints) -> ModelOutput | None:
         return model.output(prepared.matrix(records), records) if len(records) else None
 
     also = np.arange(records) if task.also == "all" else train[:0]
@@ -131,7 +132,7 @@ def _fit(task: Task, bench: Bench) -> Fit:
     inner = None
     if task.inner:
         (outputs,) = _cross_validate(task, dataset, train, [chosen], THRESHOLD_FOLDS)
-        inner = Output.joined(outputs)
+        inner = ModelOutput.concatenate(outputs)
     return Fit(
         test=output(task.split.test),
         train=output(also),
@@ -146,7 +147,7 @@ def _model(
     task: Task, arguments: dict[str, Any], prepared: Prepared, dataset: Dataset, train: Ints
 ) -> Model:
     estimator = task.plan.build(arguments, task.seed)
-    return Model.fit(estimator, prepared.train, dataset.problem.truth[train], dataset.labels)
+    return Model.fit(estimator, prepared.train, dataset.problem.y_true[train], dataset.labels)
 
 
 def _tuned(task: Task, dataset: Dataset, train: Ints) -> dict[str, Any]:
@@ -155,7 +156,7 @@ def _tuned(task: Task, dataset: Dataset, train: Ints) -> dict[str, Any]:
         return {}
     candidates, problem = search.candidates(task.seed), dataset.problem
     tried = _cross_validate(task, dataset, train, candidates, search.folds)
-    merits = np.array([search.merit(each, problem.truth, len(problem.classes)) for each in tried])
+    merits = np.array([search.merit(each, problem.y_true, len(problem.classes)) for each in tried])
     if np.isnan(merits).all():
         raise ValueError(f"{search.metric.name} is undefined on every inner fold: set tune.metric")
     return candidates[int(np.nanargmax(merits))]
@@ -163,9 +164,9 @@ def _tuned(task: Task, dataset: Dataset, train: Ints) -> dict[str, Any]:
 
 def _cross_validate(
     task: Task, dataset: Dataset, train: Ints, candidates: list[dict[str, Any]], folds: int
-) -> list[list[Output]]:
+) -> list[list[ModelOutput]]:
     """Return each candidate's output on each inner fold, preprocessing refitted for every fold."""
-    outputs: list[list[Output]] = [[] for _ in candidates]
+    outputs: list[list[ModelOutput]] = [[] for _ in candidates]
     for learn, held_out in inner_splits(dataset, train, folds, task.seed, task.in_time):
         prepared = Bench(dataset).prepare(task.plan.preprocess, learn)
         for arguments, found in zip(candidates, outputs, strict=True):

@@ -32,7 +32,7 @@ def estimate(scored: Scored, level: float, method: IntervalName = "auto") -> Est
     metric = scored.metric
     if scored.lacks or math.isnan(scored.value):
         return Estimate(note=f"undefined: {scored.lacks or metric.undefined}")
-    notes = [metric.remark(scored.sample.outcome) if metric.remark else ""]
+    notes = [metric.note(scored.sample.outcome) if metric.note else ""]
     if left_out := int(np.isnan(scored.parts).sum()):
         part = "splits" if scored.parts is scored.splits else "repeats"
         notes.append(f"undefined on {left_out} of {len(scored.parts)} {part}, which are left out")
@@ -51,7 +51,7 @@ def estimate(scored: Scored, level: float, method: IntervalName = "auto") -> Est
 
 def can_bootstrap(scored: Scored) -> bool:
     outcome = scored.sample.outcome
-    return scored.metric.influence is None or len(outcome) * outcome.classes <= BOOTSTRAP_CELLS
+    return scored.metric.influence is None or len(outcome) * outcome.n_classes <= BOOTSTRAP_CELLS
 
 
 def _automatic(scored: Scored) -> str:
@@ -87,7 +87,7 @@ def _bounds(scored: Scored, method: str, level: float) -> Interval | None:
 def _trials(scored: Scored) -> float:
     """Return the metric's own denominator, counting each record once."""
     outcome = scored.sample.outcome
-    trials = scored.metric.trials(outcome) if scored.metric.trials else math.inf
+    trials = scored.metric.n_trials(outcome) if scored.metric.n_trials else math.inf
     return trials * scored.sample.layout.records / len(outcome)
 
 

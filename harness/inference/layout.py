@@ -26,7 +26,7 @@ class Layout:
     @cached_property
     def unit(self) -> Ints:
         """The unit of each tested row, numbered from 0."""
-        units = self.partition.problem.units[self.partition.tested]
+        units = self.partition.problem.units[self.partition.test_rows]
         return np.asarray((np.cumsum(np.bincount(units) > 0) - 1)[units])
 
     @cached_property
@@ -36,7 +36,7 @@ class Layout:
     @cached_property
     def records(self) -> int:
         """How many records are tested at all."""
-        return int(np.count_nonzero(np.bincount(self.partition.tested)))
+        return int(np.count_nonzero(np.bincount(self.partition.test_rows)))
 
     @property
     def grouped(self) -> bool:
@@ -79,7 +79,7 @@ class Layout:
     @cached_property
     def _visits(self) -> tuple[Ints, Ints]:
         """Number the pairs of a repeat and a unit: the pair of each row, the unit of each pair."""
-        sizes = [span.stop - span.start for span in self.partition.repeat_spans]
+        sizes = [span.stop - span.start for span in self.partition.repeat_slices]
         repeat = np.repeat(np.arange(len(sizes)), sizes)
         visit, pairs = pd.factorize(repeat * self.units + self.unit)
         return visit, pairs % self.units

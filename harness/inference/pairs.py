@@ -118,8 +118,8 @@ class RecordPair:
     def identical(self) -> bool:
         a, b = self.a.sample.outcome, self.b.sample.outcome
         if self.a.metric.needs == "decisions":
-            return bool(np.array_equal(a.decided, b.decided))
-        return bool(np.array_equal(a.scored, b.scored))
+            return bool(np.array_equal(a.require_y_pred(), b.require_y_pred()))
+        return bool(np.array_equal(a.require_y_score(), b.require_y_score()))
 
     def test(self, name: str, level: float, side: Side) -> PairedTest:
         if name == "auto" or not suits(name, self.a.metric.name):

@@ -9,8 +9,8 @@ import numpy as np
 
 from harness.arrays import Floats
 from harness.inference.layout import Layout
+from harness.metrics.inputs import MetricInput
 from harness.metrics.metric import Metric, defined_mean
-from harness.metrics.outcome import Outcome
 from harness.predictions import Predictions
 
 RESAMPLES = 2000
@@ -24,18 +24,18 @@ class Sample:
 
     predictions: Predictions
     layout: Layout
-    outcome: Outcome
+    outcome: MetricInput
 
     @classmethod
     def of(cls, predictions: Predictions, layout: Layout) -> Self:
         """`layout` is the whole partition's; predictions that lack a split get their own."""
         if len(predictions.partition.splits) != len(layout.partition.splits):
             layout = Layout(predictions.partition, layout.seed)
-        return cls(predictions, layout, Outcome.of(predictions))
+        return cls(predictions, layout, MetricInput.of(predictions))
 
     @cached_property
-    def repeats(self) -> tuple[Outcome, ...]:
-        return tuple(map(self.outcome.take, self.predictions.partition.repeat_spans))
+    def repeats(self) -> tuple[MetricInput, ...]:
+        return tuple(map(self.outcome.take, self.predictions.partition.repeat_slices))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Scored:
 
     @cached_property
     def lacks(self) -> str:
-        return self.metric.lacks(self.sample.predictions)
+        return self.metric.missing_input(self.sample.predictions)
 
     @cached_property
     def splits(self) -> Floats:
@@ -60,7 +60,7 @@ class Scored:
     def parts(self) -> Floats:
         """What the estimate is the mean of: the score on each repeat, or else on each split."""
         partition = self.sample.predictions.partition
-        one_fold = len(partition.repeat_spans) == len(partition.splits)
+        one_fold = len(partition.repeat_slices) == len(partition.splits)
         if self.lacks or one_fold or not self.metric.pooled:
             return self.splits
         return np.array([self.metric.value(repeat) for repeat in self.sample.repeats])
@@ -77,7 +77,7 @@ class Scored:
         """Return the estimate under each line of row weights."""
         partition = self.sample.predictions.partition
         outcome = replace(self.sample.outcome, weights=weights)
-        spans = partition.repeat_spans if self.metric.pooled else partition.spans
+        spans = partition.repeat_slices if self.metric.pooled else partition.split_slices
         return defined_mean(np.array([self.metric.value(outcome.take(span)) for span in spans]))
 
     @cached_property
@@ -96,16 +96,16 @@ class Scored:
             splits = self.splits if less is None else self.splits - less.splits
         if self.influence is None:
             replicates = self.replicates if less is None else self.replicates - less.replicates
-            return layout.inflate(spread(replicates), splits, self.metric.leans)
+            return layout.inflate(spread(replicates), splits, self.metric.threshold_sensitive)
         influence = self.influence if less is None else self.influence - less.influence
-        return layout.variance(influence, splits, self.metric.leans)
+        return layout.variance(influence, splits, self.metric.threshold_sensitive)
 
     @cached_property
     def step(self) -> float:
         """How far one unit can move the metric: the least doubt that a sample leaves."""
         low, high = self.metric.bounds
         stake = high - low if math.isfinite(high - low) else 1.0
-        stake = self.metric.stake(self.sample.outcome) if self.metric.stake else stake
+        stake = self.metric.max_row_loss(self.sample.outcome) if self.metric.max_row_loss else stake
         return stake / self.sample.layout.units
 
 

@@ -85,10 +85,10 @@ def is_custom(entry: Any) -> bool:
 def resolve(entry: Any, problem: Problem, chosen: Iterable[Metric] = ()) -> Metric:
     """Find the metric that a name, an import path, a function or a mapping stands for."""
     if is_custom(entry):
-        return custom.metric(custom.Custom.of(entry), problem)
+        return custom.metric(custom.CustomMetric.of(entry), problem)
     if entry in BY_SCIKIT_LEARN:
         function, arguments = BY_SCIKIT_LEARN[entry]
-        scorer = custom.Custom(
+        scorer = custom.CustomMetric(
             function=f"sklearn.metrics.{function}", name=entry, arguments=arguments, low=0, high=1
         )
         return custom.metric(scorer, problem)

@@ -8,8 +8,8 @@ import numpy as np
 
 from harness.arrays import Floats
 from harness.metrics.counts import Counts, ratio
+from harness.metrics.inputs import MetricInput
 from harness.metrics.metric import AVERAGES, Average, Metric, Scale, class_weights
-from harness.metrics.outcome import Outcome
 from harness.problem import Problem
 
 Formula = Callable[[Counts], Floats]
@@ -63,14 +63,14 @@ def _above_chance(counts: Counts) -> Floats:
     return np.asarray(counts.tp.sum(axis=-1) * counts.total - chance)
 
 
-def jackknife(formula: Formula, outcome: Outcome) -> Floats:
+def jackknife(formula: Formula, outcome: MetricInput) -> Floats:
     """Find each row's influence by leaving one row out of each cell of the confusion matrix."""
     examples, cell = outcome.cells
-    step = max(1, _CELLS_AT_ONCE // outcome.classes)
+    step = max(1, _CELLS_AT_ONCE // outcome.n_classes)
     without = [
         formula(
             outcome.counts
-            - Counts.each(outcome.truth[rows], outcome.decided[rows], outcome.classes)
+            - Counts.each(outcome.y_true[rows], outcome.require_y_pred()[rows], outcome.n_classes)
         )
         for rows in np.split(examples, range(step, len(examples), step))
     ]
@@ -84,7 +84,7 @@ def _metric(name: str, formula: Formula, undefined: str) -> Metric:
         name=name,
         value=lambda outcome: formula(outcome.counts),
         influence=partial(jackknife, formula),
-        leans=True,
+        threshold_sensitive=True,
         undefined=undefined,
     )
 
@@ -96,7 +96,7 @@ def of_class(name: str, label: int) -> Metric:
         _metric(name, lambda counts: rate(counts)[..., label], rate.undefined),
         greater_is_better=rate.greater_is_better,
         scale=rate.scale,
-        trials=lambda outcome: float(rate.trials(outcome.counts)[label]),
+        n_trials=lambda outcome: float(rate.trials(outcome.counts)[label]),
     )
 
 
@@ -110,11 +110,11 @@ def _averaged(name: str, rate: Rate, average: Average) -> Metric:
         weights = class_weights(counts.actual, average)
         return np.asarray(np.where(weights == 0, 0, weights * values).sum(axis=-1))
 
-    def remark(outcome: Outcome) -> str:
+    def remark(outcome: MetricInput) -> str:
         never = np.sum((outcome.counts.actual > 0) & (outcome.counts.predicted == 0))
         return f"never predicted, and counted as 0: {never} of the classes" if never else ""
 
-    def trials(outcome: Outcome) -> float:
+    def trials(outcome: MetricInput) -> float:
         rows = outcome.counts.actual[outcome.counts.actual > 0]
         return float(1 / np.sum(class_weights(rows, average) ** 2 / rows))
 
@@ -122,8 +122,8 @@ def _averaged(name: str, rate: Rate, average: Average) -> Metric:
     return replace(
         _metric(name, formula, rate.undefined),
         greater_is_better=rate.greater_is_better,
-        remark=remark if by_class and rate is RATES["precision"] else None,
-        trials=trials if by_class and rate is RATES["recall"] else None,
+        note=remark if by_class and rate is RATES["precision"] else None,
+        n_trials=trials if by_class and rate is RATES["recall"] else None,
     )
 
 

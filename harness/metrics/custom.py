@@ -11,15 +11,15 @@ import numpy as np
 
 from harness.arrays import Array, Floats, Ints
 from harness.errors import HarnessError, one_line
+from harness.metrics.inputs import MetricInput
 from harness.metrics.metric import Metric, Needs
-from harness.metrics.outcome import Outcome
 from harness.options import parse
 from harness.options.parsing import require
 from harness.problem import Problem
 
 
 @dataclass(frozen=True, kw_only=True)
-class Custom:
+class CustomMetric:
     """The long form of an entry in `metrics`."""
 
     function: Any = None
@@ -31,7 +31,7 @@ class Custom:
     arguments: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, entry: Any) -> "Custom":
+    def of(cls, entry: Any) -> "CustomMetric":
         custom = parse(
             cls, entry if isinstance(entry, Mapping) else {"function": entry}, "metrics."
         )
@@ -52,39 +52,41 @@ class Custom:
         return function
 
 
-def metric(custom: Custom, problem: Problem) -> Metric:
+def metric(custom: CustomMetric, problem: Problem) -> Metric:
     """Wrap the function, and try it on perfect predictions so that a mistake shows at once."""
     function = custom.load()
     name = custom.name or getattr(function, "__name__", "custom")
     needs = custom.needs or _needs_of(function)
 
-    def call(outcome: Outcome) -> float:
+    def call(outcome: MetricInput) -> float:
         if needs == "decisions":
-            given = _labels(outcome.decided, problem)
+            given = _labels(outcome.require_y_pred(), problem)
         elif problem.positive is None:
-            given = outcome.scored
+            given = outcome.require_y_score()
         else:
-            given = outcome.scored[:, problem.positive]
+            given = outcome.require_y_score()[:, problem.positive]
         with warnings.catch_warnings(action="ignore"):
-            return float(function(_labels(outcome.truth, problem), given, **custom.arguments))
+            return float(function(_labels(outcome.y_true, problem), given, **custom.arguments))
 
-    def defined(outcome: Outcome) -> float:
+    def defined(outcome: MetricInput) -> float:
         try:
             result = call(outcome)
         except (ValueError, ArithmeticError):
             return np.nan
         return result if np.isfinite(result) else np.nan
 
-    def value(outcome: Outcome) -> Floats:
+    def value(outcome: MetricInput) -> Floats:
         if outcome.weights is None:
             return np.asarray(defined(outcome))
         rows = (np.repeat(np.arange(len(outcome)), line.astype(int)) for line in outcome.weights)
         plain = replace(outcome, weights=None)
         return np.array([defined(plain.take(resample)) for resample in rows])
 
-    perfect = Outcome(truth=problem.truth, classes=len(problem.classes), decisions=problem.truth)
+    perfect = MetricInput(
+        y_true=problem.y_true, n_classes=len(problem.classes), y_pred=problem.y_true
+    )
     try:
-        call(replace(perfect, scores=perfect.indicators.astype(float)))
+        call(replace(perfect, y_score=perfect.indicators.astype(float)))
     except ArithmeticError:
         pass  # A ratio such as the odds ratio is undefined on perfect predictions alone.
     except Exception as error:
@@ -106,7 +108,7 @@ def metric(custom: Custom, problem: Problem) -> Metric:
         ),
         needs=needs,
         scale="plain" if custom.low is None or custom.high is None else "bounded",
-        leans=needs == "decisions",
+        threshold_sensitive=needs == "decisions",
         pooled=needs != "scores",
         undefined="the function gave no finite number",
     )

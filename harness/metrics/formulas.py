@@ -9,8 +9,8 @@ from harness.errors import HarnessError
 from harness.metrics import ranking
 from harness.metrics.catalogue import defaults
 from harness.metrics.curves import Curve
+from harness.metrics.inputs import MetricInput
 from harness.metrics.levels import Levels
-from harness.metrics.outcome import Outcome
 from harness.problem import Problem
 
 
@@ -48,14 +48,14 @@ def from_confusion(
         raise HarnessError("costs and matrix differ in shape.", "Give one cost for each cell.")
     truth, decisions = np.indices(cells.shape).reshape(2, -1)
     problem = Problem(
-        truth=truth,
+        y_true=truth,
         classes=tuple(map(str, range(classes))),
-        rows=np.arange(len(truth)),
+        row_numbers=np.arange(len(truth)),
         positive=positive,
         costs=None if costs is None else np.asarray(costs, dtype=float),
     )
-    outcome = Outcome(
-        truth=truth, decisions=decisions, classes=classes, weights=cells.reshape(1, -1)
+    outcome = MetricInput(
+        y_true=truth, y_pred=decisions, n_classes=classes, weights=cells.reshape(1, -1)
     )
     usable = (metric for metric in defaults(problem) if metric.needs == "decisions")
     return {metric.name: float(metric.value(outcome)[0]) for metric in usable}

@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.arrays import Array, Floats
 from harness.metrics.counts import ratio
-from harness.metrics.outcome import Outcome
+from harness.metrics.inputs import MetricInput
 from harness.predictions import Predictions
 
 Average = Literal["macro", "weighted", "micro"]
@@ -27,43 +27,44 @@ class Metric:
         influence: How far each row pulls the metric, scaled so that the metric behaves like the
             mean of these values. Without it, variances come from a bootstrap.
         scale: The shape of its interval.
-        trials: The most independent trials that the metric can be worth, such as the number of
+        n_trials: The most independent trials that the metric can be worth, such as the number of
             positives for recall.
-        leans: Whether it moves with how readily a learner says each class. Accuracy does not,
-            since the rows that change sides are those on which the learner is right half the time.
-        stake: How much one unlucky row adds to its sum, where its range does not tell.
+        threshold_sensitive: Whether it changes with how readily a learner predicts each class.
+            Accuracy does not: the rows that change sides are those that it gets right half the
+            time.
+        max_row_loss: How much one unlucky row adds to its sum, where its range does not tell.
         pooled: Whether the folds of a repeat are scored together, or one by one and averaged.
         per_row: Whether it is a mean over rows, and so has a value on a single row.
-        remark: What a reader should know about this value, if anything.
+        note: What a reader should know about this value, if anything.
     """
 
     name: str
-    value: Callable[[Outcome], Floats]
-    influence: Callable[[Outcome], Floats] | None
+    value: Callable[[MetricInput], Floats]
+    influence: Callable[[MetricInput], Floats] | None
     greater_is_better: bool = True
     bounds: tuple[float, float] = (0.0, 1.0)
     needs: Needs = "decisions"
     scale: Scale = "bounded"
-    trials: Callable[[Outcome], float] | None = None
-    leans: bool = False
-    stake: Callable[[Outcome], float] | None = None
+    n_trials: Callable[[MetricInput], float] | None = None
+    threshold_sensitive: bool = False
+    max_row_loss: Callable[[MetricInput], float] | None = None
     pooled: bool = True
     per_row: bool = False
     undefined: str = "0/0"
-    remark: Callable[[Outcome], str] | None = None
+    note: Callable[[MetricInput], str] | None = None
 
     @property
     def sign(self) -> int:
         """What to multiply by, so that more is better."""
         return 1 if self.greater_is_better else -1
 
-    def lacks(self, predictions: Predictions) -> str:
+    def missing_input(self, predictions: Predictions) -> str:
         """Say why these predictions cannot be scored, or return an empty string."""
         if not predictions.partition.splits:
             return "every fit failed"
         if self.needs == "decisions":
-            return "only scores were given" if predictions.decisions is None else ""
-        if predictions.scores is None:
+            return "only scores were given" if predictions.y_pred is None else ""
+        if predictions.y_score is None:
             return "the classifier gives no scores"
         if self.needs == "probabilities" and not predictions.probabilistic:
             return "the classifier gives no probabilities"

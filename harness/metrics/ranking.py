@@ -7,9 +7,9 @@ import numpy as np
 
 from harness.arrays import Floats
 from harness.metrics.counts import ratio
+from harness.metrics.inputs import MetricInput
 from harness.metrics.levels import Levels
 from harness.metrics.metric import AVERAGES, Average, Metric, Scale, class_weights, defined_mean
-from harness.metrics.outcome import Outcome
 from harness.problem import Problem
 
 
@@ -57,10 +57,10 @@ class Area:
     pull: Callable[[Levels, float], Floats]
     undefined: str
 
-    def value(self, outcome: Outcome, label: int | None) -> Floats:
+    def value(self, outcome: MetricInput, label: int | None) -> Floats:
         return self.of_counts(*outcome.levels(label).weighted(outcome.weights))
 
-    def influence(self, outcome: Outcome, label: int | None) -> Floats:
+    def influence(self, outcome: MetricInput, label: int | None) -> Floats:
         """Return each row's influence on the mean of the area over splits.
 
         Rows are centred on that mean, not on their own split's area: else a split with one
@@ -92,7 +92,7 @@ AREAS = {
 }
 
 
-def _auc_trials(outcome: Outcome, label: int) -> float:
+def _auc_trials(outcome: MetricInput, label: int) -> float:
     """What an AUC is worth in trials, by Newcombe's form of Hanley and McNeil's variance.
 
     It bounds the effective sample size where the placements hardly vary, as at an AUC of 1.
@@ -118,8 +118,8 @@ def of_class(name: str, label: int | None) -> Metric:
     if label is None:
         return metric
     if name == "roc_auc":
-        return replace(metric, scale="auc", trials=lambda outcome: _auc_trials(outcome, label))
-    return replace(metric, trials=lambda outcome: float(outcome.indicators[:, label].sum()))
+        return replace(metric, scale="auc", n_trials=lambda outcome: _auc_trials(outcome, label))
+    return replace(metric, n_trials=lambda outcome: float(outcome.indicators[:, label].sum()))
 
 
 def _averaged(name: str, average: Average) -> Metric:
@@ -127,13 +127,15 @@ def _averaged(name: str, average: Average) -> Metric:
         return of_class(name, None)
     area = AREAS[name]
 
-    def value(outcome: Outcome) -> Floats:
-        areas = np.stack([area.value(outcome, label) for label in range(outcome.classes)], axis=-1)
+    def value(outcome: MetricInput) -> Floats:
+        areas = np.stack(
+            [area.value(outcome, label) for label in range(outcome.n_classes)], axis=-1
+        )
         weights = np.ones(len(outcome)) if outcome.weights is None else outcome.weights
         rows = (weights @ outcome.indicators) * ~np.isnan(areas)
         return np.asarray((class_weights(rows, average) * np.nan_to_num(areas)).sum(axis=-1))
 
-    def influence(outcome: Outcome) -> Floats:
+    def influence(outcome: MetricInput) -> Floats:
         weights = class_weights(outcome.indicators.sum(axis=0), average)
         pulls = (weight * area.influence(outcome, label) for label, weight in enumerate(weights))
         return sum(pulls, np.zeros(len(outcome)))

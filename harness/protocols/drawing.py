@@ -85,12 +85,12 @@ def _check_split(split: Split, problem: Problem) -> None:
     if split.train is None and problem.groups is None:
         return
     shared = split.test[
-        np.isin(problem.units[split.test], problem.units[split.training(len(problem))])
+        np.isin(problem.units[split.test], problem.units[split.train_rows(len(problem))])
     ]
     if len(shared):
         record = shared[0]
         what = (
-            f"row {problem.rows[record]}"
+            f"row {problem.row_numbers[record]}"
             if problem.groups is None
             else f'group "{problem.groups[record]}"'
         )
@@ -106,9 +106,9 @@ def inner_splits(
     """Split a training set for tuning. A group, or a bootstrap's copies of a row, stay together."""
     problem = dataset.problem
     if in_time:
-        time = problem.rows if dataset.time is None else dataset.time
+        time = problem.row_numbers if dataset.time is None else dataset.time
         blocks = forward_blocks(time[train], problem.units[train], folds)
         return [(train[earlier], train[block]) for earlier, block in blocks]
-    units = Units.of(problem.truth[train], problem.units[train], "training rows or groups")
+    units = Units.of(problem.y_true[train], problem.units[train], "training rows or groups")
     tests = units.folds(max(2, min(folds, len(units))), 1, True, seed)
     return [(np.delete(train, test), train[test]) for test in tests]

@@ -31,7 +31,7 @@ class Recipe:
 
 def units_of(dataset: Dataset) -> Units:
     problem = dataset.problem
-    return Units.of(problem.truth, problem.units, "rows" if problem.groups is None else "groups")
+    return Units.of(problem.y_true, problem.units, "rows" if problem.groups is None else "groups")
 
 
 def _against_rest(dataset: Dataset, tests: list[Ints], folds: int) -> list[Split]:
@@ -85,7 +85,7 @@ def bootstrap(dataset: Dataset, seed: int, repeats: int, stratify: bool) -> Draw
 
 
 def forward(dataset: Dataset, seed: int, folds: int) -> Drawn:
-    time = dataset.problem.rows if dataset.time is None else dataset.time
+    time = dataset.problem.row_numbers if dataset.time is None else dataset.time
     splits = [
         Split(repeat=0, fold=fold, test=test, train=train, train_size=len(train))
         for fold, (train, test) in enumerate(forward_blocks(time, dataset.problem.units, folds))

@@ -19,7 +19,7 @@ def from_splitter(dataset: Dataset, splitter: Any, seed: int) -> Drawn:
         splitter = copy(splitter)
         splitter.random_state = seed
     try:
-        drawn = splitter.split(dataset.features, problem.truth, problem.groups)
+        drawn = splitter.split(dataset.features, problem.y_true, problem.groups)
         pairs = [(np.asarray(train), np.sort(test)) for train, test in drawn]
     except (ValueError, TypeError) as error:
         raise HarnessError(

@@ -8,10 +8,11 @@ from itertools import zip_longest
 from typing import Any
 
 from harness.options import Options
-from harness.reporting import leaderboard, wording
+from harness.reporting import leaderboard
 from harness.reporting.blocks import Cell, Column, Scale, Span, Table
 from harness.reporting.pairs import ALL_PAIRS_UP_TO, ONLY_THE_BEST, pair_table
 from harness.results import Panel, Ranking, Results
+from harness.text import format_level, format_number, format_p_value, join_words
 
 _COLUMNS_THAT_READ_WELL = 6
 _MARKS = {"inconclusive": "~", "equivalent": "=", "identical": "="}
@@ -54,10 +55,10 @@ def side_by_side(results: Results) -> Table:
         rest = dict(zip(names, map(list, zip(*lines.values(), strict=True)), strict=True))
     else:
         first, rest = leaderboard.names_column(names), lines
-    interval = f" ({wording.level(results.options.level)} CI)" * bounded
+    interval = f" ({format_level(results.options.level)} CI)" * bounded
     return Table(
         [first, *(Column(title, cells, "words") for title, cells in rest.items())],
-        title=f"{wording.listed(metrics)}{interval}",
+        title=f"{join_words(metrics)}{interval}",
         notes=list(_key(panels)),
     )
 
@@ -84,7 +85,7 @@ def _corrected(panel: Panel, name: str, key: str) -> Cell:
     if name not in panel.entries:
         return Cell("")
     value = getattr(panel.estimate(name, panel.rank_by), key)
-    return Cell(wording.number(value, leaderboard.digits_of(panel)))
+    return Cell(format_number(value, leaderboard.digits_of(panel)))
 
 
 def _key(panels: Sequence[Panel]) -> Iterator[str]:
@@ -93,13 +94,13 @@ def _key(panels: Sequence[Panel]) -> Iterator[str]:
     if marks := [words.format(reference) for mark, words in _KEY.items() if mark in used]:
         yield f"{'; '.join(marks)}. Tests compare classifiers on shared splits only."
     if lower := dict.fromkeys(p.rank_by for p in panels if not p.greater_is_better[p.rank_by]):
-        yield f"Lower is better for {wording.listed(lower)}."
+        yield f"Lower is better for {join_words(lower)}."
     positives: dict[str, dict[str, None]] = defaultdict(dict)
     for panel in panels:
         if panel.source.positive is not None:
             positives[panel.source.positive][panel.dataset] = None
     if positives and len({panel.dataset for panel in panels}) > 1:
-        named = (f'"{label}" in {wording.listed(where)}' for label, where in positives.items())
+        named = (f'"{label}" in {join_words(where)}' for label, where in positives.items())
         yield f"Positive class: {'; '.join(named)}."
 
 
@@ -124,11 +125,9 @@ def mean_ranks(ranking: Ranking, options: Options) -> Table:
         for name in names
     ]
     test = ranking.friedman
-    friedman = f"Friedman: chi2 = {test.chi2:.3f}, {wording.p_value(test.p, options.alpha)}"
+    friedman = f"Friedman: chi2 = {test.chi2:.3f}, {format_p_value(test.p, options.alpha)}"
     if not math.isnan(test.f):
-        friedman += (
-            f"; Iman-Davenport: F = {test.f:.3f}, {wording.p_value(test.f_p, options.alpha)}"
-        )
+        friedman += f"; Iman-Davenport: F = {test.f:.3f}, {format_p_value(test.f_p, options.alpha)}"
     return Table(
         [
             leaderboard.names_column(names),
@@ -155,7 +154,7 @@ def wilcoxon_pairs(ranking: Ranking, options: Options) -> Table:
     rows = [tests[pair] for pair in pairs]
     columns = [
         Column.of("win/tie/loss", map(_tally, rows)),
-        Column.of("median a - b", (wording.number(row.difference, signed=True) for row in rows)),
+        Column.of("median a - b", (format_number(row.difference, signed=True) for row in rows)),
         Column("a is", [_stand(row, options) for row in rows], "words"),
     ]
     return pair_table(
@@ -169,7 +168,7 @@ def given_scores(ranking: Ranking) -> Table:
     best = scores.max(axis=1) if ranking.greater_is_better else scores.min(axis=1)
     columns = [Column.of("data set", scores.index, "words")]
     for name in ranking.ranks.classifier:
-        cells = [Cell(wording.number(value)) for value in scores[name]]
+        cells = [Cell(format_number(value)) for value in scores[name]]
         marked = zip(cells, scores[name] == best, strict=True)
         columns.append(Column(name, [replace(c, tone="strong") if top else c for c, top in marked]))
     return Table(columns)

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from harness.options import Options
-from harness.reporting import wording
 from harness.reporting.blocks import Cell, Column, Table, Text
 from harness.results import Panel
+from harness.text import format_number, format_threshold, join_words
 
 _PROBABILITIES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _TUNED_SHOWN = 10
@@ -21,10 +21,10 @@ def rules(panels: Sequence[Panel]) -> str:
     for panel in panels:
         for name, given in panel.predictions.items():
             if given.partition.splits:
-                users[given.rule][name] = None
+                users[given.rule.describe(given.probabilistic)][name] = None
     if len(users) == 1:
         return next(iter(users))
-    return "; ".join(f"{rule} for {wording.listed(names)}" for rule, names in users.items())
+    return "; ".join(f"{rule} for {join_words(names)}" for rule, names in users.items())
 
 
 def notes(panel: Panel, options: Options) -> Iterator[Text]:
@@ -43,8 +43,8 @@ def cheapest_constant(panel: Panel) -> tuple[str, float] | None:
     """Return the class that costs least if given to every tested row, and its mean cost."""
     if panel.partition is None or (problem := panel.partition.problem).costs is None:
         return None
-    tested = panel.partition.tested
-    shares = np.bincount(problem.truth[tested], minlength=len(problem.classes)) / len(tested)
+    tested = panel.partition.test_rows
+    shares = np.bincount(problem.y_true[tested], minlength=len(problem.classes)) / len(tested)
     costs = shares @ problem.costs
     return problem.classes[costs.argmin()], float(costs.min())
 
@@ -64,7 +64,7 @@ def by_threshold(panel: Panel, options: Options) -> Iterator[Table]:
     rows, used = rows[shown], used[shown]
     mark = "(median)" if _varies(panel, best) else "(in use)"
     cuts = [
-        Cell(wording.threshold(cut), mark * is_used, "strong" if is_used else "plain")
+        Cell(format_threshold(cut), mark * is_used, "strong" if is_used else "plain")
         for cut, is_used in zip(rows.threshold, used.tolist(), strict=True)
     ]
     loss = "cost" if rows.cost.notna().any() else "error_rate"
@@ -72,7 +72,7 @@ def by_threshold(panel: Panel, options: Options) -> Iterator[Table]:
     yield Table(
         [
             Column("threshold", cuts, "words"),
-            *(Column.of(title, map(wording.number, rows[key])) for key, title in titles.items()),
+            *(Column.of(title, map(format_number, rows[key])) for key, title in titles.items()),
         ],
         title=f"{best} by threshold",
         notes=["On all test rows together. A threshold picked from here would look too good."],
@@ -96,7 +96,7 @@ def _thresholds_in_use(panel: Panel, options: Options) -> str:
     if not _thresholds_matter(panel, options):
         return ""
     cuts = {
-        name: wording.threshold(cut)
+        name: format_threshold(cut)
         for name in panel.order
         if (cut := panel.predictions[name].threshold) is not None
     }
@@ -105,7 +105,7 @@ def _thresholds_in_use(panel: Panel, options: Options) -> str:
     median = " (medians over the splits)" * any(_varies(panel, name) for name in cuts)
     if len(cuts) == len(panel.order) and len(set(cuts.values())) == 1:
         return f"{cuts[panel.order[0]]}{median}."
-    return f"{wording.listed((f'{name} {cut}' for name, cut in cuts.items()), most=10)}{median}."
+    return f"{join_words((f'{name} {cut}' for name, cut in cuts.items()), most=10)}{median}."
 
 
 def _tuning(panel: Panel) -> Iterator[Text]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from harness.reporting.blocks import Cell, Column, Table
 from harness.reporting.widths import fitted, natural_width
-from harness.reporting.wording import visible
+from harness.text import escape_controls
 
 _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "#$%&_{}"}
@@ -37,7 +37,7 @@ def escape_latex(text: str) -> str:
     >>> print(escape_latex("<=50K & $x_1$"))
     \textless{}=50K \& \$x\_1\$
     """
-    escaped = _LIGATURE.sub(r"\1{}", visible(text).translate(_ESCAPES))
+    escaped = _LIGATURE.sub(r"\1{}", escape_controls(text).translate(_ESCAPES))
     return _FOREIGN.sub(lambda sign: rf"\unicodeor{{{sign[0]}}}{{(U+{ord(sign[0]):04X})}}", escaped)
 
 

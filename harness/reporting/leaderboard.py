@@ -7,9 +7,17 @@ from dataclasses import replace
 from typing import Any
 
 from harness.options import Options
-from harness.reporting import wording
 from harness.reporting.blocks import Cell, Column, Role, Scale, Span, Table, Tone
 from harness.results import Panel
+from harness.text import (
+    UNDEFINED,
+    digits_for,
+    format_interval,
+    format_level,
+    format_number,
+    format_p_value,
+    join_words,
+)
 
 CORRECTED = {
     "b632": "b632 mixes the out-of-bag score with the same model's score on all rows",
@@ -41,7 +49,7 @@ def leaderboard(panel: Panel, options: Options) -> Table:
     corrected = [_figures(panel, k, panel.rank_by, k, "detail", digits) for k in corrections(panel)]
     columns = [
         names_column(panel.order),
-        Column(f"{panel.rank_by} ({wording.level(options.level)} CI)", cells, scale=scale),
+        Column(f"{panel.rank_by} ({format_level(options.level)} CI)", cells, scale=scale),
         *(trained + corrected if panel.rank_by == "accuracy" else corrected + trained),
         *(_figures(panel, m, m, "value", "optional", digits) for m in _further(panel, options)),
     ]
@@ -59,7 +67,7 @@ def learners(panel: Panel) -> list[str]:
 
 def digits_of(panel: Panel) -> int:
     best = panel.estimate(panel.order[0], panel.rank_by)
-    return wording.digits_for(best.high - best.low)
+    return digits_for(best.high - best.low)
 
 
 def corrections(panel: Panel) -> list[str]:
@@ -76,8 +84,8 @@ def span_of(row: Any) -> Span:
 
 def estimate_cell(row: Any, digits: int = 3) -> Cell:
     """Show a row that has a `value`, `low` and `high`."""
-    interval = wording.bounds(row.low, row.high, digits)
-    return Cell(wording.number(row.value, digits), interval, of=row.classifier, span=span_of(row))
+    interval = format_interval(row.low, row.high, digits)
+    return Cell(format_number(row.value, digits), interval, of=row.classifier, span=span_of(row))
 
 
 def ranking_cell(panel: Panel, name: str, digits: int) -> Cell:
@@ -88,7 +96,7 @@ def ranking_cell(panel: Panel, name: str, digits: int) -> Cell:
 def stand_cell(stand: str, p: float, alpha: float, *, fragile: bool = False) -> Cell:
     words, tone = STANDS[stand]
     tested = stand in ("better", "worse", "inconclusive")
-    aside = f"({wording.p_value(p, alpha)})" if tested else ""
+    aside = f"({format_p_value(p, alpha)})" if tested else ""
     return Cell(f"{words}, fragile", aside, "doubt") if fragile else Cell(words, aside, tone)
 
 
@@ -105,7 +113,7 @@ def about_p(tests: list[str], pairs: int, options: Options) -> str:
     adjusted = (
         f", Holm-adjusted over {pairs:,} pairs" if compare.adjust == "holm" else ", unadjusted"
     )
-    return f"p: {wording.listed(tests)}, {sided}{adjusted * (pairs > 1)}."
+    return f"p: {join_words(tests)}, {sided}{adjusted * (pairs > 1)}."
 
 
 def _tone(panel: Panel, name: str) -> Tone:
@@ -120,7 +128,7 @@ def _filled(panel: Panel, metric: str, key: str) -> bool:
 
 def _figures(panel: Panel, title: str, metric: str, key: str, role: Role, digits: int) -> Column:
     values = {name: getattr(panel.estimate(name, metric), key) for name in panel.order}
-    cells = [Cell(wording.number(x, digits), tone=_tone(panel, name)) for name, x in values.items()]
+    cells = [Cell(format_number(x, digits), tone=_tone(panel, name)) for name, x in values.items()]
     return Column(title, cells, role)
 
 
@@ -162,7 +170,7 @@ def _standing(panel: Panel, name: str, options: Options) -> Cell:
         return Cell("baseline" if panel.baseline else "best", tone="muted")
     standing = panel.standing(name, str(panel.reference))
     if standing is None:
-        return Cell(wording.DASH)
+        return Cell(UNDEFINED)
     return stand_cell(standing.stand, standing.p_adjusted, options.alpha, fragile=standing.fragile)
 
 
@@ -192,7 +200,7 @@ def remarks(panel: Panel, *metrics: str) -> Iterator[str]:
     for name in panel.order:
         notes = {metric: panel.estimate(name, metric).note for metric in metrics}
         for note in dict.fromkeys(filter(None, notes.values())):
-            subject = wording.listed(metric for metric in metrics if notes[metric] == note)
+            subject = join_words(metric for metric in metrics if notes[metric] == note)
             concerned[subject, note].append(name)
     for (subject, note), names in concerned.items():
-        yield f"{subject} of {wording.listed(names)}: {note}."
+        yield f"{subject} of {join_words(names)}: {note}."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from harness.reporting.blocks import Block, Cell, Table
-from harness.reporting.wording import DASH, visible
+from harness.text import UNDEFINED, escape_controls
 
 # The file is also read as it is, so what cannot be markup is not escaped: an interval, an
 # underscore inside a word, and "<" before a space.
@@ -23,7 +23,7 @@ def escape_markdown(text: str) -> str:
     >>> print(escape_markdown("roc_auc of <b>a|b</b>"))
     roc_auc of \<b\>a\|b\</b\>
     """
-    text = visible(text)
+    text = escape_controls(text)
     body = text.lstrip(" ")
     escaped = _SPECIAL.sub(lambda found: found["interval"] or f"\\{found[0]}", body)
     return "&#32;" * (len(text) - len(body)) + _NUMBERED.sub(r"\1\\\2", escaped)
@@ -51,8 +51,8 @@ def _table(table: Table) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    if str(cell) == DASH:
-        return DASH
+    if str(cell) == UNDEFINED:
+        return UNDEFINED
     return _bold(str(cell)) if cell.tone == "strong" else escape_markdown(str(cell))
 
 

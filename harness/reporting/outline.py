@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from harness.options import Options
-from harness.reporting import across, decisions, pairs, wording
+from harness.reporting import across, decisions, pairs
 from harness.reporting.blocks import Block, Table, Text
 from harness.reporting.leaderboard import leaderboard
 from harness.reporting.working import working
 from harness.results import Panel, Results
+from harness.text import format_count, format_percent, join_words
 
 
 def subject(results: Results) -> str:
@@ -22,7 +23,7 @@ def subject(results: Results) -> str:
     protocols = dict.fromkeys(panel.protocol for panel in panels)
     data = _data(panels[0]) if len(datasets) == 1 else f"{len(datasets)} data sets"
     splits = {_splits(panel) for panel in panels}
-    return f"{data}; {splits.pop() if len(splits) == 1 else wording.listed(protocols, most=4)}"
+    return f"{data}; {splits.pop() if len(splits) == 1 else join_words(protocols, most=4)}"
 
 
 def described(panel: Panel) -> str:
@@ -34,10 +35,10 @@ def header(results: Results) -> str:
     counts, seconds = results.fit_counts, results.seconds
     parts = [subject(results)]
     if results.jobs:
-        parts.append(wording.counted(len(results.jobs), "job"))
+        parts.append(format_count(len(results.jobs), "job"))
     if any(counts.values()):
         others = (f"{counts[key]:,} {key}" for key in ("reused", "failed") if counts[key])
-        parts.append(", ".join([f"{wording.counted(counts['computed'], 'fit')} computed", *others]))
+        parts.append(", ".join([f"{format_count(counts['computed'], 'fit')} computed", *others]))
     if seconds:
         parts.append(f"{seconds:.{int(seconds < 10)}f} s")
     return "; ".join(parts)
@@ -48,16 +49,16 @@ def facts(panel: Panel) -> str:
     source = panel.source
     if panel.partition is None:
         return "scores by split"
-    found = [wording.counted(source.rows, "row")]
+    found = [format_count(source.rows, "row")]
     if source.features:
-        found.append(wording.counted(source.features, "feature"))
+        found.append(format_count(source.features, "feature"))
     if source.positive is not None:
-        share = wording.percent(source.classes[source.positive] / source.rows)
+        share = format_percent(source.classes[source.positive] / source.rows)
         found.append(f'positive class "{source.positive}" ({share})')
     elif panel.partition.problem.multilabel:
-        found.append(wording.counted(len(source.classes), "label"))
+        found.append(format_count(len(source.classes), "label"))
     else:
-        found.append(wording.counted(len(source.classes), "class", "classes"))
+        found.append(format_count(len(source.classes), "class", "classes"))
     return ", ".join(found)
 
 

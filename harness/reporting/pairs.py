@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import combinations
 
 from harness.options import Options
-from harness.reporting import wording
 from harness.reporting.blocks import Cell, Column, Scale, Span, Table
 from harness.reporting.leaderboard import deciding, learners, names_column, stand_cell
 from harness.results import Panel, Standing
+from harness.text import digits_for, format_interval, format_level, format_number
 
 ALL_PAIRS_UP_TO = 15
 """With more pairs than this, only those of the best are listed."""
@@ -37,10 +37,10 @@ def pair_table(
 
 
 def difference_cell(difference: float, low: float, high: float) -> Cell:
-    digits = wording.digits_for((high - low) / 2)
+    digits = digits_for((high - low) / 2)
     return Cell(
-        wording.number(difference, digits, signed=True),
-        wording.bounds(low, high, digits, signed=True),
+        format_number(difference, digits, signed=True),
+        format_interval(low, high, digits, signed=True),
         span=Span(difference, low, high),
     )
 
@@ -59,7 +59,7 @@ def differences(panel: Panel, options: Options) -> Iterator[Table]:
         for one in pairs.values()
     ]
     columns = [
-        Column(f"a - b ({wording.level(options.level)} CI)", list(cells.values()), scale=scale),
+        Column(f"a - b ({format_level(options.level)} CI)", list(cells.values()), scale=scale),
         Column("a is", stands, "words"),
     ]
     notes = [] if panel.greater_is_better[panel.rank_by] else ["Below 0, a is ahead."]
@@ -90,7 +90,7 @@ def posteriors(panel: Panel, options: Options) -> Iterator[Table]:
     margin = options.compare.margin
     titles = {0: "P(a better)", 1: f"P(within {margin})", 2: "P(b better)"}
     columns = [
-        Column.of(title, (wording.number(chances[pair][index]) for pair in pairs))
+        Column.of(title, (format_number(chances[pair][index]) for pair in pairs))
         for index, title in titles.items()
         if margin or index != 1
     ]

@@ -11,8 +11,8 @@ from rich.text import Text as Line
 from harness.reporting import outline
 from harness.reporting.blocks import Block, Cell, Table, Text, Tone
 from harness.reporting.widths import GAP, fitted
-from harness.reporting.wording import visible
 from harness.results import Results
+from harness.text import escape_controls
 
 _STYLES: dict[Tone, str] = {
     "plain": "",
@@ -58,10 +58,10 @@ def _lines(results: Results, width: float) -> Iterator[Line]:
 
 
 def _prose(block: Text, width: float, indent: str = "") -> Iterator[Line]:
-    label = f"{visible(block.label)}:" if block.label else ""
+    label = f"{escape_controls(block.label)}:" if block.label else ""
     hanging = indent + _INDENT * bool(label)
     room = min(width, _WIDEST_PROSE) if math.isfinite(width) else width
-    text = f"{label} {visible(block.text)}" if label else visible(block.text)
+    text = f"{label} {escape_controls(block.text)}" if label else escape_controls(block.text)
     for index, part in enumerate(_wrapped(text, room - len(hanging))):
         line = Line(part, style="" if label else _STYLES[block.tone])
         if label and not index:
@@ -90,7 +90,7 @@ def _table(table: Table, width: float) -> Iterator[Line]:
 
 def _cell(cell: Cell, width: int, left: bool) -> list[Line]:
     lines = []
-    text = visible(str(cell))
+    text = escape_controls(str(cell))
     first, *rest = [text] if cell_len(text) <= width else _wrapped(text, width - 1)
     for part in [first, *(f" {part}" for part in rest)]:
         line, padding = Line(part), " " * (width - cell_len(part))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from rich.cells import cell_len
 
 from harness.reporting.blocks import Column, Role, Table
-from harness.reporting.wording import visible
+from harness.text import escape_controls
 
 GAP = 2
 _NARROWEST_NAMES = 14
@@ -14,7 +14,7 @@ _LONG_TITLE = 24
 
 
 def natural_width(column: Column) -> int:
-    return max(cell_len(visible(text)) for text in (column.title, *map(str, column.cells)))
+    return max(cell_len(escape_controls(text)) for text in (column.title, *map(str, column.cells)))
 
 
 def fitted(table: Table, room: float) -> Iterator[tuple[Table, list[int]]]:

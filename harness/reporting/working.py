@@ -10,11 +10,11 @@ import pandas as pd
 from harness.inference.distributions import critical_t, reach
 from harness.inference.verdicts import side_of
 from harness.metrics.catalogue import catalogue
-from harness.metrics.outcome import Outcome
+from harness.metrics.inputs import MetricInput
 from harness.options import Options
-from harness.reporting import wording
 from harness.reporting.blocks import Block, Column, Table, Text
 from harness.results import Panel
+from harness.text import format_number
 
 DIGITS = 6
 
@@ -38,7 +38,7 @@ def working(panel: Panel, options: Options) -> Iterator[Block]:
 
 
 def _exact(value: float) -> str:
-    return wording.number(value, DIGITS)
+    return format_number(value, DIGITS)
 
 
 def _by_split(both: pd.DataFrame, d: pd.Series, title: str) -> Table:
@@ -78,15 +78,15 @@ def _wilson(panel: Panel, options: Options) -> Iterator[Table]:
     if not rows or panel.partition is None:
         return
     metric = catalogue(panel.partition.problem).get(panel.rank_by)
-    if metric is None or metric.trials is None:
+    if metric is None or metric.n_trials is None:
         return
     trials = []
     for row in rows:
         given = panel.predictions[row.classifier]
-        tested = given.partition.tested
+        tested = given.partition.test_rows
         # A record that is tested in several repeats is still one trial.
         records = np.count_nonzero(np.bincount(tested))
-        trials.append(metric.trials(Outcome.of(given)) * records / len(tested))
+        trials.append(metric.n_trials(MetricInput.of(given)) * records / len(tested))
     notes = ["Bounds: (2Np + z^2 +- z sqrt(z^2 + 4Np - 4Np^2)) / (2(N + z^2))."]
     shares = [row.value for row in rows]
     if metric.scale == "f1":

@@ -54,11 +54,11 @@ def _about(panel: Panel, partition: Partition) -> dict[str, Any]:
         "failures": [asdict(failure) for failure in panel.failures],
         "classifiers": {
             name: {
-                "decisions": given.decisions is not None,
-                "scores": given.scores is not None,
+                "decisions": given.y_pred is not None,
+                "scores": given.y_score is not None,
                 "probabilistic": given.probabilistic,
-                "rule": given.rule,
-                "overruled": given.overruled,
+                "rule": given.rule.describe(given.probabilistic),
+                "overruled": given.rule.overrides_predict,
                 "threshold": given.threshold,
             }
             for name, given in panel.predictions.items()
@@ -101,8 +101,8 @@ def _groups(problem: Problem, records: Ints) -> Columns:
 
 def _records(panel: Panel, partition: Partition) -> Iterator[Columns]:
     problem = partition.problem
-    truth = _labels("truth", problem, problem.truth)
-    yield {"row": problem.rows, **truth, **_groups(problem, np.arange(len(problem)))}
+    truth = _labels("truth", problem, problem.y_true)
+    yield {"row": problem.row_numbers, **truth, **_groups(problem, np.arange(len(problem)))}
 
 
 def _places(partition: Partition, sizes: Sequence[int]) -> Columns:
@@ -117,13 +117,13 @@ def _places(partition: Partition, sizes: Sequence[int]) -> Columns:
 def _splits(panel: Panel, partition: Partition) -> Iterator[Columns]:
     problem = partition.problem
     sides = [
-        (split.training(len(problem)) if split.train_size else split.test[:0], split.test)
+        (split.train_rows(len(problem)) if split.train_size else split.test[:0], split.test)
         for split in partition.splits
     ]
     sizes = np.array([[len(side) for side in pair] for pair in sides])
     role = np.repeat(np.tile(np.array([0, 1], np.int8), len(sides)), sizes.ravel())
     yield _places(partition, sizes.sum(axis=1)) | {
-        "row": np.concatenate([problem.rows[side] for pair in sides for side in pair]),
+        "row": np.concatenate([problem.row_numbers[side] for pair in sides for side in pair]),
         "role": pa.array(["train", "test"], pa.large_string()).take(role),
     }
 
@@ -131,13 +131,15 @@ def _splits(panel: Panel, partition: Partition) -> Iterator[Columns]:
 def _predictions(panel: Panel, partition: Partition) -> Iterator[Columns]:
     problem = partition.problem
     for name, given in panel.predictions.items():
-        if not len(tested := given.partition.tested):
+        if not len(tested := given.partition.test_rows):
             continue
         columns = {"classifier": pa.repeat(name, len(tested))}
         columns |= _places(given.partition, [len(split.test) for split in given.partition.splits])
-        columns |= {"row": problem.rows[tested]} | _labels("truth", problem, problem.truth[tested])
-        if given.decisions is not None:
-            columns |= _labels("prediction", problem, given.decisions)
-        if given.scores is not None:
-            columns |= zip((f"score_{c}" for c in problem.classes), given.scores.T, strict=True)
+        columns |= {"row": problem.row_numbers[tested]} | _labels(
+            "truth", problem, problem.y_true[tested]
+        )
+        if given.y_pred is not None:
+            columns |= _labels("prediction", problem, given.y_pred)
+        if given.y_score is not None:
+            columns |= zip((f"score_{c}" for c in problem.classes), given.y_score.T, strict=True)
         yield columns | _groups(problem, tested)

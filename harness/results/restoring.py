@@ -1,5 +1,6 @@
 """Partitions and predictions back from their tables."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from harness.arrays import Ints
 from harness.partition import Partition, Split
-from harness.predictions import Predictions
+from harness.predictions import DecisionRule, Predictions
 from harness.problem import Problem
 
 
@@ -22,14 +23,14 @@ def partition_of(about: dict[str, Any], records: pd.DataFrame, splits: pd.DataFr
     """Rebuild a partition. Where `splits` has no `role`, all its rows are test rows."""
     records = records.drop_duplicates("row").sort_values("row")
     problem = Problem(
-        truth=_codes(records, "truth", about),
+        y_true=_codes(records, "truth", about),
         classes=tuple(about["classes"]),
-        rows=records.row.to_numpy(dtype=int),
+        row_numbers=records.row.to_numpy(dtype=int),
         positive=about["positive"],
         groups=records.group.to_numpy(dtype=object) if about["grouped"] else None,
         costs=None if about["costs"] is None else np.array(about["costs"], dtype=float),
     )
-    positions = np.searchsorted(problem.rows, splits.row.to_numpy())
+    positions = np.searchsorted(problem.row_numbers, splits.row.to_numpy())
     tested = (splits.role == "test").to_numpy() if "role" in splits else np.ones(len(splits), bool)
     members = splits.groupby(["repeat", "fold"]).indices
     drawn = tuple(
@@ -62,26 +63,35 @@ def predictions_of(
     restored = {}
     for name, given in about["classifiers"].items():
         if name not in members:
-            restored[name] = Predictions(partition=partition.keeping(()), decisions=None)
+            restored[name] = Predictions(partition=partition.with_splits(()), y_pred=None)
             continue
         rows = frame.iloc[members[name]].sort_values(["repeat", "fold", "row"])
         done = rows.groupby(["repeat", "fold"]).indices
         own = partition
         if len(done) < len(partition.splits):
-            own = partition.keeping(s for s in partition.splits if (s.repeat, s.fold) in done)
-        if not np.array_equal(rows.row, partition.problem.rows[own.tested]):
+            own = partition.with_splits(s for s in partition.splits if (s.repeat, s.fold) in done)
+        if not np.array_equal(rows.row, partition.problem.row_numbers[own.test_rows]):
             raise ValueError(f"the rows of {name} are not those of the splits")
         scores = [f"score_{label}" for label in about["classes"]]
         restored[name] = Predictions(
             partition=own,
-            decisions=_codes(rows, "prediction", about) if given["decisions"] else None,
-            scores=np.ascontiguousarray(rows[scores], dtype=float) if given["scores"] else None,
+            y_pred=_codes(rows, "prediction", about) if given["decisions"] else None,
+            y_score=np.ascontiguousarray(rows[scores], dtype=float) if given["scores"] else None,
             probabilistic=given["probabilistic"],
-            rule=given["rule"],
-            overruled=given["overruled"],
+            rule=_rule(given["rule"]),
             threshold=given["threshold"],
         )
     return restored
+
+
+def _rule(sentence: str) -> DecisionRule:
+    """Read a decision rule from the sentence that a folder holds."""
+    if found := re.fullmatch(r"a \w+ of (.+) or more", sentence):
+        return DecisionRule("fixed_threshold", threshold=float(found[1]))
+    if found := re.fullmatch(r"a threshold tuned for (\w+) on training rows", sentence):
+        return DecisionRule("tuned_threshold", criterion=found[1])
+    kinds: Any = ("predict", "given", "highest_score", "none", "least_cost")
+    return next(rule for rule in map(DecisionRule, kinds) if rule.describe(True) == sentence)
 
 
 def _codes(frame: pd.DataFrame, column: str, about: dict[str, Any]) -> Ints:

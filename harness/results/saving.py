@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from harness.metrics.counts import confusion_matrix
-from harness.metrics.outcome import Outcome
+from harness.metrics.inputs import MetricInput
 from harness.predictions import Predictions
 from harness.results import parquet
 from harness.results.config import as_yaml
@@ -57,7 +57,7 @@ def digest(results: Results) -> str:
         hashed.update(repr((panel.source, panel.entries, panel.failures)).encode())
         for given in panel.predictions.values():
             hashed.update(given.partition.fingerprint.encode())
-            for array in (given.decisions, given.scores):
+            for array in (given.y_pred, given.y_score):
                 hashed.update(b"" if array is None else np.ascontiguousarray(array, "<f8").data)
     for frame in (results.estimates, results.comparisons, results.folds):
         hashed.update(pd.util.hash_pandas_object(frame).to_numpy().tobytes())
@@ -118,12 +118,14 @@ def _panel_index(panel: Panel) -> dict[str, Any]:
 
 def confusion(predictions: Predictions) -> Any:
     """Count over all splits, actual classes down. Multi-label: [[tn, fp], [fn, tp]] per label."""
-    if predictions.decisions is None:
+    if predictions.y_pred is None:
         return None
-    outcome = Outcome.of(predictions)
-    if outcome.truth.ndim == 1:
-        return confusion_matrix(outcome.truth, outcome.decided, outcome.classes).tolist()
-    pairs = zip(outcome.truth.T, outcome.decided.T, strict=True)
+    outcome = MetricInput.of(predictions)
+    if outcome.y_true.ndim == 1:
+        return confusion_matrix(
+            outcome.y_true, outcome.require_y_pred(), outcome.n_classes
+        ).tolist()
+    pairs = zip(outcome.y_true.T, outcome.require_y_pred().T, strict=True)
     return [confusion_matrix(truth, said, 2).tolist() for truth, said in pairs]
 
 

@@ -60,18 +60,18 @@ class Chosen:
 def _has_input(metric: Metric, given: Collection[Predictions]) -> bool:
     def offers(predictions: Predictions) -> bool:
         if metric.needs == "decisions":
-            return predictions.decisions is not None
+            return predictions.y_pred is not None
         return (
             predictions.probabilistic
             if metric.needs == "probabilities"
-            else predictions.scores is not None
+            else predictions.y_score is not None
         )
 
     return not any(one.partition.splits for one in given) or any(map(offers, given))
 
 
 def _default_rank_by(problem: Problem, given: Iterable[Predictions]) -> str:
-    undecided = any(one.decisions is None and one.scores is not None for one in given)
+    undecided = any(one.y_pred is None and one.y_score is not None for one in given)
     return "roc_auc" if undecided else "accuracy" if problem.costs is None else "cost"
 
 
@@ -91,7 +91,7 @@ def check_methods(options: Options, partition: Partition, rank_by: Metric) -> No
     """Refuse a test or an interval that the protocol cannot give."""
     check_margin(options, rank_by)
     test, splits = options.compare.test, len(partition.splits)
-    repeats = len(partition.repeat_spans)
+    repeats = len(partition.repeat_slices)
     needs = None
     if test.startswith("five_by_two") and (repeats, splits) != (5, 10):
         needs = "protocol=five_by_two"

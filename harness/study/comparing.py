@@ -116,7 +116,7 @@ def _distinct(run: Results) -> bool:
     if dataset.source != "file" or dataset.name or len(run.panels) > 1 or partition is None:
         return True
     # Labels that are sorted by class are the same in any file of that size.
-    truth = partition.problem.truth
+    truth = partition.problem.y_true
     return bool(np.count_nonzero(np.diff(truth, axis=0)) < len(partition.problem.classes))
 
 

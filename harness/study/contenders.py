@@ -14,8 +14,8 @@ from harness.fitting.decisions import Rule
 from harness.fitting.fit import Fit
 from harness.fitting.plan import Plan
 from harness.inference.point632 import b632, b632plus, no_information_loss
+from harness.metrics.inputs import MetricInput
 from harness.metrics.metric import Metric, defined_mean
-from harness.metrics.outcome import Outcome
 from harness.metrics.rowwise import ACCURACY
 from harness.options import Classifier, Options
 from harness.partition import Partition, Split
@@ -57,7 +57,7 @@ def contender(
     extras: dict[str, dict[str, float]] = {metric.name: {} for metric in chosen.metrics}
     trained = _on_training_rows(assembly) if options.train_scores else ()
     for metric in (ACCURACY, chosen.rank_by) if trained else ():
-        if not metric.lacks(assembly.test):
+        if not metric.missing_input(assembly.test):
             extras.setdefault(metric.name, {})["train"] = _mean(metric, trained)
     if partition.protocol == "bootstrap" and assembly.train is not None:
         for name, figures in _point632(assembly, assembly.train, chosen):
@@ -102,11 +102,11 @@ def warnings(name: str, outcomes: Mapping[Split, Fit | str]) -> Iterator[Caution
         )
 
 
-def _mean(metric: Metric, outcomes: tuple[Outcome, ...]) -> float:
+def _mean(metric: Metric, outcomes: tuple[MetricInput, ...]) -> float:
     return float(defined_mean(np.array([metric.value(outcome) for outcome in outcomes])))
 
 
-def _on_training_rows(assembly: Assembly) -> tuple[Outcome, ...]:
+def _on_training_rows(assembly: Assembly) -> tuple[MetricInput, ...]:
     """Under the bootstrap every record is predicted, so the test records are taken out."""
     if assembly.train is None:
         return ()
@@ -114,7 +114,7 @@ def _on_training_rows(assembly: Assembly) -> tuple[Outcome, ...]:
     return tuple(
         outcome.take(~np.isin(predicted.test, drawn.test))
         for outcome, (predicted, drawn) in zip(
-            Outcome.of(assembly.train).splits, splits, strict=True
+            MetricInput.of(assembly.train).splits, splits, strict=True
         )
     )
 
@@ -122,10 +122,10 @@ def _on_training_rows(assembly: Assembly) -> tuple[Outcome, ...]:
 def _point632(
     assembly: Assembly, on_all: Predictions, chosen: Chosen
 ) -> Iterator[tuple[str, dict[str, float]]]:
-    tested, everywhere = Outcome.of(assembly.test).splits, Outcome.of(on_all).splits
-    refit = assembly.refit and Outcome.of(assembly.refit)
+    tested, everywhere = MetricInput.of(assembly.test).splits, MetricInput.of(on_all).splits
+    refit = assembly.refit and MetricInput.of(assembly.refit)
     for metric in chosen.metrics:
-        if metric.lacks(assembly.test):
+        if metric.missing_input(assembly.test):
             continue
         pairs = zip(tested, everywhere, strict=True)
         by_split = [
@@ -137,9 +137,9 @@ def _point632(
             figures["b632_efron"] = b632(out_of_bag, apparent)
             costs = on_all.partition.problem.costs if metric.name == "cost" else None
             if metric.name in ("error_rate", "cost"):
-                chance = no_information_loss(refit.truth, refit.decided, costs)
+                chance = no_information_loss(refit.y_true, refit.require_y_pred(), costs)
                 figures["b632plus"] = b632plus(out_of_bag, apparent, chance)
             elif metric.name == "accuracy":
-                chance = no_information_loss(refit.truth, refit.decided)
+                chance = no_information_loss(refit.y_true, refit.require_y_pred())
                 figures["b632plus"] = 1 - b632plus(1 - out_of_bag, 1 - apparent, chance)
         yield metric.name, figures

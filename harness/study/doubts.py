@@ -80,7 +80,7 @@ def _selection(panel: Panel) -> Iterator[Caution]:
 def _small_classes(partition: Partition) -> Iterator[Caution]:
     problem = partition.problem
     folds = (
-        len(partition.splits) // len(partition.repeat_spans) if partition.scheme == "folds" else 0
+        len(partition.splits) // len(partition.repeat_slices) if partition.scheme == "folds" else 0
     )
     counts = zip(problem.classes, problem.class_counts, strict=True)
     if small := [
@@ -108,7 +108,7 @@ def _costs(panel: Panel, partition: Partition, options: Options) -> Iterator[Cau
     if partition.problem.costs is not None and options.threshold == "auto":
         given = panel.predictions.items()
         if names := [
-            name for name, one in given if one.decisions is not None and not one.probabilistic
+            name for name, one in given if one.y_pred is not None and not one.probabilistic
         ]:
             yield Caution(
                 "costs_ignored",
@@ -121,7 +121,7 @@ def _majority(panel: Panel, partition: Partition) -> Iterator[Caution]:
     problem = partition.problem
     if problem.multilabel or problem.costs is not None or "accuracy" not in panel.greater_is_better:
         return
-    tested = np.bincount(problem.truth[partition.tested])
+    tested = np.bincount(problem.y_true[partition.test_rows])
     share, label = tested.max() / tested.sum(), problem.classes[tested.argmax()]
     learners = _learners(panel)
     rows = [
@@ -149,7 +149,7 @@ def _rough(panel: Panel) -> Iterator[Caution]:
 def _all_or_nothing(panel: Panel) -> Iterator[Caution]:
     if panel.rank_by != "log_loss":
         return
-    given = {name: np.asarray(panel.predictions[name].scores) for name in panel.ranked}
+    given = {name: np.asarray(panel.predictions[name].y_score) for name in panel.ranked}
     if names := [name for name, scores in given.items() if np.isin(scores, (0, 1)).all()]:
         yield Caution(
             "rough_interval",

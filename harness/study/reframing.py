@@ -5,9 +5,8 @@ from dataclasses import replace
 from harness.data import cost_matrix, find_label
 from harness.errors import HarnessError
 from harness.fitting.decisions import Rule
-from harness.fitting.fit import Output
 from harness.options import Options
-from harness.predictions import Predictions
+from harness.predictions import ModelOutput, Predictions
 from harness.study import provenance
 from harness.study.analysis import Contest
 
@@ -16,7 +15,7 @@ def reframed(contest: Contest, options: Options) -> Contest:
     """Apply `dataset.positive`, `dataset.costs` and `threshold`, where they are set."""
     problem, given = contest.partition.problem, options.dataset
     if options.threshold == "model" and any(
-        c.predictions.overruled for c in contest.contenders.values()
+        c.predictions.rule.overrides_predict for c in contest.contenders.values()
     ):
         raise HarnessError(
             "these decisions followed costs or a threshold, and the classifiers' own are not here.",
@@ -49,7 +48,7 @@ def reframed(contest: Contest, options: Options) -> Contest:
     contenders = {}
     for name, one in contest.contenders.items():
         splits = one.predictions.partition.splits
-        own = partition if len(splits) == len(partition.splits) else partition.keeping(splits)
+        own = partition if len(splits) == len(partition.splits) else partition.with_splits(splits)
         turned = problem.positive != contest.partition.problem.positive
         predictions = replace(
             one.predictions, partition=own, threshold=None if turned else one.predictions.threshold
@@ -64,15 +63,14 @@ def reframed(contest: Contest, options: Options) -> Contest:
 
 def _decided(predictions: Predictions, rule: Rule) -> Predictions:
     """Decide from the scores where the rule does; else keep the decisions that were given."""
-    problem, tested = predictions.partition.problem, predictions.partition.tested
-    output = Output(tested, tested, predictions.scores, predictions.probabilistic)
-    cut = rule.cut(None, problem.truth)
-    if predictions.scores is None or (cut is None and not rule.follows_costs(output)):
+    problem, tested = predictions.partition.problem, predictions.partition.test_rows
+    output = ModelOutput(tested, tested, predictions.y_score, predictions.probabilistic)
+    cut = rule.cut(None, problem.y_true)
+    if predictions.y_score is None or (cut is None and not rule.follows_costs(output)):
         return predictions
     return replace(
         predictions,
-        decisions=rule.decide(output, cut),
+        y_pred=rule.decide(output, cut),
         rule=rule.describe(output),
-        overruled=True,
         threshold=rule.turning_point(output, cut),
     )

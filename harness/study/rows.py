@@ -58,7 +58,7 @@ def class_rows(name: str, sample: Sample, options: Options) -> Iterator[Row]:
     problem = sample.predictions.partition.problem
     for index, label in enumerate(problem.classes):
         for metric in catalogue.of_class(index):
-            if metric.lacks(sample.predictions):
+            if metric.missing_input(sample.predictions):
                 continue
             found = asdict(estimate(Scored(metric, sample), options.level, options.interval))
             del found["method"]
@@ -69,11 +69,11 @@ def class_rows(name: str, sample: Sample, options: Options) -> Iterator[Row]:
 def threshold_rows(name: str, sample: Sample) -> Iterator[Row]:
     """Show what each threshold would have done on the test rows, pooled over splits."""
     predictions, problem = sample.predictions, sample.predictions.partition.problem
-    if problem.positive is None or predictions.scores is None:
+    if problem.positive is None or predictions.y_score is None:
         return
     grid = np.arange(1, THRESHOLDS + 1) / (THRESHOLDS + 1)
     if not predictions.probabilistic:
-        grid = np.quantile(predictions.scores[:, problem.positive], grid)
+        grid = np.quantile(predictions.y_score[:, problem.positive], grid)
     grid = np.unique(grid if predictions.threshold is None else [*grid, predictions.threshold])
     curve = Curve.of(sample.outcome.levels(problem.positive)).at(grid[::-1])
     columns = {key: getattr(curve, key) for key in ("tpr", "fpr", "precision", "f1", "error_rate")}

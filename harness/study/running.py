@@ -138,7 +138,7 @@ def _final_models(
             transformer=transformer,
             model=model,
             rule=rule,
-            cut=rule.cut(fit.inner, dataset.problem.truth),
+            cut=rule.cut(fit.inner, dataset.problem.y_true),
             classes=dataset.problem.classes,
             labels=dataset.labels,
             sources=fits.identities[task.name].sources,

@@ -80,8 +80,8 @@ def _checked(frame: pd.DataFrame, name: str, names: Sequence[str] | None) -> pd.
 def _named(rank_by: str) -> Metric:
     """Find a metric's direction and its widest range, whatever the problem was."""
     names, rows = ("0", "1", "2"), np.arange(3)
-    single = Problem(truth=rows, classes=names, rows=rows, costs=1 - np.eye(3))
-    several = catalogue(Problem(truth=np.eye(3, dtype=int), classes=names, rows=rows))
+    single = Problem(y_true=rows, classes=names, row_numbers=rows, costs=1 - np.eye(3))
+    several = catalogue(Problem(y_true=np.eye(3, dtype=int), classes=names, row_numbers=rows))
     metric = resolve(rank_by, single, (m for m in several.values() if m.name != "brier"))
     return (
         replace(metric, bounds=_UNBOUNDED) if metric.name in ("cost", "coverage_error") else metric

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from harness.options import Options
-from harness.reporting.wording import digits_for, level, listed
 from harness.results import Panel, Standing
+from harness.text import digits_for, format_level, join_words
 
 NAMES_AT_MOST = 4
 IN_POINTS = (
@@ -21,7 +21,7 @@ IN_POINTS = (
 
 
 def spoken(names: Sequence[str]) -> str:
-    return listed(names, NAMES_AT_MOST)
+    return join_words(names, NAMES_AT_MOST)
 
 
 def verdict(panel: Panel, options: Options) -> str:
@@ -42,7 +42,7 @@ def verdict(panel: Panel, options: Options) -> str:
 def _score(panel: Panel, options: Options) -> str:
     best = panel.estimate(panel.ranked[0], panel.rank_by)
     digits = digits_for(best.high - best.low)
-    bounds = f", {level(options.level)} CI {best.low:.{digits}f} to {best.high:.{digits}f}"
+    bounds = f", {format_level(options.level)} CI {best.low:.{digits}f} to {best.high:.{digits}f}"
     return f"{panel.rank_by} {best.value:.{digits}f}{'' if math.isnan(best.low) else bounds}"
 
 

@@ -83,14 +83,14 @@ def test_what_sparse_arff_omits_is_zero_or_the_first_value(load):
     dataset = load(HEADER + "{0 2, 2 None}\n{1 NA}\n{}\n{0 ?, 1 NA, 2 None}\n")
     np.testing.assert_array_equal(dataset.features["the size"], [2, 0, 0, np.nan])
     assert dataset.features["kind"].tolist() == ["big, red", "NA", "big, red", "NA"]
-    assert dataset.labels[dataset.problem.truth].tolist() == ["None", "unused", "unused", "None"]
+    assert dataset.labels[dataset.problem.y_true].tolist() == ["None", "unused", "unused", "None"]
 
 
 def test_sparse_arff_stays_sparse_and_may_be_multilabel(load):
     header = "@relation 'r: -C 2'\n" + "".join(f"@attribute {name} {{0,1}}\n" for name in "abc")
     dataset = load(header + "@attribute d numeric\n@data\n{0 1,3 2.5}\n{1 1,2 1}\n{0 1,1 1}\n")
     assert dataset.features.toarray().tolist() == [[0, 2.5], [1, 0], [0, 0]]
-    assert dataset.problem.truth.tolist() == [[1, 0], [0, 1], [1, 1]]
+    assert dataset.problem.y_true.tolist() == [[1, 0], [0, 1], [1, 1]]
 
 
 def test_arff_dates_follow_their_pattern(load):
@@ -140,7 +140,7 @@ def test_libsvm_files_share_one_base_and_width(load, write):
 
 
 def test_libsvm_may_list_several_labels(load):
-    assert load("1,2 1:1\n2 2:1\n 1:3\n").problem.truth.tolist() == [[1, 1], [0, 1], [0, 0]]
+    assert load("1,2 1:1\n2 2:1\n 1:3\n").problem.y_true.tolist() == [[1, 1], [0, 1], [0, 0]]
 
 
 def test_a_huge_libsvm_index_meets_the_limit(load):

@@ -42,16 +42,18 @@ def test_rows_are_matched_by_id_and_scores_by_name(write):
         BASE.sample(frac=1, random_state=0).iloc[:, ::-1],
     )
     a, b = found.predictions.values()
-    tested = found.partition.tested
+    tested = found.partition.test_rows
     for one in (a, b):
-        np.testing.assert_array_equal(one.scores, np.column_stack([1 - P, P])[tested])
-        np.testing.assert_array_equal(one.decisions, (P > 0.4)[tested])
+        np.testing.assert_array_equal(one.y_score, np.column_stack([1 - P, P])[tested])
+        np.testing.assert_array_equal(one.y_pred, (P > 0.4)[tested])
     assert a.probabilistic
     assert "--truth truth" in " ".join(found.notices)
 
 
 def test_the_partition_is_that_of_the_study_that_drew_it():
-    problem = Problem(truth=np.arange(12) % 2, classes=("no", "yes"), rows=np.arange(12) * 10)
+    problem = Problem(
+        y_true=np.arange(12) % 2, classes=("no", "yes"), row_numbers=np.arange(12) * 10
+    )
     splits = [Split(repeat=0, fold=at, test=np.arange(at, 12, 3), train_size=8) for at in range(3)]
     study = Partition(problem=problem, protocol="", description="", scheme="folds", splits=splits)
     partition = read(BASE[::-1]).partition
@@ -63,7 +65,7 @@ def test_text_ids_and_other_spellings_are_matched():
     one = BASE.assign(row=[f"r{at}" for at in range(12)])
     other = one[::-1].assign(prediction=one.prediction.str.upper())
     a, b = read(one, other).predictions.values()
-    np.testing.assert_array_equal(a.decisions, b.decisions)
+    np.testing.assert_array_equal(a.y_pred, b.y_pred)
 
 
 @pytest.mark.parametrize(
@@ -141,14 +143,14 @@ def test_small_drift_is_accepted_and_the_assumption_can_be_overridden():
 def test_a_lone_score_is_the_positive_classs_and_decides_nothing():
     frame = BARE.drop(columns="prediction").assign(p=P, s=P * 9)
     p, s = read(frame, score=("p", "s"), options={"positive": False}).predictions.values()
-    np.testing.assert_allclose(p.scores, np.column_stack([P, 1 - P]))
-    np.testing.assert_allclose(s.scores, np.column_stack([9 * P, -9 * P]))
-    assert (p.decisions, p.probabilistic, s.probabilistic) == (None, True, False)
+    np.testing.assert_allclose(p.y_score, np.column_stack([P, 1 - P]))
+    np.testing.assert_allclose(s.y_score, np.column_stack([9 * P, -9 * P]))
+    assert (p.y_pred, p.probabilistic, s.probabilistic) == (None, True, False)
 
 
 def test_scores_for_each_class_decide_by_the_highest():
     found = read(BASE.drop(columns=["prediction", "fold"]))
-    assert found.predictions["a"].decisions.tolist() == (P > 0.5).tolist()
+    assert found.predictions["a"].y_pred.tolist() == (P > 0.5).tolist()
     assert "the highest gives the prediction" in found.notices[-1]
 
 
@@ -157,23 +159,23 @@ def test_wide_and_long_tables_hold_several_classifiers():
     assert list(wide.predictions) == ["prediction", "other"]
     plain = BASE.assign(classifier="tree", score_no=None, score_yes=None)
     long = read(pd.concat([BASE.assign(classifier="knn"), plain[::-1]])).predictions
-    assert (list(long), long["tree"].scores) == (["knn", "tree"], None)
-    np.testing.assert_array_equal(long["knn"].decisions, long["tree"].decisions)
+    assert (list(long), long["tree"].y_score) == (["knn", "tree"], None)
+    np.testing.assert_array_equal(long["knn"].y_pred, long["tree"].y_pred)
 
 
 def test_labels_are_matched_by_name():
     columns = {"truth_a": [1, 0, 1], "truth_b": [0, 0, 1], "prediction_b": [1, 0, 0]}
     frame = pd.DataFrame({**columns, "prediction_a": [1, 1, 0], "score_b": 0.9, "score_a": 0.4})
     found = read(frame, frame.iloc[:, ::-1])
-    assert found.partition.problem.truth.tolist() == [[1, 0], [0, 0], [1, 1]]
+    assert found.partition.problem.y_true.tolist() == [[1, 0], [0, 0], [1, 1]]
     for one in found.predictions.values():
-        assert one.decisions.tolist() == [[1, 1], [1, 0], [0, 0]]
-        assert one.scores[0].tolist() == [0.4, 0.9]
+        assert one.y_pred.tolist() == [[1, 1], [1, 0], [0, 0]]
+        assert one.y_score[0].tolist() == [0.4, 0.9]
 
 
 def test_rows_without_truth_are_dropped_with_a_caution():
     found = read(changed("truth", None), options={"costs": {"fn": 5}})
-    assert 30 not in found.partition.problem.rows
+    assert 30 not in found.partition.problem.row_numbers
     assert found.cautions[0].code == "missing_target"
     assert found.partition.problem.costs.tolist() == [[0, 1], [5, 0]]
 
@@ -181,8 +183,8 @@ def test_rows_without_truth_are_dropped_with_a_caution():
 def test_procs_example_gives_its_areas(shared):
     path = shared / "reference" / "proc" / "asah.csv"
     found = read(path, truth="outcome", score=("s100b", "wfns", "ndka"))
-    truth = found.partition.problem.truth
-    areas = [roc_auc_score(truth, one.scores[:, 1]) for one in found.predictions.values()]
+    truth = found.partition.problem.y_true
+    areas = [roc_auc_score(truth, one.y_score[:, 1]) for one in found.predictions.values()]
     assert areas == pytest.approx([0.7314, 0.8237, 0.6120], abs=5e-5)
 
 
@@ -195,4 +197,4 @@ def test_wekas_files_give_its_counts(shared, data):
     for path, one in zip(paths, found.predictions.values(), strict=True):
         summary = path.with_suffix(".summary.txt").read_text()
         right = re.findall(r"Correctly Classified Instances +(\d+)", summary)[-1]
-        assert (one.decisions == problem.truth[found.partition.tested]).sum() == int(right)
+        assert (one.y_pred == problem.y_true[found.partition.test_rows]).sum() == int(right)

@@ -33,7 +33,7 @@ def test_nothing_of_a_numeric_array_is_dropped():
 def test_labels_are_the_callers_own_in_numpys_order(values, form):
     dataset = build(X, form(values * 6))
     assert repr(dataset.labels.tolist()) == repr(np.unique(values).tolist())
-    assert dataset.labels[dataset.problem.truth].tolist() == values * 6
+    assert dataset.labels[dataset.problem.y_true].tolist() == values * 6
 
 
 def test_raw_keeps_its_type_without_dropped_rows_and_columns(frame):
@@ -65,7 +65,7 @@ def test_vectors_shape_the_splits_and_make_no_features():
 @pytest.mark.parametrize("form", [np.array, sparse.csr_matrix, pd.DataFrame])
 def test_a_matrix_is_a_multilabel_target(form):
     truth = np.column_stack([Y, np.arange(12) % 3 == 0])
-    np.testing.assert_array_equal(build(X, form(truth)).problem.truth, truth)
+    np.testing.assert_array_equal(build(X, form(truth)).problem.y_true, truth)
 
 
 @pytest.mark.parametrize(

@@ -53,9 +53,9 @@ def check(load, data, **keys):
     except HarnessError:
         return
     problem = dataset.problem
-    assert dataset.features.shape[0] == len(problem) == len(problem.rows)
-    assert problem.truth.min() >= 0
-    assert problem.truth.max() < len(problem.classes) == len(set(problem.classes))
+    assert dataset.features.shape[0] == len(problem) == len(problem.row_numbers)
+    assert problem.y_true.min() >= 0
+    assert problem.y_true.max() < len(problem.classes) == len(set(problem.classes))
 
 
 @pytest.mark.parametrize("kind", SAMPLES)
@@ -86,7 +86,7 @@ def test_damaged_predictions_load_or_are_refused(write, edits):
             continue
         assert all((np.diff(split.test) > 0).all() for split in found.partition.splits)
         for one in found.predictions.values():
-            assert one.scores is None or np.isfinite(one.scores).all()
+            assert one.y_score is None or np.isfinite(one.y_score).all()
 
 
 @seeded

@@ -25,7 +25,7 @@ def test_a_builtin_is_scikit_learns_with_named_classes(load, name):
     bunch = getattr(datasets, f"load_{name}")()
     np.testing.assert_array_equal(dataset.features, bunch.data)
     assert (
-        dataset.labels[dataset.problem.truth].tolist() == bunch.target_names[bunch.target].tolist()
+        dataset.labels[dataset.problem.y_true].tolist() == bunch.target_names[bunch.target].tolist()
     )
     assert not dataset.cautions
     assert dataset.problem.positive == (1 if name == "breast_cancer" else None)

@@ -52,7 +52,7 @@ def test_a_test_file_follows_the_main_one_and_is_matched_by_name(load, write, fr
     dataset = load(frame[:30], test_path=test)
     assert dataset.features.equals(load(frame).features)
     assert dataset.folds.tolist() == [-1] * 30 + [0] * 10
-    assert dataset.problem.rows.tolist() == list(range(40))
+    assert dataset.problem.row_numbers.tolist() == list(range(40))
 
 
 def test_a_test_file_needs_the_same_columns_and_labels(load, write, frame):

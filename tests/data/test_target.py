@@ -44,7 +44,7 @@ def test_no_class_vanishes_in_silence(labelled, word):
 
 def test_rows_without_a_target_are_dropped_and_counted(labelled):
     dataset = labelled(["a", "", "b", "?", "a", "b"])
-    assert dataset.problem.rows.tolist() == [0, 2, 4, 5]
+    assert dataset.problem.row_numbers.tolist() == [0, 2, 4, 5]
     assert dataset.features["x"].tolist() == [0.5, 3.5, 6.5, 2.5]
     assert "2 rows" in cautions(dataset)["missing_target"]
 
@@ -142,7 +142,7 @@ def test_a_doubtful_label_is_refused(value, classes):
 def test_several_targets_are_labels(load):
     text = "x,a,b\n1.5,1,no\n2.5,0,yes\n3.5,,no\n4.5,1,yes\n"
     problem = load(text, target=["a", "b"]).problem
-    assert problem.truth.tolist() == [[1, 0], [0, 1], [1, 1]]
+    assert problem.y_true.tolist() == [[1, 0], [0, 1], [1, 1]]
     assert (problem.classes, problem.positive) == (("a", "b"), None)
     with pytest.raises(HarnessError, match='"maybe" in row 1'):
         load(text.replace("0,yes", "0,maybe"), target=["a", "b"])

@@ -36,7 +36,7 @@ def test_an_interval_stays_in_range_and_has_width(seed, layout, skill, grouped, 
         truth, groups=groups if grouped else None, costs=np.array([[0, 1], [5, 0.0]])
     )
     partition = partition_of(problem, *layout)
-    tested = truth[partition.tested]
+    tested = truth[partition.test_rows]
     said = 1 - tested if skill < 0 else guesses(tested, skill, random)
     for metric in defaults(problem):
         found = estimate(scored(metric.name, partition, said, np.eye(2)[said]), 0.95, method)

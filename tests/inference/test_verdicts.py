@@ -27,9 +27,12 @@ def passes(pair, sign=1, **compare):
 def errors(a, b, rows=100, metric="accuracy", groups=None, **layout):
     """A pair that errs on the given rows."""
     partition = partition_of(problem_of(np.arange(rows) % 2, groups=groups), **layout)
-    truth = partition.problem.truth[partition.tested]
+    truth = partition.problem.y_true[partition.test_rows]
     return RecordPair(
-        *(scored(metric, partition, truth ^ np.isin(partition.tested, wrong)) for wrong in (a, b))
+        *(
+            scored(metric, partition, truth ^ np.isin(partition.test_rows, wrong))
+            for wrong in (a, b)
+        )
     )
 
 

@@ -12,7 +12,7 @@ from pytest import approx
 from sklearn import metrics as sk
 
 from harness.metrics.catalogue import ALIASES, catalogue, resolve
-from harness.metrics.outcome import Outcome
+from harness.metrics.inputs import MetricInput
 from tests.builders import problem_of
 
 KINDS = {"binary": 2, "multiclass": 4, "multilabel": 3}
@@ -33,13 +33,13 @@ def draw(kind, seed, rows=None, levels=6):
             scores / scores.sum(axis=1, keepdims=True),
             random.random((classes, classes)),
         )
-    outcome = Outcome(truth=truth, decisions=decisions, scores=scores, classes=classes)
+    outcome = MetricInput(y_true=truth, y_pred=decisions, y_score=scores, n_classes=classes)
     return problem_of(truth, classes, costs=costs), outcome
 
 
 def oracle(name, problem, outcome):
-    y, said, p, has = outcome.truth, outcome.decisions, outcome.scores, outcome.indicators
-    everyone, present = np.arange(outcome.classes), np.flatnonzero(has.any(axis=0))
+    y, said, p, has = outcome.y_true, outcome.y_pred, outcome.y_score, outcome.indicators
+    everyone, present = np.arange(outcome.n_classes), np.flatnonzero(has.any(axis=0))
     base, _, average = name.rpartition("_")
     if average not in ("macro", "micro", "weighted", "samples"):
         base, average = name, "macro" if problem.positive is None else "binary"
@@ -106,7 +106,7 @@ def test_it_equals_scikit_learn_wherever_defined(kind, seed):
 def test_it_is_defined_on_ordinary_data_and_knows_its_direction(kind):
     problem, outcome = draw(kind, 0, rows=100)
     problem = problem if problem.multilabel else replace(problem, costs=1 - np.eye(KINDS[kind]))
-    perfect = replace(outcome, decisions=outcome.truth, scores=outcome.indicators.astype(float))
+    perfect = replace(outcome, y_pred=outcome.y_true, y_score=outcome.indicators.astype(float))
     for name, metric in catalogue(problem).items():
         assert metric.sign * (metric.value(perfect) - metric.value(outcome)) > 0, name
 

@@ -56,21 +56,21 @@ def test_invariants(name, seed, kind, stratify):
     units = dataset.problem.units
     partition = draw(replace(dataset, folds=units % 3), name, seed, stratify=stratify, repeats=3)
     for split in partition.splits:
-        train = split.training(rows)
+        train = split.train_rows(rows)
         assert len(split.test) == len(set(split.test)) > 0
         assert not set(units[train]) & set(units[split.test])
         assert split.train_size == len(set(train))
         assert name == "forward" or set(train) | set(split.test) == set(range(rows))
     if partition.scheme in ("folds", "loo"):
-        for span in partition.repeat_spans:
-            assert sorted(partition.tested[span]) == list(range(rows))
+        for span in partition.repeat_slices:
+            assert sorted(partition.test_rows[span]) == list(range(rows))
     if name in ("kfold", "repeated_kfold", "five_by_two") and stratify and kind == "rows":
         counts = [np.bincount(truth[split.test], minlength=3) for split in partition.splits]
         assert np.ptp(counts, axis=0).max() <= 1
     if name == "holdout" and stratify and kind == "rows":
         assert (
             np.abs(
-                np.bincount(truth[partition.tested], minlength=3)
+                np.bincount(truth[partition.test_rows], minlength=3)
                 - np.bincount(truth, minlength=3) / 3
             ).max()
             < 2
@@ -131,7 +131,7 @@ def test_the_fingerprint_follows_truth_groups_and_splits_alone():
 )
 def test_any_splitter_is_a_protocol(splitter, scheme, repeats):
     partition = protocols.draw(dataset_of(np.arange(40) % 2), Options(), splitter)
-    assert (partition.scheme, len(partition.repeat_spans)) == (scheme, repeats)
+    assert (partition.scheme, len(partition.repeat_slices)) == (scheme, repeats)
 
 
 def test_what_would_leak_or_cannot_be_drawn_is_refused():

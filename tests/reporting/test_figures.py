@@ -10,7 +10,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import harness
-from harness.metrics.outcome import Outcome
+from harness.metrics.inputs import MetricInput
 from harness.reporting import report
 from harness.reporting.figures import points, ranks, sweep
 from harness.reporting.palette import GREY, Palette
@@ -25,7 +25,7 @@ def texts(path):
 @pytest.mark.parametrize("name", ["logistic", "tree"])
 def test_the_areas_under_the_curves_are_those_of_the_pooled_rows(made, kind, name):
     given = made(kind).panels[0].predictions[name]
-    outcome, curves = Outcome.of(given), points.Curves.of(given)
+    outcome, curves = MetricInput.of(given), points.Curves.of(given)
     columns = 1 if kind == "binary" else slice(None)
     pooled = outcome.indicators[:, columns], outcome.scored[:, columns]
     assert trapezoid(curves.tpr, points.FPR) == pytest.approx(roc_auc_score(*pooled), abs=0.003)
@@ -36,16 +36,16 @@ def test_the_areas_under_the_curves_are_those_of_the_pooled_rows(made, kind, nam
 def test_calibration_is_scikit_learns(made):
     given = made("binary").panels[0].predictions["logistic"]
     said, true, shares = points.calibration(given)
-    expected = calibration_curve(Outcome.of(given).truth, given.scores[:, 1], n_bins=10)
+    expected = calibration_curve(MetricInput.of(given).y_true, given.y_score[:, 1], n_bins=10)
     np.testing.assert_allclose([true, said], expected)
     assert shares.sum() == pytest.approx(1)
 
 
 def test_histograms_hold_each_class_apart(made):
     given = made("scores").panels[0].predictions["s"]
-    found, outcome = points.Histogram.of(given, 1), Outcome.of(given)
+    found, outcome = points.Histogram.of(given, 1), MetricInput.of(given)
     for shares, label in [(found.own, 1), (found.others, 0)]:
-        scores = given.scores[outcome.truth == label, 1]
+        scores = given.y_score[outcome.y_true == label, 1]
         counts, _ = np.histogram(scores, len(shares), (found.low, found.high))
         np.testing.assert_allclose(shares, counts / len(scores))
 

@@ -9,8 +9,9 @@ from sklearn.metrics import confusion_matrix, multilabel_confusion_matrix
 
 import harness
 from harness.cautions import Caution
-from harness.reporting import report, wording
+from harness.reporting import report
 from harness.results import Job, saving
+from harness.text import escape_controls
 
 
 def test_every_kind_gives_one_small_page_with_its_figures(made, kind, reported, page):
@@ -22,7 +23,7 @@ def test_every_kind_gives_one_small_page_with_its_figures(made, kind, reported, 
     assert not re.search(r"\bnan\b", html)
     opening = page(kind).all("header")[0].text
     for part in made(kind).rankings or made(kind).panels:
-        assert wording.visible(part.verdict) in opening
+        assert escape_controls(part.verdict) in opening
     assert all(caution.code in opening for caution in made(kind).cautions)
 
 

@@ -11,7 +11,8 @@ from scipy import stats
 
 import harness
 from harness.inference.intervals import wilson
-from harness.reporting import terminal, wording
+from harness.reporting import terminal
+from harness.text import escape_controls, format_p_value
 
 
 @pytest.fixture
@@ -60,7 +61,7 @@ def test_the_leaderboard_shows_the_estimates_and_the_adjusted_p(made):
         (test,) = tests[tests.a.isin([best, name]) & tests.b.isin([best, name])].itertuples()
         word = "can't tell" if test.verdict == "inconclusive" else "worse"
         assert board[name]["against the best"].startswith(word + ", fragile" * test.fragile)
-        assert wording.p_value(test.p_adjusted, 0.05) in board[name]["against the best"]
+        assert format_p_value(test.p_adjusted, 0.05) in board[name]["against the best"]
 
 
 def test_the_header_gives_the_data_the_protocol_and_the_fits(made):
@@ -83,9 +84,9 @@ def test_a_fragile_loss_is_marked(made):
 def test_every_kind_ends_in_its_verdict_and_cautions(made, kind):
     results, text = made(kind), repr(made(kind))
     for part in results.rankings or results.panels:
-        assert wording.visible(part.verdict) in text
+        assert escape_controls(part.verdict) in text
     for caution in results.cautions:
-        assert f"caution [{caution.code}]: {wording.visible(caution.message)}" in text
+        assert f"caution [{caution.code}]: {escape_controls(caution.message)}" in text
     assert not re.search(r"\bnan\b", text)
 
 

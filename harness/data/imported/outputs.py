@@ -9,7 +9,7 @@ from harness.data.cells import quoted
 from harness.data.imported.entries import Entry, in_any_column
 from harness.errors import HarnessError, listing
 from harness.partition import Partition
-from harness.predictions import Predictions
+from harness.predictions import DecisionRule, Predictions
 from harness.problem import Problem
 
 _ROUNDING = 1e-6
@@ -31,9 +31,9 @@ def make_predictions(
     entry: Entry, partition: Partition, scored: Mapping[str, int], probabilities: bool | None
 ) -> tuple[Predictions, list[str]]:
     """Place scores by class. `scored` gives each column's class, or -1 for one that is left out."""
-    problem, decisions, rule = partition.problem, entry.decisions, "as given"
+    problem, decisions, rule = partition.problem, entry.decisions, DecisionRule("given")
     if not entry.scores:
-        return Predictions(partition=partition, decisions=decisions, rule=rule), []
+        return Predictions(partition=partition, y_pred=decisions, rule=rule), []
     columns = _by_class(entry, problem, scored)
     given = np.column_stack(list(columns.values()))
     single = len(columns) == 1 and not problem.multilabel
@@ -50,14 +50,14 @@ def make_predictions(
         scores[:, 1 - code] = probabilistic - scores[:, code]
         notices[0] += f"; higher means {quoted(problem.classes[code])}"
     if decisions is None and (single or problem.multilabel):
-        rule = "scores only"
+        rule = DecisionRule("none")
     elif decisions is None:
-        decisions, rule = scores.argmax(axis=1), "the class with the highest score"
+        decisions, rule = scores.argmax(axis=1), DecisionRule("highest_score")
         notices[0] += "; the highest gives the prediction"
     predictions = Predictions(
         partition=partition,
-        decisions=decisions,
-        scores=scores,
+        y_pred=decisions,
+        y_score=scores,
         probabilistic=probabilistic,
         rule=rule,
     )

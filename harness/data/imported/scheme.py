@@ -34,9 +34,9 @@ def find_problem(entry: Entry, classes: Sequence[str]) -> tuple[Problem, Ints]:
 
     groups = entry.keys.get("group")
     problem = Problem(
-        truth=per_record(entry.truth, "truth"),
+        y_true=per_record(entry.truth, "truth"),
         classes=tuple(classes),
-        rows=ids if ids.dtype.kind == "i" else np.arange(len(ids)),
+        row_numbers=ids if ids.dtype.kind == "i" else np.arange(len(ids)),
         groups=None if groups is None else per_record(groups, "group").astype(str).astype(object),
     )
     return problem, tested

@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import IdentityTransform
 from rich.cells import cell_len
 
-from harness.reporting import wording
+from harness.text import shorten_names
 
 SMALL, WIDE = 300, 600
 """Widths at which a point is about a pixel: two small figures fit a frame of 630."""
@@ -113,7 +113,7 @@ def write(axes: Axes, x: float, y: float, text: str, **style: Any) -> None:
 def fitting(names: list[str], room: float) -> list[str]:
     """Shorten names to so many points, allowing for characters of double width."""
     most = int(room / CHARACTER)
-    options = (wording.shortened(names, width) for width in range(most, 5, -2))
+    options = (shorten_names(names, width) for width in range(most, 5, -2))
     return next(short for short in options if all(cell_len(name) <= most for name in short))
 
 

@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from harness.predictions import Predictions
-from harness.reporting import wording
 from harness.reporting.decisions import cheapest_constant
 from harness.reporting.figures import canvas, points
 from harness.reporting.leaderboard import learners
 from harness.reporting.page.parts import Gallery, Picture
 from harness.reporting.palette import GREY, Palette
 from harness.results import Panel
+from harness.text import join_words
 
 _GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (3, 3)), "zorder": 1}
 
@@ -21,12 +21,12 @@ _GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (3, 
 def scorers(panel: Panel, palette: Palette) -> dict[str, Predictions]:
     """Return the featured classifiers that give scores."""
     given = {name: panel.predictions[name] for name in palette.featured(panel)}
-    return {name: one for name, one in given.items() if one.scores is not None}
+    return {name: one for name, one in given.items() if one.y_score is not None}
 
 
 def left_out(panel: Panel, drawn: Mapping[str, object]) -> list[str]:
     names = [name for name in learners(panel) if name not in drawn]
-    return [f"Not drawn: {wording.listed(names, most=3)}."] if names else []
+    return [f"Not drawn: {join_words(names, most=3)}."] if names else []
 
 
 def curves(panel: Panel, palette: Palette) -> Iterator[Gallery]:
@@ -41,7 +41,7 @@ def curves(panel: Panel, palette: Palette) -> Iterator[Gallery]:
         roc.plot(np.append(0, points.FPR), np.append(0, one.tpr), color=palette(name))
         pr.plot(points.RECALL, one.precision, color=palette(name))
     if problem.positive is not None:
-        share = np.mean(problem.truth[panel.partition.tested] == problem.positive)
+        share = np.mean(problem.y_true[panel.partition.test_rows] == problem.positive)
         pr.plot([0, 1], [share, share], **_GUIDE)
     pictures = [
         Picture("roc", canvas.svg(roc), "ROC curves"),

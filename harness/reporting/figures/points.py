@@ -8,7 +8,7 @@ import numpy as np
 from harness.arrays import Array, Floats
 from harness.metrics.counts import ratio
 from harness.metrics.curves import Curve
-from harness.metrics.outcome import Outcome
+from harness.metrics.inputs import MetricInput
 from harness.predictions import Predictions
 
 _STEPS = np.linspace(0, 1, 201)
@@ -30,9 +30,9 @@ class Curves:
 
     @classmethod
     def of(cls, predictions: Predictions) -> Self | None:
-        outcome, tprs, precisions = Outcome.of(predictions), [], []
+        outcome, tprs, precisions = MetricInput.of(predictions), [], []
         positive = predictions.partition.problem.positive
-        for label in range(outcome.classes) if positive is None else [positive]:
+        for label in range(outcome.n_classes) if positive is None else [positive]:
             curve = Curve.of(outcome.levels(label))
             if curve.tp[-1] and curve.fp[-1]:
                 tprs.append(np.interp(FPR, curve.fpr, curve.tpr))
@@ -46,13 +46,19 @@ def calibration(predictions: Predictions) -> tuple[Floats, Floats, Floats]:
 
     The probability is that of the positive class, of every label, or else of the likeliest class.
     """
-    outcome, problem = Outcome.of(predictions), predictions.partition.problem
+    outcome, problem = MetricInput.of(predictions), predictions.partition.problem
     if problem.positive is not None:
-        said, true = outcome.scored[:, problem.positive], outcome.truth == problem.positive
+        said, true = (
+            outcome.require_y_score()[:, problem.positive],
+            outcome.y_true == problem.positive,
+        )
     elif problem.multilabel:
-        said, true = outcome.scored.ravel(), outcome.truth.ravel()
+        said, true = outcome.require_y_score().ravel(), outcome.y_true.ravel()
     else:
-        said, true = outcome.scored.max(axis=1), outcome.scored.argmax(axis=1) == outcome.truth
+        said, true = (
+            outcome.require_y_score().max(axis=1),
+            outcome.require_y_score().argmax(axis=1) == outcome.y_true,
+        )
     bins = np.clip((said * CALIBRATION_BINS).astype(int), 0, CALIBRATION_BINS - 1)
     rows, promised, kept = (np.bincount(bins, weights) for weights in (None, said, true))
     filled = rows > 0
@@ -70,8 +76,8 @@ class Histogram:
 
     @classmethod
     def of(cls, predictions: Predictions, label: int) -> Self:
-        outcome = Outcome.of(predictions)
-        scores, own = outcome.scored[:, label], outcome.indicators[:, label]
+        outcome = MetricInput.of(predictions)
+        scores, own = outcome.require_y_score()[:, label], outcome.indicators[:, label]
         low, high = (0.0, 1.0) if predictions.probabilistic else _range(scores, predictions)
         places = np.clip((scores - low) / (high - low) * SCORE_BINS, 0, SCORE_BINS - 1).astype(int)
         counts = (np.bincount(places[side], minlength=SCORE_BINS) for side in (own, ~own))

@@ -17,7 +17,7 @@ _ROW = 22
 
 
 def spread(panel: Panel, palette: Palette) -> Iterator[Gallery]:
-    if panel.partition and len(panel.partition.tested) == len(panel.partition.splits):
+    if panel.partition and len(panel.partition.test_rows) == len(panel.partition.splits):
         return  # The score of a single row is only right or wrong.
     folds = panel.tables["folds"]
     folds = folds[folds.metric == panel.rank_by].dropna(subset="value")

@@ -12,13 +12,13 @@ from matplotlib.axes import Axes
 
 from harness.arrays import Floats
 from harness.options import Options
-from harness.reporting import wording
 from harness.reporting.blocks import Span
 from harness.reporting.figures import canvas
 from harness.reporting.leaderboard import learners, span_of
 from harness.reporting.page.parts import Gallery, Picture
 from harness.reporting.palette import COLOURS, GREY, Palette
 from harness.results import Panel
+from harness.text import format_level
 
 PARAMETERS_AT_MOST = 4
 POINTS_AT_MOST = 100
@@ -94,7 +94,7 @@ def sweeps(
         Picture(f"sweep_{index}", _draw(key, lines, metric, palette), f"{metric} by {key}", True)
         for index, (key, lines) in enumerate(chosen, 1)
     ]
-    notes = [f"Bands are {wording.level(options.level)} confidence intervals."]
+    notes = [f"Bands are {format_level(options.level)} confidence intervals."]
     every = [points for _, lines in chosen for points in lines.values()]
     if any(not math.isfinite(point.x) for points in every for point in points):
         notes.append("Values that are no numbers are on the leaderboard only.")

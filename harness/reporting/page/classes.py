@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from harness.arrays import Ints
-from harness.reporting import wording
 from harness.reporting.blocks import Cell, Column, Role, Scale, Table
 from harness.reporting.leaderboard import estimate_cell
 from harness.reporting.page.parts import ROOMY_UP_TO, Gallery, Grid, Part, Section, Tile
 from harness.reporting.palette import Palette
 from harness.results import Panel
 from harness.results.saving import confusion
+from harness.text import format_level, format_number, format_percent
 
 ALL_MATRICES_UP_TO, MATRIX_UP_TO = 6, 60
 """With more classes than these, only the best classifier has a matrix, and then none has."""
@@ -21,13 +21,13 @@ SHADES = 8
 
 
 def confusions(panel: Panel, palette: Palette) -> Iterator[Part]:
-    names = [n for n in palette.featured(panel) if panel.predictions[n].decisions is not None]
+    names = [n for n in palette.featured(panel) if panel.predictions[n].y_pred is not None]
     if not names or panel.partition is None:
         return
     problem, best = panel.partition.problem, names[0]
     classes, splits = problem.classes, len(panel.partition.splits)
     summed = f"Counts are summed over {splits:,} splits." * (splits > 1)
-    if len(panel.partition.repeat_spans) > 1:
+    if len(panel.partition.repeat_slices) > 1:
         summed += " A row counts each time that it was tested."
     if problem.multilabel:
         counts = np.array(confusion(panel.predictions[best])).reshape(-1, 4)
@@ -55,7 +55,7 @@ def _tiles(matrix: Ints) -> list[list[Tile]]:
         shade = f"{'right' if right else 'wrong'}{depth}"
         if len(matrix) > ROOMY_UP_TO:
             return Tile("", shade, f"{count:,}")
-        return Tile(f"{count:,}", shade, wording.percent(count / total))
+        return Tile(f"{count:,}", shade, format_percent(count / total))
 
     return [
         [tile(count, sum(line), actual == said) for said, count in enumerate(line)]
@@ -73,7 +73,7 @@ def _commonest(matrix: Ints, classes: tuple[str, ...], name: str) -> Iterator[Ta
             Column.of("actual", (classes[index] for index in actual), "words"),
             Column.of("predicted", (classes[index] for index in said), "words"),
             Column.of("times", (f"{count:,}" for count in counts)),
-            Column.of("of the class", map(wording.percent, counts / matrix.sum(axis=1)[actual])),
+            Column.of("of the class", map(format_percent, counts / matrix.sum(axis=1)[actual])),
         ]
         yield Table(columns, f"What {name} confuses most")
 
@@ -97,7 +97,7 @@ def by_class(panel: Panel, palette: Palette, level: float) -> Iterator[Part]:
         scale = Scale.around(cell.span for cell in cells if cell.span) if metric == drawn else None
         role: Role = "optional" if metric == "roc_auc" != drawn else "figure"
         columns.append(Column(metric, cells, role, scale))
-    note = f"Each {kind} against the rest, with {wording.level(level)} intervals."
+    note = f"Each {kind} against the rest, with {format_level(level)} intervals."
     whole = Table(columns, f"{names[0]} by {kind}{', weakest first' * many}", [note])
     yield whole.cut(WORST_LISTED, len(columns)) if many else whole
     if many:
@@ -105,7 +105,7 @@ def by_class(panel: Panel, palette: Palette, level: float) -> Iterator[Part]:
 
     scores = {n: table.value[(table.classifier == n) & (table.metric == drawn)] for n in names}
     columns = [
-        Column.of(name, map(wording.number, values.iloc[order]))
+        Column.of(name, map(format_number, values.iloc[order]))
         for name, values in scores.items()
         if len(values)
     ]

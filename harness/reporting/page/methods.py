@@ -5,9 +5,10 @@ from typing import Any
 
 from harness.options import Options
 from harness.partition import Partition
-from harness.reporting import decisions, outline, wording
+from harness.reporting import decisions, outline
 from harness.reporting.leaderboard import corrections, deciding
 from harness.results import Entry, Panel, Results
+from harness.text import clip_text, format_count, format_level, join_words
 
 INTERVALS = {
     "record": "a record-level variance estimate that allows for rows being reused across splits "
@@ -48,7 +49,7 @@ def methods(results: Results) -> str:
 
 
 def _each(texts: Iterable[str]) -> str:
-    return wording.listed(dict.fromkeys(texts), _NAMED_AT_MOST)
+    return join_words(dict.fromkeys(texts), _NAMED_AT_MOST)
 
 
 def _design(results: Results) -> Iterator[str]:
@@ -71,7 +72,7 @@ def _design(results: Results) -> Iterator[str]:
     else:
         yield "The predictions were made elsewhere and scored as given."
     if failed := [failure.classifier for panel in panels for failure in panel.failures]:
-        fits = wording.counted(len(failed), "fit")
+        fits = format_count(len(failed), "fit")
         yield f"Because {fits} failed, we left {_each(failed)} out of the ranks and tests there."
 
 
@@ -82,14 +83,14 @@ def _classifier(name: str, entry: Entry, configured: dict[str, Any]) -> str:
         tuned = (configured.get("tune") or {}).get("space", {})
         keys = [k for k in estimator if k not in tuned and entry.params.get(k, "None") != "None"]
         estimator = f"{entry.estimator}({', '.join(f'{k}={entry.params[k]}' for k in keys)})"
-    parts = [wording.clipped(str(estimator).removesuffix("()"), 160)] if estimator else []
+    parts = [clip_text(str(estimator).removesuffix("()"), 160)] if estimator else []
     if (scale := entry.params.get("preprocess.scale", "none")) != "none":
         parts.append(f"{scale} scaling")
     if (scheme := entry.params.get("multiclass")) in ("ovr", "ovo"):
         parts.append("one-vs-rest" if scheme == "ovr" else "one-vs-one")
     if entry.settings:
         name = entry.classifier
-        parts.append(f"swept over {wording.listed(entry.settings)}")
+        parts.append(f"swept over {join_words(entry.settings)}")
     return f"{name} ({'; '.join(parts)})" if parts else name
 
 
@@ -107,7 +108,7 @@ def _data(panel: Panel) -> str:
 
 def _protocol(partition: Partition) -> str:
     kind = "cross-validation" if partition.scheme in ("folds", "loo") else ""
-    splits = wording.counted(len(partition.splits), "split")
+    splits = format_count(len(partition.splits), "split")
     grouped = "; groups of rows as the unit" * (partition.problem.groups is not None)
     return f"{' '.join(filter(None, [partition.description, kind]))} ({splits}{grouped})"
 
@@ -117,7 +118,7 @@ def _tuning(panels: Sequence[Panel]) -> Iterator[str]:
         trials, metric = entry.params["tune.trials"], entry.params["tune.metric"]
         how = "a grid search" if trials == "None" else f"a random search ({trials} trials)"
         return (
-            f"{entry.classifier} by {how} over {wording.clipped(entry.params['tune.space'], 200)} "
+            f"{entry.classifier} by {how} over {clip_text(entry.params['tune.space'], 200)} "
             f"for {rank_by if metric == 'None' else metric} with {entry.params['tune.folds']} "
             "inner folds"
         )
@@ -129,7 +130,7 @@ def _tuning(panels: Sequence[Panel]) -> Iterator[str]:
 
 def _decisions(panels: Sequence[Panel]) -> Iterator[str]:
     given = [one for panel in panels for one in panel.predictions.values()]
-    if any(one.decisions is not None and one.rule != "as given" for one in given):
+    if any(one.y_pred is not None and one.rule.kind != "given" for one in given):
         yield f"The decision rule was {decisions.rules(panels)}."
     problems = [panel.partition.problem for panel in panels if panel.partition]
     costs = [
@@ -158,7 +159,7 @@ def _estimates(panels: Sequence[Panel], options: Options) -> Iterator[str]:
         yield "Under repeated holdout or the bootstrap, scores are means over the test sets."
     used = {panel.estimate(name, panel.rank_by).method for panel in panels for name in panel.ranked}
     if named := [words for method, words in INTERVALS.items() if method in used]:
-        level = wording.level(options.level)
+        level = format_level(options.level)
         yield f"The primary metric's {level} confidence intervals come from {_each(named)}."
     added = {key for panel in panels for key in corrections(panel)}
     if "b632" in added:
@@ -215,4 +216,4 @@ def _software(results: Results) -> str:
     # Runs that are compared afterwards were drawn from seeds of their own.
     drawn = results.kind != "compare" and bool(results.panels)
     seeded = f", with {'seeds' if len(seeds) > 1 else 'seed'} {_each(seeds)}" * drawn
-    return f"The analysis used {wording.listed(versions, most=30)}{seeded}."
+    return f"The analysis used {join_words(versions, most=30)}{seeded}."

@@ -7,13 +7,14 @@ from functools import cache
 import jinja2
 from markupsafe import Markup
 
-from harness.reporting import outline, wording
+from harness.reporting import outline
 from harness.reporting.blocks import Column
 from harness.reporting.figures import canvas
 from harness.reporting.page.parts import Gallery, Part, Picture, Section
 from harness.reporting.page.sections import opening, sections
 from harness.reporting.palette import Palette
 from harness.results import Results
+from harness.text import clip_text, escape_controls, shorten_names
 
 BYTES_AT_MOST = 1_950_000
 _LIMITS = (120, 60, 20, 6, 3)
@@ -66,8 +67,8 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "clipped": wording.clipped,
-        "shortened": wording.shortened,
+        "clipped": clip_text,
+        "shortened": shorten_names,
         "kind": lambda part: type(part).__name__,
         "wordy": _wordy,
     }
@@ -83,4 +84,4 @@ def _wordy(column: Column) -> bool:
 def _shown(value: object) -> object:
     """Escaping leaves control codes as they are."""
     plain = isinstance(value, str) and not isinstance(value, Markup)
-    return wording.visible(str(value)) if plain else value
+    return escape_controls(str(value)) if plain else value

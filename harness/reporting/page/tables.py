@@ -6,10 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from harness.options import Options
-from harness.reporting import leaderboard, pairs, wording
+from harness.reporting import leaderboard, pairs
 from harness.reporting.blocks import Cell, Column, Scale, Span, Table
 from harness.reporting.page.parts import Facts, Gallery, Grid, Tile
 from harness.results import Panel, Ranking, Results
+from harness.text import UNDEFINED, format_number
 
 GRID_UP_TO = 60
 _TILES = {
@@ -30,7 +31,7 @@ def headline(panel: Panel, options: Options) -> Iterator[Facts]:
     row = panel.estimate(best, panel.rank_by)
     facts = {f"{panel.rank_by} of {best}": leaderboard.estimate_cell(row, digits)}
     if "bbc_cv" in leaderboard.corrections(panel):
-        facts["corrected for selection"] = Cell(wording.number(row.bbc_cv, digits), "bbc_cv")
+        facts["corrected for selection"] = Cell(format_number(row.bbc_cv, digits), "bbc_cv")
     rival = next((n for n in (panel.baseline, *panel.ranked) if n not in (None, best)), None)
     if rival is not None and (found := panel.standing(best, rival)):
         lead = (found.difference, found.low, found.high)
@@ -100,15 +101,15 @@ def training(panel: Panel) -> Iterator[Table]:
         rows = [panel.estimate(name, metric) for name in panel.order]
         gaps = {row.classifier: row.train - row.value for row in rows}
         columns += [
-            Column.of(f"train {metric}", (wording.number(row.train) for row in rows)),
-            Column.of("test", (wording.number(row.value) for row in rows)),
-            _bars("gap", gaps, [wording.number(gap) for gap in gaps.values()]),
+            Column.of(f"train {metric}", (format_number(row.train) for row in rows)),
+            Column.of("test", (format_number(row.value) for row in rows)),
+            _bars("gap", gaps, [format_number(gap) for gap in gaps.values()]),
         ]
         notes.append(
             "A wide gap shows a classifier that fits its training rows more than the task."
         )
     seconds = fits.groupby("classifier").seconds.median().reindex(panel.order).to_dict()
-    texts = [wording.DASH if math.isnan(s) else f"{s:.{2 + (s < 1)}f}" for s in seconds.values()]
+    texts = [UNDEFINED if math.isnan(s) else f"{s:.{2 + (s < 1)}f}" for s in seconds.values()]
     columns.append(_bars("seconds", seconds, texts))
     notes.append("Seconds are those of the median fit and its tuning, not of predicting.")
     yield Table(

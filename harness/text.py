@@ -5,42 +5,44 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
-DASH = "-"
+UNDEFINED = "-"
 """What is undefined."""
 
 # Control codes, line breaks, changes of writing direction, and what XML and UTF-8 cannot hold.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
-def visible(text: str) -> str:
+def escape_controls(text: str) -> str:
     r"""Spell out the characters that would act instead of showing.
 
-    >>> print(visible("\x1b[31mred\n"))
+    >>> print(escape_controls("\x1b[31mred\n"))
     \x1b[31mred\n
     """
     return _ACTIVE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def number(value: float, digits: int = 3, *, signed: bool = False) -> str:
+def format_number(value: float, digits: int = 3, *, signed: bool = False) -> str:
     """Round a number. A difference keeps its sign however small, since that tells who leads.
 
-    >>> number(0.97654), number(math.nan), number(-0.0001), number(-0.0001, signed=True)
-    ('0.977', '-', '0.000', '-0.000')
+    >>> format_number(0.97654), format_number(math.nan), format_number(-0.0001)
+    ('0.977', '-', '0.000')
+    >>> format_number(-0.0001, signed=True)
+    '-0.000'
     """
     if math.isnan(value):
-        return DASH
+        return UNDEFINED
     return f"{value:+.{digits}f}" if signed and abs(value) > 1e-12 else f"{value:z.{digits}f}"
 
 
-def threshold(value: float) -> str:
+def format_threshold(value: float) -> str:
     """Round a threshold so that one near 0 or 1 does not read as 0 or 1.
 
-    >>> threshold(1 / 6), threshold(0.0), threshold(0.0000312), threshold(0.999962)
-    ('0.167', '0.000', '3.12e-05', '0.999962')
+    >>> [format_threshold(value) for value in (1 / 6, 0.0, 0.0000312, 0.999962)]
+    ['0.167', '0.000', '3.12e-05', '0.999962']
     """
     if 0 < abs(value) < 0.01:
         return f"{value:.3g}"
-    return number(value, 1 - math.floor(math.log10(1 - value)) if 0.99 < value < 1 else 3)
+    return format_number(value, 1 - math.floor(math.log10(1 - value)) if 0.99 < value < 1 else 3)
 
 
 def digits_for(width: float) -> int:
@@ -48,29 +50,30 @@ def digits_for(width: float) -> int:
     return min(6, max(3, math.ceil(-math.log10(width / 2)))) if 0 < width < 1 else 3
 
 
-def bounds(low: float, high: float, digits: int = 3, *, signed: bool = False) -> str:
+def format_interval(low: float, high: float, digits: int = 3, *, signed: bool = False) -> str:
     if math.isnan(low):
         return ""
-    return f"[{number(low, digits, signed=signed)}, {number(high, digits, signed=signed)}]"
+    ends = (format_number(end, digits, signed=signed) for end in (low, high))
+    return f"[{', '.join(ends)}]"
 
 
-def p_value(p: float, alpha: float) -> str:
+def format_p_value(p: float, alpha: float) -> str:
     """Word a p-value, with as many digits as show on which side of alpha it lies.
 
-    >>> [p_value(p, 0.05) for p in (0.114, 0.0021, 0.04996, 1e-9)]
+    >>> [format_p_value(p, 0.05) for p in (0.114, 0.0021, 0.04996, 1e-9)]
     ['p = 0.11', 'p = 0.002', 'p = 0.04996', 'p < 0.001']
     """
     if p < 0.001:
         return "p < 0.001" if alpha >= 0.001 else f"p = {p:.2e}"
     fewest = 2 if p >= 0.1 else 3
     digits = next((n for n in range(fewest, 12) if (round(p, n) < alpha) == (p < alpha)), 12)
-    return f"p = {number(p, digits)}"
+    return f"p = {format_number(p, digits)}"
 
 
-def percent(share: float) -> str:
+def format_percent(share: float) -> str:
     """Word a share so that few is never none, nor most all.
 
-    >>> percent(0.3726), percent(0.0017), percent(0.9983)
+    >>> format_percent(0.3726), format_percent(0.0017), format_percent(0.9983)
     ('37%', '0.17%', '99.83%')
     """
     edge = 100 * min(share, 1 - share)
@@ -78,17 +81,17 @@ def percent(share: float) -> str:
     return f"{share:.{digits}%}"
 
 
-def level(share: float) -> str:
+def format_level(share: float) -> str:
     return f"{100 * share:g}%"
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
+def format_count(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def listed(items: Iterable[str], most: int = 6) -> str:
+def join_words(items: Iterable[str], most: int = 6) -> str:
     """
-    >>> listed("abc"), listed("abcdef", most=3)
+    >>> join_words("abc"), join_words("abcdef", most=3)
     ('a, b and c', 'a, b and 4 others')
     """
     names = list(items)
@@ -97,21 +100,21 @@ def listed(items: Iterable[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def clipped(text: str, width: int) -> str:
+def clip_text(text: str, width: int) -> str:
     """Take the middle out of a long text, since names differ mostly at their ends."""
     if len(text) <= width:
         return text
     return f"{text[: (width - 1) // 2]}…{text[-(width // 2) :]}"
 
 
-def shortened(names: Sequence[str], width: int) -> list[str]:
+def shorten_names(names: Sequence[str], width: int) -> list[str]:
     """Clip names so that they stay distinct: by where they differ, or else by their position.
 
-    >>> shortened(["tree", "forest (trees=100, depth=8)", "forest (trees=200, depth=8)"], 19)
+    >>> shorten_names(["tree", "forest (trees=100, depth=8)", "forest (trees=200, depth=8)"], 19)
     ['tree', 'fores…(trees=100, …', 'fores…(trees=200, …']
     """
-    whole = [visible(name) for name in names]
-    short = [clipped(name, width) for name in whole]
+    whole = [escape_controls(name) for name in names]
+    short = [clip_text(name, width) for name in whole]
     for text in {text for text in short if short.count(text) > 1}:
         alike = [index for index, other in enumerate(short) if other == text]
         letters = zip_longest(*(whole[index] for index in alike))
@@ -121,6 +124,6 @@ def shortened(names: Sequence[str], width: int) -> list[str]:
         for index in alike:
             short[index] = f"{whole[index][:head]}…{whole[index][start : start + middle]}…"
     return [
-        text if short.count(text) == 1 else f"{clipped(name, width - 4)} #{position}"
+        text if short.count(text) == 1 else f"{clip_text(name, width - 4)} #{position}"
         for position, (name, text) in enumerate(zip(whole, short, strict=True), 1)
     ]
