@@ -12,9 +12,9 @@ from harness.version import VERSION
 
 if TYPE_CHECKING:
     from harness import inference, metrics
+    from harness.api import compare, evaluate, save, score
     from harness.fitting.naive_bayes import NaiveBayes
     from harness.results import Results, load
-    from harness.study.api import compare, evaluate, save, score
 
 __version__ = VERSION
 __all__ = [
@@ -37,7 +37,7 @@ def __getattr__(name: str) -> Any:
     if name in ("inference", "metrics"):
         return import_module(f"harness.{name}")
     homes = {"NaiveBayes": "fitting.naive_bayes", "Results": "results", "load": "results"}
-    return getattr(import_module(f"harness.{homes.get(name, 'study.api')}"), name)
+    return getattr(import_module(f"harness.{homes.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:

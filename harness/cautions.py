@@ -1,39 +1,15 @@
 """Reasons to doubt a result. Every code has a row in docs/cautions.md."""
 
 from dataclasses import dataclass
-from typing import Literal
-
-Code = Literal[
-    # The data
-    "leak",
-    "hidden_groups",
-    "duplicates",
-    "imbalance",
-    "small_class",
-    "merged_labels",
-    "missing_target",
-    # The fits
-    "failed_fits",
-    "failed_job",
-    "estimator_warning",
-    "costs_ignored",
-    # The estimates
-    "no_better_than_majority",
-    "reversed_scores",
-    "rough_interval",
-    # The comparisons
-    "fragile",
-    "paired_t",
-    "no_verdict",
-    "selection",
-    "unpaired",
-    "few_datasets",
-]
 
 
 @dataclass(frozen=True)
 class Caution:
-    """A stable code, and a sentence that says what is wrong and what to do."""
+    """A stable code, and a message that says what is wrong and what to do.
 
-    code: Code
+    Cautions about the data and the fits are raised where those are handled, and are kept with the
+    benchmark. Those about estimates and comparisons come from `analysis.checks`.
+    """
+
+    code: str
     message: str

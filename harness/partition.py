@@ -44,6 +44,11 @@ class Split:
     train: Ints | None = None
     train_size: int
 
+    @property
+    def key(self) -> tuple[int, int]:
+        """The repeat and fold, which identify the split within its partition."""
+        return self.repeat, self.fold
+
     def train_rows(self, n_rows: int) -> Ints:
         """Return the positions of the training rows, in a problem of `n_rows` rows."""
         return np.delete(np.arange(n_rows), self.test) if self.train is None else self.train
@@ -120,3 +125,15 @@ class Partition:
     def with_splits(self, splits: Iterable[Split]) -> Self:
         """Return a partition of the same problem that has these splits instead."""
         return replace(self, splits=tuple(splits))
+
+
+def resubstitution(problem: Problem) -> Partition:
+    """Return the partition whose only split trains and tests on every row."""
+    rows = np.arange(len(problem))
+    return Partition(
+        problem=problem,
+        protocol="resubstitution",
+        description="all rows",
+        scheme="single",
+        splits=(Split(repeat=-1, fold=-1, test=rows, train=rows, train_size=len(rows)),),
+    )

@@ -1,7 +1,7 @@
 """A classifier's predictions for the test rows. Everything after fitting reads only these."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -120,12 +120,11 @@ class Predictions:
         """The actual labels, in the same order as `y_pred`."""
         return self.partition.problem.y_true[self.partition.test_rows]
 
-
-@dataclass(frozen=True)
-class Failure:
-    """A fit that gave no predictions."""
-
-    classifier: str
-    repeat: int
-    fold: int
-    cause: str
+    def take(self, partition: Partition, entries: Ints) -> Self:
+        """Return these entries, which must be the test rows of `partition`."""
+        return replace(
+            self,
+            partition=partition,
+            y_pred=None if self.y_pred is None else self.y_pred[entries],
+            y_score=None if self.y_score is None else self.y_score[entries],
+        )

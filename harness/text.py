@@ -127,3 +127,13 @@ def shorten_names(names: Sequence[str], width: int) -> list[str]:
         text if short.count(text) == 1 else f"{clip_text(name, width - 4)} #{position}"
         for position, (name, text) in enumerate(zip(whole, short, strict=True), 1)
     ]
+
+
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """Return a sort key under which the numbers in names go by value.
+
+    >>> sorted(["tree (depth=10)", "tree (depth=2)", "knn"], key=natural_order)
+    ['knn', 'tree (depth=2)', 'tree (depth=10)']
+    """
+    parts = re.split("([0-9]{1,18})", name)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name

@@ -1,1 +1,1 @@
-"""Preprocessing, tuning, the worker function, executors, the store and final models."""
+"""Fitting: preprocessing, tuning, the schedule of fits, executors, the cache and final models."""

@@ -15,7 +15,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from harness.arrays import Array, Floats
-from harness.fitting.preprocessing import WORD, Codes, as_documents, as_numbers, by_role
+from harness.fitting.preprocessor import (
+    TOKEN_PATTERN,
+    CategoryEncoder,
+    as_documents,
+    as_numbers,
+    columns_by_role,
+)
 
 
 class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -56,7 +62,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.counts_:
             yield slice(None), MultinomialNB(alpha=self.alpha)
             return
-        roles = by_role(X)
+        roles = columns_by_role(X)
         if numbers := [name for name in roles["numeric"] + roles["date"] if X[name].nunique() > 1]:
             imputer = SimpleImputer(strategy="median")
             gaussian = GaussianNB(var_smoothing=self.var_smoothing)
@@ -67,9 +73,12 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for name in roles["categorical"]:
             # One draw from a multinomial is a categorical, and an unseen category adds nothing.
             indicators = OneHotEncoder(handle_unknown="ignore")
-            yield [name], make_pipeline(Codes(), indicators, MultinomialNB(alpha=self.alpha))
+            yield (
+                [name],
+                make_pipeline(CategoryEncoder(), indicators, MultinomialNB(alpha=self.alpha)),
+            )
         for name in roles["text"]:
-            words = FunctionTransformer(as_documents), CountVectorizer(token_pattern=WORD)
+            words = FunctionTransformer(as_documents), CountVectorizer(token_pattern=TOKEN_PATTERN)
             yield name, make_pipeline(*words, MultinomialNB(alpha=self.alpha))
 
     def __sklearn_tags__(self) -> Any:

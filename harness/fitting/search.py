@@ -1,4 +1,4 @@
-"""What tuning tries, and how it judges a try."""
+"""Hyperparameter search: the candidates to try, and how each is scored."""
 
 import math
 from collections.abc import Mapping
@@ -9,10 +9,9 @@ import numpy as np
 from scipy import stats
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from harness.arrays import Ints
+from harness.decisions import DecisionPolicy
 from harness.errors import HarnessError, unknown
 from harness.fitting import estimators
-from harness.fitting.decisions import Rule
 from harness.metrics.catalogue import is_custom, resolve
 from harness.metrics.custom import CustomMetric
 from harness.metrics.inputs import MetricInput
@@ -25,77 +24,79 @@ from harness.problem import Problem
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Search:
-    """A grid, or with `trials` a random search.
+    """A grid search or, with `tune.trials`, a random search.
 
     Attributes:
-        identity: All that the choice depends on besides the data, for the store's key.
+        space: By argument, a list of values or a distribution to draw from.
+        cache_identity: All that the choice depends on besides the data, for the cache's key.
     """
 
+    tune: Tune
     space: dict[str, Any]
-    trials: int | None
-    folds: int
     metric: Metric
-    rule: Rule
-    identity: tuple[Any, ...]
+    policy: DecisionPolicy
+    cache_identity: tuple[Any, ...]
 
     @classmethod
     def of(
-        cls, name: str, tune: Tune, estimator: Any, problem: Problem, entry: Any, rule: Rule
+        cls,
+        name: str,
+        tune: Tune,
+        estimator: Any,
+        problem: Problem,
+        metric_entry: Any,
+        policy: DecisionPolicy,
     ) -> Self:
+        """Check the `tune` keys of the named classifier against its estimator."""
         key = f"classifiers.{name}.tune"
         if not tune.space:
             raise refusal(f"{key}.space", {}, "the arguments to try, as in {C: [0.1, 1, 10]}")
         space = {
-            argument: _values(f"{key}.space.{argument}", values, tune.trials)
+            argument: _read_values(f"{key}.space.{argument}", values, tune.trials)
             for argument, values in tune.space.items()
         }
         _check_arguments(name, estimator, space)
-        metric = resolve(entry, problem)
-        own_decisions = rule.threshold == "auto" and rule.costs is None
-        custom = CustomMetric.of(entry) if is_custom(entry) else None
+        metric = resolve(metric_entry, problem)
+        uses_predict = policy.setting == "auto" and policy.costs is None
+        custom = CustomMetric.of(metric_entry) if is_custom(metric_entry) else None
         objective = (
             replace(custom, function=custom.load()) if custom else metric.name,
             problem.positive,
-            None if own_decisions or metric.needs != "decisions" else rule,
+            None if uses_predict or metric.needs != "decisions" else policy,
         )
-        return cls(
-            space=space,
-            trials=tune.trials,
-            folds=tune.folds,
-            metric=metric,
-            rule=rule,
-            identity=(tune.space, tune.trials, tune.folds, objective),
-        )
+        identity = (tune.space, tune.trials, tune.folds, objective)
+        return cls(tune=tune, space=space, metric=metric, policy=policy, cache_identity=identity)
 
     @property
-    def size(self) -> int:
-        return self.trials or math.prod(map(len, self.space.values()))
+    def n_candidates(self) -> int:
+        return self.tune.trials or math.prod(map(len, self.space.values()))
 
     def candidates(self, seed: int) -> list[dict[str, Any]]:
-        listed = all(isinstance(values, list) for values in self.space.values())
-        if listed and self.size >= len(grid := ParameterGrid(self.space)):
+        """Return the arguments to try: the whole grid, or a random choice from the space."""
+        is_grid = all(isinstance(values, list) for values in self.space.values())
+        if is_grid and self.n_candidates >= len(grid := ParameterGrid(self.space)):
             return list(grid)
-        return list(ParameterSampler(self.space, self.size, random_state=seed))
+        return list(ParameterSampler(self.space, self.n_candidates, random_state=seed))
 
-    def merit(self, outputs: list[ModelOutput], truth: Ints, classes: int) -> float:
-        """Return the mean score over inner folds, such that more is better."""
-        cut = self.rule.cut(ModelOutput.concatenate(outputs), truth)
+    def signed_score(self, outputs: list[ModelOutput], problem: Problem) -> float:
+        """Return a candidate's mean score over the inner folds, negated if less is better."""
+        threshold = self.policy.choose_threshold(ModelOutput.concatenate(outputs), problem.y_true)
         scores = []
         for output in outputs:
-            lacking = {"scores": output.y_score is None, "probabilities": not output.probabilistic}
-            if lacking.get(self.metric.needs):
+            lacks = {"scores": output.y_score is None, "probabilities": not output.probabilistic}
+            if lacks.get(self.metric.needs):
                 raise ValueError(f"it gives no {self.metric.needs} to tune {self.metric.name} on")
-            outcome = MetricInput(
-                y_true=truth[output.rows],
-                n_classes=classes,
-                y_pred=self.rule.decide(output, cut),
+            inputs = MetricInput(
+                y_true=problem.y_true[output.rows],
+                n_classes=len(problem.classes),
+                y_pred=self.policy.decide(output, threshold),
                 y_score=output.y_score,
             )
-            scores.append(self.metric.value(outcome))
+            scores.append(self.metric.value(inputs))
         return self.metric.sign * float(defined_mean(np.array(scores)))
 
 
-def _values(key: str, given: Any, trials: int | None) -> Any:
+def _read_values(key: str, given: Any, trials: int | None) -> Any:
     """Read a list of values, a range to draw from, or one of SciPy's distributions."""
     if isinstance(given, list | tuple | range | np.ndarray) and len(given):
         return given.tolist() if isinstance(given, np.ndarray) else list(given)
@@ -125,6 +126,6 @@ def _check_arguments(name: str, estimator: Any, space: dict[str, Any]) -> None:
         if argument not in estimator.get_params():
             raise unknown(f'argument to tune for "{name}":', argument, estimator.get_params())
         for value in values if isinstance(values, list) else [values.rvs(random_state=0)]:
-            estimators.check(
-                name, estimators.with_arguments(estimator, {argument: value}), "tune.space"
+            estimators.check_classifier(
+                name, estimators.clone_with(estimator, {argument: value}), "tune.space"
             )

@@ -1,8 +1,8 @@
 """Intervals, paired tests and ranks. The names in `__all__` are public."""
 
 from harness.inference.distributions import critical_t
-from harness.inference.intervals import Interval, t_interval, wilson
-from harness.inference.paired import (
+from harness.inference.interval_formulas import Interval, t_interval, wilson
+from harness.inference.paired_formulas import (
     PairedTest,
     Posterior,
     bayes,
@@ -16,7 +16,7 @@ from harness.inference.paired import (
 )
 from harness.inference.point632 import b632, b632plus, distinct_share
 from harness.inference.ranks import Friedman, friedman, wilcoxon
-from harness.inference.records import RecordVariance, record_interval, record_variance
+from harness.inference.variance import RecordVariance, record_interval, record_variance
 
 __all__ = [
     "Friedman",

@@ -1,5 +1,8 @@
-"""Student's t, with the normal distribution as its limit. scipy.special is called directly,
-since a large study needs thousands of these values and scipy.stats is 50 times slower."""
+"""Student's t, with the normal distribution as its limit.
+
+scipy.special is called directly, because a large study needs thousands of these values and
+scipy.stats is 50 times slower.
+"""
 
 import numpy as np
 from scipy import special
@@ -8,10 +11,12 @@ from harness.options.parsing import require
 
 
 def cdf(statistic: float, df: float) -> float:
+    """Return the probability that t is at most `statistic`."""
     return float(special.ndtr(statistic) if np.isinf(df) else special.stdtr(df, statistic))
 
 
 def quantile(share: float, df: float) -> float:
+    """Return the value below which this share of the distribution lies."""
     return float(special.ndtri(share) if np.isinf(df) else special.stdtrit(df, share))
 
 
@@ -27,7 +32,7 @@ def critical_t(df: float, *, alpha: float = 0.05, sides: int = 2) -> float:
     return quantile(1 - alpha / sides, df)
 
 
-def reach(level: float, df: float = np.inf) -> float:
+def critical_value(level: float, df: float = np.inf) -> float:
     """Return how many standard errors a two-sided interval extends to either side."""
     require(0 < level < 1, "level", level, "a share like 0.95")
     return quantile((1 + level) / 2, df)

@@ -1,60 +1,179 @@
-"""Confidence intervals as formulas: numbers in, bounds out."""
+"""The registry of confidence intervals. To add one, define it and list it in INTERVAL_METHODS."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from harness.arrays import Floats
-from harness.errors import HarnessError
-from harness.inference.distributions import reach
-from harness.options.parsing import require
+from harness.inference.distributions import critical_value
+from harness.inference.interval_formulas import Interval, t_interval, wilson
+from harness.inference.method import Method, needs_several_splits
+from harness.inference.metric_scores import MetricScores
+from harness.inference.variance import effective_size
+
+MAX_BOOTSTRAP_CELLS = 10_000
+"""One test set is bootstrapped up to this many rows times classes. Beyond that, the rows'
+influence gives the same variance for a thousandth of the work."""
 
 
-class Interval(NamedTuple):
-    low: float
-    high: float
+@dataclass(frozen=True, kw_only=True)
+class IntervalMethod(Method):
+    """A way to put a confidence interval around one classifier's score.
 
-
-def wilson(proportion: float, n: float, *, level: float = 0.95, df: float = math.inf) -> Interval:
-    """Wilson's score interval for a proportion of `n` independent trials.
-
-    With `df`, Student's t stands in for the normal distribution.
-
-    >>> [round(bound, 6) for bound in wilson(0.8, 100)]
-    [0.711171, 0.866633]
+    Attributes:
+        compute: Returns the bounds at a confidence level. They are clipped to the metric's range
+            afterwards. It is only called where the estimate is defined.
+        applies: Whether it exists for these scores. If it does not, or if its interval has no
+            width, the automatic method is used and the estimate's note says so.
+        selectable: Whether `interval=` accepts its name. Otherwise only `auto` picks it.
     """
-    require(0 <= proportion <= 1, "proportion", proportion, "a share from 0 to 1")
-    require(n > 0, "n", n, "the number of trials")
-    z = reach(level, df)
-    centre = 2 * n * proportion + z**2
-    half = z * math.sqrt(z**2 + 4 * n * proportion * (1 - proportion))
-    low, high = ((centre + side) / (2 * (n + z**2)) for side in (-half, half))
-    return Interval(min(max(low, 0.0), proportion), max(min(high, 1.0), proportion))
+
+    compute: Callable[[MetricScores, float], Interval]
+    applies: Callable[[MetricScores], bool] = lambda scores: True
+    selectable: bool = True
 
 
-def t_interval(scores: ArrayLike, *, level: float = 0.95, test_to_train: float = 0.0) -> Interval:
-    """Student's interval for the mean of per-split scores.
-
-    It takes splits to be independent, which folds are not. `test_to_train`, the size of a test
-    set over that of a training set, adds Nadeau and Bengio's correction for that.
-    """
-    values = split_scores(scores)
-    half = reach(level, len(values) - 1) * standard_error(values, test_to_train)
-    return Interval(float(values.mean() - half), float(values.mean() + half))
-
-
-def split_scores(scores: ArrayLike) -> Floats:
-    values = np.asarray(scores, dtype=float).ravel()
-    if len(values) < 2 or not np.isfinite(values).all():
-        raise HarnessError("these scores have no spread to measure.", "Give two or more numbers.")
-    return values
+def choose_interval(scores: MetricScores) -> str:
+    """Return the name of the method that `interval=auto` stands for."""
+    if not scores.has_predictions:
+        return "corrected_t"
+    if not scores.design.is_independent:
+        return "record"
+    if _is_proportion(scores):
+        return "wilson"
+    if scores.metric.scale == "auc":
+        return "delong"
+    return "bootstrap" if is_bootstrap_affordable(scores) else "record"
 
 
-def standard_error(values: Floats, test_to_train: float) -> float:
-    """Return the standard error of a mean over splits; 0 where only rounding makes them vary."""
-    require(test_to_train >= 0, "test_to_train", test_to_train, "a ratio like 1/9 for 10 folds")
-    if np.ptp(values) < 1e-12 * max(1.0, np.abs(values).max()):
-        return 0.0
-    return math.sqrt((1 / len(values) + test_to_train) * values.var(ddof=1))
+def is_bootstrap_affordable(scores: MetricScores) -> bool:
+    """Whether `auto` may bootstrap. A metric without influence values has no other variance."""
+    n_cells = len(scores.inputs) * scores.inputs.n_classes
+    return scores.metric.influence is None or n_cells <= MAX_BOOTSTRAP_CELLS
+
+
+def count_trials(scores: MetricScores) -> float:
+    """Return the metric's own denominator, counting each row once. Infinite if it has none."""
+    inputs, metric = scores.inputs, scores.metric
+    n_trials = metric.n_trials(inputs) if metric.n_trials else math.inf
+    return n_trials * scores.design.n_rows / len(inputs)
+
+
+def _is_proportion(scores: MetricScores) -> bool:
+    return scores.metric.scale in ("proportion", "f1")
+
+
+def _wilson(scores: MetricScores, level: float) -> Interval:
+    return _wilson_at_effective_size(scores, 0.0, count_trials(scores), level, math.inf)
+
+
+def _delong(scores: MetricScores, level: float) -> Interval:
+    half_width = critical_value(level) * math.sqrt(scores.variance())
+    return Interval(scores.value - half_width, scores.value + half_width)
+
+
+def _percentile_bootstrap(scores: MetricScores, level: float) -> Interval:
+    return Interval(*np.nanquantile(scores.replicates, [(1 - level) / 2, (1 + level) / 2]))
+
+
+def _has_two_split_scores(scores: MetricScores) -> bool:
+    return bool(np.count_nonzero(~np.isnan(scores.by_split)) > 1)
+
+
+def _t(scores: MetricScores, level: float, test_to_train: float = 0.0) -> Interval:
+    defined = scores.by_split[~np.isnan(scores.by_split)]
+    return t_interval(defined, level=level, test_to_train=test_to_train)
+
+
+def _record(scores: MetricScores, level: float) -> Interval:
+    """Build an interval from the row-level variance, on a scale that suits the metric's range."""
+    design, value, variance = scores.design, scores.value, scores.variance()
+    if math.isnan(variance):
+        return Interval(math.nan, math.nan)
+    if scores.metric.scale in ("log", "plain"):
+        error = math.sqrt(variance + scores.resolution**2)
+        half_width = critical_value(level, design.df) * error
+        if scores.metric.scale == "plain":
+            return Interval(value - half_width, value + half_width)
+        # A loss with no upper bound gets an interval that is symmetric in its logarithm.
+        factor = math.exp(half_width / max(value, error))
+        return Interval(value / factor, max(value, error) * factor)
+    max_size = count_trials(scores)
+    if variance < 1e-20:
+        # All rows score alike, so there is no evidence that a group is worth more than one trial.
+        max_size, variance = min(max_size, design.n_rows) * design.n_units / design.n_rows, 0.0
+    return _wilson_at_effective_size(scores, variance, max_size, level, design.df)
+
+
+def _wilson_at_effective_size(
+    scores: MetricScores, variance: float, max_size: float, level: float, df: float
+) -> Interval:
+    """Map the metric onto [0, 1], and use Wilson's interval at the size that has this variance."""
+    low, high = scores.metric.bounds
+    if high == low:
+        return Interval(low, high)
+    proportion = min(max((scores.value - low) / (high - low), 0.0), 1.0)
+    variance /= (high - low) ** 2
+    if scores.metric.scale == "f1":
+        # F1 is an increasing function of the proportion TP / (TP + FP + FN).
+        proportion, variance = proportion / (2 - proportion), variance * 4 / (2 - proportion) ** 4
+    if math.isinf(max_size):
+        # This metric has no denominator, so derive a sample size from its variance. Adding 1/n^2
+        # keeps the interval from collapsing at 0 or 1.
+        n = scores.design.n_units
+        size = max(proportion * (1 - proportion), 1 / n) / (variance + 1 / n**2)
+    else:
+        size = effective_size(proportion, variance, max_size)
+    bounds = np.array(wilson(proportion, size, level=level, df=df))
+    if scores.metric.scale == "f1":
+        bounds = 2 * bounds / (1 + bounds)
+    return Interval(*(low + (high - low) * bounds))
+
+
+INTERVAL_METHODS = {
+    method.name: method
+    for method in (
+        IntervalMethod(
+            name="record",
+            description="a record-level variance estimate that allows for rows being reused across "
+            "splits or grouped (this tool's own method, calibrated by simulation and not "
+            "published)",
+            compute=_record,
+            selectable=False,
+        ),
+        IntervalMethod(
+            name="wilson",
+            description="Wilson's score method",
+            compute=_wilson,
+            applies=_is_proportion,
+        ),
+        IntervalMethod(
+            name="delong", description="DeLong's method", compute=_delong, selectable=False
+        ),
+        IntervalMethod(
+            name="bootstrap",
+            description="a percentile bootstrap over the test records",
+            compute=_percentile_bootstrap,
+            applies=lambda scores: not np.isnan(scores.replicates).all(),
+        ),
+        IntervalMethod(
+            name="t",
+            description="Student's t over the splits, which takes them to be independent",
+            compute=_t,
+            applies=_has_two_split_scores,
+            needs_predictions=False,
+            unmet_need=needs_several_splits,
+        ),
+        IntervalMethod(
+            name="corrected_t",
+            description="Student's t over the splits with Nadeau and Bengio's correction",
+            compute=lambda scores, level: _t(scores, level, scores.partition.test_to_train),
+            applies=lambda scores: (
+                _has_two_split_scores(scores) and not math.isnan(scores.partition.test_to_train)
+            ),
+            needs_predictions=False,
+            unmet_need=needs_several_splits,
+        ),
+    )
+}

@@ -7,12 +7,12 @@ from harness.options.parsing import require
 
 
 def distinct_share(n: int) -> float:
-    """Return the expected share of `n` records that a bootstrap of them holds.
+    """Return the expected share of `n` rows that a bootstrap resample of them holds.
 
     >>> round(distinct_share(100), 6)
     0.633968
     """
-    require(n >= 1, "n", n, "the number of records")
+    require(n >= 1, "n", n, "the number of rows")
     return 1 - (1 - 1 / n) ** n
 
 
@@ -33,11 +33,11 @@ def b632plus(out_of_bag: float, resubstitution: float, no_information: float) ->
     return b632(out_of_bag, resubstitution) + extra
 
 
-def no_information_loss(truth: Ints, decisions: Ints, losses: Floats | None = None) -> float:
-    """Return the mean loss if decisions were dealt to rows at random; by default the error."""
-    both = np.concatenate([truth, decisions])
+def no_information_loss(y_true: Ints, y_pred: Ints, losses: Floats | None = None) -> float:
+    """Return the mean loss if the predictions were shuffled. The default loss is the error."""
+    both = np.concatenate([y_true, y_pred])
     if losses is None:
         both = np.unique(both, axis=0, return_inverse=True)[1].ravel()
-    classes = both.max() + 1 if losses is None else len(losses)
-    actual, said = (np.bincount(side, minlength=classes) / len(side) for side in np.split(both, 2))
-    return float(1 - actual @ said if losses is None else actual @ losses @ said)
+    n_classes = both.max() + 1 if losses is None else len(losses)
+    actual, predicted = (np.bincount(y, minlength=n_classes) / len(y) for y in np.split(both, 2))
+    return float(1 - actual @ predicted if losses is None else actual @ losses @ predicted)

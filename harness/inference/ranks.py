@@ -10,7 +10,7 @@ from scipy import special, stats
 
 from harness.arrays import Floats
 from harness.errors import HarnessError
-from harness.inference.paired import PairedTest, Side
+from harness.inference.paired_formulas import PairedTest, Side
 from harness.options.parsing import require
 
 DIGITS = 12
@@ -72,7 +72,7 @@ def wilcoxon(a: ArrayLike, b: ArrayLike, *, alternative: Side = "two-sided") -> 
 
     The ranks of zero differences are split between the sides, as Demšar has it. Up to 50 data
     sets p is exact, ties included: SciPy turns to the normal approximation at the first tie,
-    which is too eager on the handful of data sets that most studies have.
+    which rejects too often on the handful of data sets that most studies have.
     """
     if np.shape(a) != np.shape(b) or not (np.isfinite(a).all() and np.isfinite(b).all()):
         raise HarnessError("a and b do not pair up.", "Give both scores for every data set.")
@@ -95,7 +95,7 @@ def wilcoxon(a: ArrayLike, b: ArrayLike, *, alternative: Side = "two-sided") -> 
 
 
 def _rank_sums(ranks: Floats) -> Floats:
-    """Return the chance of each sum of doubled ranks, if every sign is a coin's toss."""
+    """Return the chance of each sum of doubled ranks, if every sign is equally likely."""
     chances = np.ones(1)
     for rank in np.rint(2 * ranks).astype(int):
         chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
@@ -103,5 +103,5 @@ def _rank_sums(ranks: Floats) -> Floats:
 
 
 def datasets_needed(pairs: int, alpha: float, sides: int) -> int:
-    """Return the fewest data sets on which a clean sweep is significant among so many pairs."""
+    """Return the fewest data sets on which winning every one is significant among `pairs`."""
     return math.floor(math.log2(sides * pairs / alpha)) + 1

@@ -1,25 +1,26 @@
-"""The score of a winner, corrected for its having been chosen."""
+"""The score of a winner, corrected for its having been picked as the best."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from harness.inference.scored import Scored
+from harness.inference.metric_scores import MetricScores
 from harness.metrics.metric import defined_mean
 
-RESAMPLES = 300
+N_RESAMPLES = 300
 
 
-def bbc_cv(entries: Sequence[Scored]) -> float:
-    """Estimate what choosing the best entry is worth on new records (Tsamardinos et al.'s BBC-CV).
+def bbc_cv(candidates: Sequence[MetricScores]) -> float:
+    """Estimate the score of the best candidate on new rows, by Tsamardinos et al.'s BBC-CV.
 
-    Records are resampled, the best entry in the bag is picked, and it is scored on the rest.
-    Nothing is refitted.
+    Rows are resampled, the best candidate on the resample is picked, and it is scored on the rows
+    that were not drawn. Nothing is refitted. It assumes that the sampling units are independent.
     """
-    sign, scores = entries[0].metric.sign, []
-    for weights in entries[0].sample.layout.resamples(RESAMPLES):
-        inside = np.array([sign * entry.reweighted(weights) for entry in entries])
-        best = np.nan_to_num(inside, nan=-np.inf).argmax(axis=0)
+    sign, scores = candidates[0].metric.sign, []
+    for weights in candidates[0].design.resamples(N_RESAMPLES):
+        in_bag = np.array([sign * candidate.reweighted(weights) for candidate in candidates])
+        best = np.nan_to_num(in_bag, nan=-np.inf).argmax(axis=0)
         for index in np.unique(best):
-            scores.append(entries[index].reweighted((weights[best == index] == 0).astype(float)))
+            out_of_bag = (weights[best == index] == 0).astype(float)
+            scores.append(candidates[index].reweighted(out_of_bag))
     return float(defined_mean(np.concatenate(scores)))

@@ -1,34 +1,55 @@
-"""From paired tests to verdicts: all the pairs of one metric, as one family."""
+"""From paired tests to verdicts. All the pairs of one metric are adjusted as one family."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 from harness.inference.distributions import critical_t, quantile
-from harness.inference.paired import PairedTest, Posterior, Side, bayes, holm
-from harness.inference.pairs import SPLIT_TESTS, Pair
+from harness.inference.metric_scores import Pair
+from harness.inference.paired_formulas import PairedTest, Posterior, Side, holm
+from harness.inference.paired_tests import PAIRED_TESTS, run_test
 from harness.options import Options
 
 Verdict = Literal["a_better", "b_better", "equivalent", "identical", "inconclusive", "unavailable"]
-Family = Mapping[tuple[str, str], Pair | str]
-"""The evidence for each pair of names, or the reason why there is none."""
+Relation = Literal["better", "worse", "equivalent", "identical", "inconclusive", "unavailable"]
 
 POWER = 0.8
-_MAY_BE_FRAGILE = ("corrected_t", "bayes")
-TEXTBOOK = "the textbook figure: splits share training rows, so its p is too small"
+TEXTBOOK_NOTE = "the textbook figure: splits share training rows, so its p is too small"
+
+
+@dataclass(frozen=True)
+class Untestable:
+    """A pair of classifiers that cannot be tested, as when one of them failed."""
+
+    reason: str
+
+
+Family = Mapping[tuple[str, str], Pair | Untestable]
+"""The scores of each pair of classifiers (a, b) on one metric."""
+
+
+class Tally(NamedTuple):
+    """How often a classifier scored better than, the same as and worse than a rival."""
+
+    wins: int
+    ties: int
+    losses: int
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
-    """A test of a against b. Only a pair's deciding test has a verdict.
+    """A test of a against b on one metric. Only a pair's deciding test has a verdict.
 
     Attributes:
+        fragile: Whether it is a win that the row-level test does not confirm.
         detectable: The true difference that this study would find four times in five.
         posterior: The probabilities that a is better, within the margin, or worse.
+        tally: Over several data sets, a's wins, ties and losses against b.
     """
 
+    metric: str
     a: str
     b: str
     test: PairedTest
@@ -37,9 +58,72 @@ class Comparison:
     fragile: bool = False
     detectable: float = math.nan
     posterior: Posterior | None = None
+    tally: Tally | None = None
+
+    @property
+    def deciding(self) -> bool:
+        return self.verdict is not None
+
+    @property
+    def winner(self) -> str | None:
+        """The classifier that is shown to be better, if one is."""
+        return {"a_better": self.a, "b_better": self.b}.get(self.verdict or "")
 
 
-def pairings(names: Sequence[str], baseline: str | None) -> list[tuple[str, str]]:
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    """A deciding comparison as seen from one classifier: its score minus the other's."""
+
+    relation: Relation
+    difference: float
+    low: float
+    high: float
+    p: float
+    p_adjusted: float
+    fragile: bool
+    detectable: float
+    test: str
+    note: str
+    posterior: Posterior | None
+    tally: Tally | None
+
+    @classmethod
+    def among(
+        cls, deciding: Mapping[tuple[str, str], Comparison], classifier: str, other: str
+    ) -> Self | None:
+        """Find the comparison of two classifiers, whichever of them it has as a."""
+        comparison = deciding.get((classifier, other)) or deciding.get((other, classifier))
+        if comparison is None or comparison.verdict is None:
+            return None
+        test, posterior, tally = comparison.test, comparison.posterior, comparison.tally
+        difference, low, high = test.difference, test.low, test.high
+        if comparison.a != classifier:
+            difference, low, high = -difference, -high, -low
+            posterior = posterior and Posterior(*posterior[::-1])
+            tally = tally and Tally(*tally[::-1])
+        relation: Relation
+        if comparison.verdict == "a_better" or comparison.verdict == "b_better":
+            relation = "better" if comparison.winner == classifier else "worse"
+        else:
+            relation = comparison.verdict
+        return cls(
+            relation=relation,
+            difference=difference,
+            low=low,
+            high=high,
+            p=test.p,
+            p_adjusted=comparison.p_adjusted,
+            fragile=comparison.fragile,
+            detectable=comparison.detectable,
+            test=test.name,
+            note=test.note,
+            posterior=posterior,
+            tally=tally,
+        )
+
+
+def list_pairs(names: Sequence[str], baseline: str | None) -> list[tuple[str, str]]:
+    """Return the pairs (a, b) to compare: each classifier with the baseline, or else all pairs."""
     if baseline is None:
         return list(combinations(names, 2))
     return [(name, baseline) for name in names if name != baseline]
@@ -52,82 +136,74 @@ def side_of(alternative: str, sign: int) -> Side:
     return "greater" if (alternative == "better") == (sign > 0) else "less"
 
 
-def adjusted_p(tests: Sequence[PairedTest], options: Options) -> list[float]:
+def adjust_p_values(tests: Sequence[PairedTest], options: Options) -> list[float]:
     """Return the p-values of one family of tests, adjusted as `compare.adjust` says."""
     p = [test.p for test in tests]
     return list(holm(p).tolist()) if options.compare.adjust == "holm" else p
 
 
-def judge(family: Family, sign: int, options: Options) -> list[Comparison]:
+def compare_pairs(family: Family, metric: str, sign: int, options: Options) -> list[Comparison]:
     """Return each pair's deciding comparison, followed by the textbook t-test if it differs."""
-    deciding = _tested(family, options.compare.test, sign, options)
-    judged = [
-        _with_verdict(row, pair, sign, options)
-        for row, pair in zip(deciding, family.values(), strict=True)
+
+    def test_all(method: str) -> list[Comparison]:
+        side = side_of(options.compare.alternative, sign)
+        tests = [_test(pair, method, options.level, side) for pair in family.values()]
+        return [
+            Comparison(metric=metric, a=a, b=b, test=test, p_adjusted=p)
+            for (a, b), test, p in zip(family, tests, adjust_p_values(tests, options), strict=True)
+        ]
+
+    deciding = [
+        _decide(comparison, pair, options)
+        for comparison, pair in zip(test_all(options.compare.test), family.values(), strict=True)
     ]
-    if any(map(_needs_confirming, judged)):
-        second = zip(judged, _tested(family, "record", sign, options), strict=True)
-        judged = [_confirmed(row, record, options.alpha) for row, record in second]
-    rows = []
-    textbook = _tested(family, "paired_t", sign, options)
-    for row, plain, pair in zip(judged, textbook, family.values(), strict=True):
-        rows.append(row)
-        if not isinstance(pair, str) and len(pair.splits.a) > 1 and row.test.name != "paired_t":
-            rows.append(replace(plain, test=replace(plain.test, note=plain.test.note or TEXTBOOK)))
-    return rows
+    if any(map(_needs_confirmation, deciding)):
+        deciding = [
+            replace(one, fragile=_needs_confirmation(one) and record.p_adjusted >= options.alpha)
+            for one, record in zip(deciding, test_all("record"), strict=True)
+        ]
+    comparisons = []
+    for one, textbook, pair in zip(deciding, test_all("paired_t"), family.values(), strict=True):
+        comparisons.append(one)
+        if isinstance(pair, Pair) and len(pair.a.by_split) > 1 and one.test.name != "paired_t":
+            test = replace(textbook.test, note=textbook.test.note or TEXTBOOK_NOTE)
+            comparisons.append(replace(textbook, test=test))
+    return comparisons
 
 
-def _tested(family: Family, name: str, sign: int, options: Options) -> list[Comparison]:
-    side = side_of(options.compare.alternative, sign)
-    tests = []
-    for pair in family.values():
-        if isinstance(pair, str):
-            tests.append(PairedTest(name="none", note=pair))
-            continue
-        test = pair.test(name, options.level, side)
-        if pair.identical and test.name != "none":
-            test = PairedTest(
-                name=test.name, difference=0.0, df=test.df, p=1.0, note="no difference"
-            )
-        tests.append(test)
-    return [
-        Comparison(a=a, b=b, test=test, p_adjusted=p)
-        for (a, b), test, p in zip(family, tests, adjusted_p(tests, options), strict=True)
-    ]
+def _test(pair: Pair | Untestable, method: str, level: float, side: Side) -> PairedTest:
+    if isinstance(pair, Untestable):
+        return PairedTest(name="none", note=pair.reason)
+    test = run_test(pair, method, level, side)
+    if pair.identical and test.name != "none":
+        return PairedTest(name=test.name, difference=0.0, df=test.df, p=1.0, note="no difference")
+    return test
 
 
-def _with_verdict(row: Comparison, pair: Pair | str, sign: int, options: Options) -> Comparison:
-    test, margin = row.test, options.compare.margin
-    if isinstance(pair, str) or math.isnan(test.p):
-        return replace(row, verdict="unavailable")
-    if test.name == "bayes":
-        a, b = (sign * scores for scores in pair.splits.defined)
-        ratio = pair.splits.test_to_train
-        row = replace(row, posterior=bayes(a, b, test_to_train=ratio, margin=margin or 0.0))
+def _decide(comparison: Comparison, pair: Pair | Untestable, options: Options) -> Comparison:
+    """Give the verdict: the first of the conditions in docs/inference.md that holds."""
+    test, margin = comparison.test, options.compare.margin
+    if isinstance(pair, Untestable) or math.isnan(test.p):
+        return replace(comparison, verdict="unavailable")
+    method, difference = PAIRED_TESTS[test.name], pair.difference
+    if method.posterior:
+        comparison = replace(comparison, posterior=method.posterior(pair, margin or 0.0))
     if pair.identical:
-        return replace(row, verdict="identical")
-    if (
-        margin is not None
-        and max(-test.low, test.high, abs(pair.gap)) < margin
-        and not math.isnan(test.low)
-    ):
-        return replace(row, verdict="equivalent")
-    # Dietterich's t rests on one fold, which may point away from the other nine.
-    direction = test.statistic if test.name == "five_by_two_t" else test.difference
-    if row.p_adjusted < options.alpha and min(direction * pair.gap, test.difference * pair.gap) > 0:
-        return replace(row, verdict="a_better" if sign * pair.gap > 0 else "b_better")
+        return replace(comparison, verdict="identical")
+    has_interval = not math.isnan(test.low)
+    if margin and has_interval and max(-test.low, test.high, abs(difference)) < margin:
+        return replace(comparison, verdict="equivalent")
+    points_the_same_way = min(method.direction(test) * difference, test.difference * difference) > 0
+    if comparison.p_adjusted < options.alpha and points_the_same_way:
+        a_wins = pair.metric.sign * difference > 0
+        return replace(comparison, verdict="a_better" if a_wins else "b_better")
     critical = critical_t(test.df, alpha=options.alpha, sides=options.compare.sides)
-    errors = critical + quantile(POWER, test.df)
-    return replace(row, verdict="inconclusive", detectable=errors * test.standard_error)
+    detectable = (critical + quantile(POWER, test.df)) * test.standard_error
+    return replace(comparison, verdict="inconclusive", detectable=detectable)
 
 
-def _needs_confirming(row: Comparison) -> bool:
-    return row.verdict in ("a_better", "b_better") and row.test.name in _MAY_BE_FRAGILE
-
-
-def _confirmed(row: Comparison, record: Comparison, alpha: float) -> Comparison:
-    """Mark a corrected t's win as fragile if the record-level test ran and does not agree."""
-    return replace(row, fragile=_needs_confirming(row) and record.p_adjusted >= alpha)
+def _needs_confirmation(comparison: Comparison) -> bool:
+    return comparison.winner is not None and PAIRED_TESTS[comparison.test.name].may_be_fragile
 
 
 @dataclass(frozen=True)
@@ -141,33 +217,35 @@ class Gate:
     reason: str
 
 
-def gate(family: Family, metric: str, sign: int, options: Options) -> Gate | None:
+def decide_gate(family: Family, metric: str, options: Options) -> Gate | None:
     """Decide `compare.gate`, if it is set."""
     candidate, baseline = options.compare.gate, options.compare.baseline
     if candidate is None or baseline is None:
         return None
-    return Gate(candidate, baseline, metric, *_passes(family[candidate, baseline], sign, options))
+    return Gate(candidate, baseline, metric, *_test_gate(family[candidate, baseline], options))
 
 
-def _passes(pair: Pair | str, sign: int, options: Options) -> tuple[bool, str]:
-    """Test one side only: a is no worse than b by the margin or, without one, better."""
-    if isinstance(pair, str):
-        return False, f"there is no test: {pair}"
-    alpha, margin, side = options.alpha, options.compare.margin, side_of("better", sign)
-    test = pair.test(options.compare.test, 1 - 2 * alpha, side)
+def _test_gate(pair: Pair | Untestable, options: Options) -> tuple[bool, str]:
+    """Test one side only: a is no worse than b by the margin or, without a margin, better."""
+    if isinstance(pair, Untestable):
+        return False, f"there is no test: {pair.reason}"
+    alpha, margin, sign = options.alpha, options.compare.margin, pair.metric.sign
+    level, side = 1 - 2 * alpha, side_of("better", sign)
+    test = run_test(pair, options.compare.test, level, side)
     if pair.identical:
         return margin is not None, "the predictions are identical"
-    if test.name in SPLIT_TESTS and pair.splits.lopsided:
+    method = PAIRED_TESTS.get(test.name)
+    if method and not method.needs_predictions and pair.has_unmatched_splits:
         return False, "some splits have a score for only one of the two"
-    bound = min(test.low if sign > 0 else -test.high, sign * pair.gap)
-    if math.isnan(test.p) or (margin is not None and math.isnan(bound)):
+    bound = min(test.low if sign > 0 else -test.high, sign * pair.difference)
+    if method is None or math.isnan(test.p) or (margin is not None and math.isnan(bound)):
         return False, f"there is no valid test: {test.note}"
     if margin is not None:
-        stand = f"at least {bound:.4g} better" if bound > 0 else f"at most {-bound:.4g} worse"
-        reason = f"it is {stand} ({1 - alpha:.4g} one-sided bound), and the margin is {margin:g}"
+        claim = f"at least {bound:.4g} better" if bound > 0 else f"at most {-bound:.4g} worse"
+        reason = f"it is {claim} ({1 - alpha:.4g} one-sided bound), and the margin is {margin:g}"
         return bound > -margin, reason
-    if test.p >= alpha or sign * pair.gap <= 0:
+    if test.p >= alpha or sign * pair.difference <= 0:
         return False, f"it is not shown to be better (one-sided p = {test.p:.3g})"
-    if test.name in _MAY_BE_FRAGILE and pair.test("record", 1 - 2 * alpha, side).p >= alpha:
+    if method.may_be_fragile and run_test(pair, "record", level, side).p >= alpha:
         return False, "its win is fragile: the record-level test does not confirm it"
     return True, f"it is better (one-sided p = {test.p:.3g})"

@@ -94,22 +94,30 @@ def metric(custom: CustomMetric, problem: Problem) -> Metric:
             f'the metric "{name}" fails on this data: {one_line(error)}',
             "It must take (truth, predictions) and return a number; see docs/metrics.md.",
         ) from error
-    is_loss = name.endswith(("loss", "error", "cost"))
+    return declare_metric(name, replace(custom, needs=needs), value)
+
+
+def declare_metric(
+    name: str, custom: CustomMetric, value: Callable[[MetricInput], Floats] | None
+) -> Metric:
+    """Declare what intervals and tests need to know. Without `value`, it is never evaluated."""
+    greater_is_better = custom.greater_is_better
+    if greater_is_better is None:
+        greater_is_better = not name.endswith(("loss", "error", "cost"))
     return Metric(
         name=name,
-        value=value,
+        value=value or (lambda inputs: np.asarray(np.nan)),
+        has_function=value is not None,
         influence=None,
-        greater_is_better=not is_loss
-        if custom.greater_is_better is None
-        else custom.greater_is_better,
+        greater_is_better=greater_is_better,
         bounds=(
             -np.inf if custom.low is None else custom.low,
             np.inf if custom.high is None else custom.high,
         ),
-        needs=needs,
+        needs=custom.needs or "decisions",
         scale="plain" if custom.low is None or custom.high is None else "bounded",
-        threshold_sensitive=needs == "decisions",
-        pooled=needs != "scores",
+        threshold_sensitive=custom.needs == "decisions",
+        pooled=custom.needs != "scores",
         undefined="the function gave no finite number",
     )
 

@@ -35,6 +35,7 @@ class Metric:
         max_row_loss: How much one unlucky row adds to its sum, where its range does not tell.
         pooled: Whether the folds of a repeat are scored together, or one by one and averaged.
         per_row: Whether it is a mean over rows, and so has a value on a single row.
+        has_function: False for a user's metric of which only saved scores are left.
         note: What a reader should know about this value, if anything.
     """
 
@@ -50,6 +51,7 @@ class Metric:
     max_row_loss: Callable[[MetricInput], float] | None = None
     pooled: bool = True
     per_row: bool = False
+    has_function: bool = True
     undefined: str = "0/0"
     note: Callable[[MetricInput], str] | None = None
 

@@ -7,19 +7,6 @@ from harness.options.dataset import DatasetOptions, Limits
 from harness.options.parsing import require
 
 Alternative = Literal["two-sided", "better", "worse"]
-IntervalName = Literal["auto", "wilson", "t", "corrected_t", "bootstrap"]
-TestName = Literal[
-    "auto",
-    "paired_t",
-    "corrected_t",
-    "record",
-    "mcnemar",
-    "delong",
-    "bootstrap",
-    "five_by_two_t",
-    "five_by_two_f",
-    "bayes",
-]
 Threshold = Literal["auto", "model", "accuracy", "cost", "f1", "youden"] | float
 
 
@@ -42,7 +29,7 @@ class ProtocolOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class CompareOptions:
-    test: TestName = "auto"
+    test: str = "auto"
     alpha: float | None = None
     alternative: Alternative = "two-sided"
     adjust: Literal["holm", "none"] = "holm"
@@ -112,7 +99,11 @@ class CacheOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Every key of the config but `classifiers`. docs/configuration.md explains each."""
+    """Every key of the config but `classifiers`. docs/configuration.md explains each.
+
+    The names in `interval` and `compare.test` are checked against their registries, by
+    `analysis.requirements`.
+    """
 
     name: str = "demo"
     seed: int = 0
@@ -122,7 +113,7 @@ class Options:
     metrics: tuple[Any, ...] | None = None
     rank_by: str | None = None
     level: float = 0.95
-    interval: IntervalName = "auto"
+    interval: str = "auto"
     train_scores: bool = True
     compare: CompareOptions = field(default_factory=CompareOptions)
     final_model: Literal["none", "best", "all"] = "none"

@@ -1,7 +1,8 @@
-"""Results, and their saved form."""
+"""Results and leaderboards, their tables, and their saved form."""
 
-from harness.results.loading import load
-from harness.results.panel import Entry, Panel, Source, Standing
-from harness.results.results import Job, Ranking, Results
+from harness.results.folder import RUN_FILES, load
+from harness.results.leaderboard import EstimateKey, Leaderboard, Subset
+from harness.results.ranking import Ranking
+from harness.results.results import Job, Results
 
-__all__ = ["Entry", "Job", "Panel", "Ranking", "Results", "Source", "Standing", "load"]
+__all__ = ["RUN_FILES", "EstimateKey", "Job", "Leaderboard", "Ranking", "Results", "Subset", "load"]

@@ -1,4 +1,4 @@
-"""What a study, a scoring or a comparison found."""
+"""The results of a study, a sweep, a scoring or a comparison."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,34 +7,16 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from harness.benchmark import Benchmark, FitFailure
 from harness.cautions import Caution
-from harness.inference.ranks import Friedman
 from harness.inference.verdicts import Gate
 from harness.options import Options
-from harness.predictions import Failure
-from harness.results.panel import Panel
-from harness.results.parquet import metadata, predictions_table, splits_table
-from harness.results.tables import table
+from harness.results import benchmark_files
+from harness.results.leaderboard import Leaderboard
+from harness.results.ranking import Ranking
+from harness.results.tables import build_table
 
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Ranking:
-    """Classifiers over several data sets under one protocol.
-
-    Attributes:
-        scores: One row per data set and one column per classifier.
-        ranks: The best first, with its wins, ties and losses against all others.
-        comparisons: Wilcoxon's test of each pair, with a's `wins`, `ties` and `losses`.
-    """
-
-    protocol: str
-    metric: str
-    greater_is_better: bool
-    scores: pd.DataFrame
-    friedman: Friedman
-    ranks: pd.DataFrame
-    comparisons: pd.DataFrame
-    verdict: str
+Kind = Literal["study", "score", "compare", "sweep"]
 
 
 @dataclass(frozen=True)
@@ -50,8 +32,11 @@ class Job:
 class Results:
     """Tables, verdict and cautions. docs/results.md describes every column.
 
+    Each table is a new copy, so changing it does not change the results.
+
     Attributes:
-        panels: One leaderboard for each data set and partition; a study has one.
+        leaderboards: One for each data set and partition. A study has one.
+        rankings: One for each protocol under which several data sets were ranked.
         config: The options and classifiers as plain values.
         notices: What was detected or assumed.
         fit_counts: How many fits were `computed`, `reused` and `failed`.
@@ -60,10 +45,10 @@ class Results:
         folder: Where the results are saved, if they are.
     """
 
-    kind: Literal["study", "score", "compare", "sweep"]
+    kind: Kind
     options: Options
     config: dict[str, Any]
-    panels: tuple[Panel, ...]
+    leaderboards: tuple[Leaderboard, ...]
     rankings: tuple[Ranking, ...] = ()
     jobs: tuple[Job, ...] = ()
     cautions: tuple[Caution, ...] = ()
@@ -78,63 +63,23 @@ class Results:
     folder: Path | None = None
 
     @property
+    def benchmarks(self) -> tuple[Benchmark, ...]:
+        return tuple(leaderboard.benchmark for leaderboard in self.leaderboards)
+
+    @property
     def verdict(self) -> str:
         """The finding in plain words."""
         found = [(ranking.protocol, ranking.verdict) for ranking in self.rankings]
-        found = found or [(f"{p.dataset}, {p.protocol}", p.verdict) for p in self.panels]
+        if not found:
+            found = [(f"{one.dataset}, {one.protocol}", one.verdict) for one in self.leaderboards]
         if len(found) == 1:
             return found[0][1]
         return "\n".join(f"{place}: {verdict}" for place, verdict in found) or "No job finished."
 
-    @cached_property
-    def estimates(self) -> pd.DataFrame:
-        if self.panels or not self.rankings:
-            return self._joined("estimates")
-        (ranking,) = self.rankings
-        rows = [
-            {"dataset": dataset, "classifier": name, "value": value}
-            for (dataset, name), value in ranking.scores.stack().items()
-        ]
-        note = "no interval: only the score was given"
-        return table("estimates", rows, protocol=ranking.protocol, metric=ranking.metric, note=note)
-
-    @cached_property
-    def comparisons(self) -> pd.DataFrame:
-        return self._joined("comparisons", *(ranking.comparisons for ranking in self.rankings))
-
-    @cached_property
-    def folds(self) -> pd.DataFrame:
-        return self._joined("folds")
-
-    @cached_property
-    def classes(self) -> pd.DataFrame:
-        return self._joined("classes")
-
-    @cached_property
-    def thresholds(self) -> pd.DataFrame:
-        return self._joined("thresholds")
-
-    @cached_property
-    def fits(self) -> pd.DataFrame:
-        return self._joined("fits")
-
-    @cached_property
-    def ranks(self) -> pd.DataFrame:
-        return self._joined("ranks", *(ranking.ranks for ranking in self.rankings))
-
-    @cached_property
-    def predictions(self) -> pd.DataFrame:
-        frame = predictions_table(self.panels, self.config).to_pandas()
-        frame.attrs = {"harness": metadata(self.panels, self.config)}
-        return frame
-
-    @cached_property
-    def splits(self) -> pd.DataFrame:
-        return splits_table(self.panels).to_pandas()
-
     @property
-    def failures(self) -> tuple[Failure, ...]:
-        return tuple(failure for panel in self.panels for failure in panel.failures)
+    def failures(self) -> tuple[FitFailure, ...]:
+        """The fits that gave no predictions, each with its cause."""
+        return tuple(failure for benchmark in self.benchmarks for failure in benchmark.failures)
 
     @property
     def complete(self) -> bool:
@@ -143,11 +88,60 @@ class Results:
             self.failures or self.fit_counts["failed"] or any(job.error for job in self.jobs)
         )
 
-    def _joined(self, name: str, *more: pd.DataFrame) -> pd.DataFrame:
-        parts = [*(panel.tables[name] for panel in self.panels if name in panel.tables), *more]
-        if len(parts) == 1:
-            return parts[0]
-        return table(name, pd.concat(parts) if parts else ())
+    @property
+    def estimates(self) -> pd.DataFrame:
+        """Each classifier's score on each metric, with its interval."""
+        return self.table("estimates")
+
+    @property
+    def comparisons(self) -> pd.DataFrame:
+        """The paired tests of each metric and pair."""
+        return self.table("comparisons")
+
+    @property
+    def folds(self) -> pd.DataFrame:
+        """The score on each split."""
+        return self.table("folds")
+
+    @property
+    def classes(self) -> pd.DataFrame:
+        """The scores of each class against the rest."""
+        return self.table("classes")
+
+    @property
+    def thresholds(self) -> pd.DataFrame:
+        """What other thresholds would have done on the test rows."""
+        return self.table("thresholds")
+
+    @property
+    def fits(self) -> pd.DataFrame:
+        """Each fit's time, threshold and tuned arguments."""
+        return self.table("fits")
+
+    @property
+    def ranks(self) -> pd.DataFrame:
+        """Mean ranks over several data sets."""
+        return self.table("ranks")
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """Every prediction for a test row. `harness.score` takes this frame as it is."""
+        return benchmark_files.predictions_frame(self.benchmarks, self.config)
+
+    @property
+    def splits(self) -> pd.DataFrame:
+        """The training and test rows of every split."""
+        return benchmark_files.splits_table(self.benchmarks).to_pandas()
+
+    def table(self, name: str) -> pd.DataFrame:
+        """Return a copy of the table that is saved as `name`.csv."""
+        if name not in self._tables:
+            self._tables[name] = build_table(name, self.leaderboards, self.rankings)
+        return self._tables[name].copy()
+
+    @cached_property
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {}
 
     def __repr__(self) -> str:
         from harness.reporting.terminal import as_text

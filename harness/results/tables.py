@@ -1,15 +1,28 @@
-"""The columns of every table, and tables as CSV."""
+"""The tables of a run: typed values as rows, and the same values back from saved rows.
 
-import re
-from collections.abc import Callable, Iterable, Mapping
+DataFrames exist only here, at the edge. Nothing else in harness reads a figure from one.
+"""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pyarrow import csv
+
+from harness.arrays import Floats
+from harness.benchmark import FitRecord
+from harness.inference.estimates import Estimate
+from harness.inference.paired_formulas import PairedTest, Posterior
+from harness.inference.verdicts import Comparison, Tally
+from harness.results.leaderboard import EstimateKey, Leaderboard, Subset, ThresholdTable
+from harness.results.ranking import Ranking
+
+Row = dict[str, Any]
 
 _PLACE = {"dataset": str, "protocol": str}
 COLUMNS: dict[str, dict[str, type]] = {
@@ -34,63 +47,204 @@ COLUMNS: dict[str, dict[str, type]] = {
     "ranks": {"protocol": str, "metric": str, "classifier": str, "mean_rank": float}
     | {"wins": int, "ties": int, "losses": int, "datasets": int},
 }
-"""Further columns of numbers follow where they apply, such as the bootstrap's `b632`."""
+"""The columns that every table has. Further columns of numbers follow where they apply."""
 
-ACROSS = "(all)"
+ALL_DATASETS = "(all)"
 """The `dataset` of comparisons that run over several data sets."""
 
-PANEL_TABLES = ("estimates", "comparisons", "folds", "classes", "thresholds", "fits")
+_EXTRA_ESTIMATES = ("train", "b632", "b632_efron", "b632plus", "bbc_cv")
+_TEST_COLUMNS = ("difference", "low", "high", "statistic", "p", "note")
+_POSTERIOR_COLUMNS = ("p_a_better", "p_within_margin", "p_b_better")
+_THRESHOLD_COLUMNS = tuple(field.name for field in fields(ThresholdTable))
 
-# What a spreadsheet would run as a formula gets a leading apostrophe; a signed number is safe.
-_FORMULA = re.compile(r"'*(?![+-][\d.]+$)[=+\-@\t\r]")
 
-
-def table(
-    name: str, rows: Iterable[Mapping[str, Any]] | pd.DataFrame = (), **fixed: str
+def build_table(
+    name: str, leaderboards: Sequence[Leaderboard], rankings: Sequence[Ranking]
 ) -> pd.DataFrame:
-    """Build the named table. A number that is left out is NaN, and text is empty."""
-    given: dict[str, Any]
-    if isinstance(rows, pd.DataFrame):
-        given, size = {column: values.array for column, values in rows.items()}, len(rows)
-    else:
-        rows = list(rows)
-        keys = dict.fromkeys(chain.from_iterable(rows))
-        given, size = {key: [row.get(key) for row in rows] for key in keys}, len(rows)
-    given |= {column: [value] * size for column, value in fixed.items()}
-    kinds = COLUMNS[name] | {column: float for column in given if column not in COLUMNS[name]}
-    columns = {c: _typed(given.get(c, [None] * size), kind) for c, kind in kinds.items()}
+    """Build the named table. An undefined number is NaN, and absent text is empty."""
+    rows = [
+        {"dataset": leaderboard.dataset, "protocol": leaderboard.protocol, **row}
+        for leaderboard in leaderboards
+        for row in _LEADERBOARD_ROWS.get(name, lambda leaderboard: ())(leaderboard)
+    ]
+    for ranking in rankings:
+        rows += [{"protocol": ranking.protocol, **row} for row in _ranking_rows(name, ranking)]
+    present = dict.fromkeys(chain.from_iterable(rows))
+    further = dict.fromkeys([*(key for key in _EXTRA_ESTIMATES if key in present), *present], float)
+    types = COLUMNS[name] | {key: float for key in further if key not in COLUMNS[name]}
+    columns = {key: _column([row.get(key) for row in rows], kind) for key, kind in types.items()}
     return pd.DataFrame(columns, copy=False)
 
 
-def _typed(values: Any, kind: type) -> Any:
-    if kind is not str:
-        return np.array(values, dtype=kind)
-    texts = pd.array(values, dtype="str")
-    return texts.fillna("") if texts.isna().any() else texts
+def _column(values: list[Any], kind: type) -> Any:
+    if kind is str:
+        return pd.array([value or "" for value in values], dtype="str")
+    return np.array(values, dtype=kind)
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    _retexted(frame, lambda text: f"'{text}" if _FORMULA.match(text) else text).to_csv(
-        path, index=False, lineterminator="\n"
+def _ranking_rows(name: str, ranking: Ranking) -> Iterator[Row]:
+    if name == "comparisons":
+        for comparison in ranking.comparisons.values():
+            yield {"dataset": ALL_DATASETS, **_comparison_row(comparison)}
+    elif name == "ranks":
+        test = ranking.friedman
+        for classifier, mean_rank in ranking.mean_ranks.items():
+            yield (
+                {"metric": ranking.metric, "classifier": classifier, "mean_rank": mean_rank}
+                | ranking.tallies[classifier]._asdict()
+                | {"datasets": len(ranking.datasets), "friedman_chi2": test.chi2}
+                | {"friedman_p": test.p, "iman_davenport_f": test.f, "iman_davenport_p": test.f_p}
+            )
+    elif name == "estimates" and ranking.from_table:
+        common = {"metric": ranking.metric, "note": "no interval: only the score was given"}
+        for index, dataset in enumerate(ranking.datasets):
+            for classifier, scores in ranking.scores.items():
+                yield {
+                    "dataset": dataset,
+                    "classifier": classifier,
+                    "value": scores[index],
+                } | common
+
+
+def _estimate_rows(leaderboard: Leaderboard) -> Iterator[Row]:
+    for classifier in leaderboard.benchmark.classifiers:
+        for metric in leaderboard.greater_is_better:
+            estimate = leaderboard.estimate(classifier, metric)
+            row = {"classifier": classifier, "metric": metric, "method": estimate.method}
+            yield {**row, **_bounds_row(estimate), **estimate.extras}
+
+
+def _class_rows(leaderboard: Leaderboard) -> Iterator[Row]:
+    for (classifier, metric, subset), estimate in leaderboard.estimates.items():
+        if subset is not None and subset.kind == "class":
+            row = {"classifier": classifier, "class": subset.value, "metric": metric}
+            yield {**row, "rows": estimate.n_rows, **_bounds_row(estimate)}
+
+
+def _bounds_row(estimate: Estimate) -> Row:
+    return {key: getattr(estimate, key) for key in ("value", "low", "high", "note")}
+
+
+def read_estimates(estimates: Iterable[Row], classes: Iterable[Row]) -> dict[EstimateKey, Estimate]:
+    """Rebuild a leaderboard's estimates from its rows of estimates.csv and classes.csv."""
+    found = {}
+    for row in estimates:
+        further = (key for key in row if key not in COLUMNS["estimates"])
+        extras = {key: row[key] for key in further if not pd.isna(row[key])}
+        found[EstimateKey(row["classifier"], row["metric"])] = Estimate(
+            row["value"], row["low"], row["high"], row["method"], row["note"], extras
+        )
+    for row in classes:
+        found[EstimateKey(row["classifier"], row["metric"], Subset("class", row["class"]))] = (
+            Estimate(row["value"], row["low"], row["high"], note=row["note"], n_rows=row["rows"])
+        )
+    return found
+
+
+def _comparison_row(comparison: Comparison) -> Row:
+    test = comparison.test
+    row = {key: getattr(test, key) for key in _TEST_COLUMNS}
+    row |= {"test": test.name, "df": test.df if math.isfinite(test.df) else math.nan}
+    for key in ("metric", "a", "b", "p_adjusted", "deciding", "verdict", "fragile", "detectable"):
+        row[key] = getattr(comparison, key)
+    if comparison.posterior:
+        row |= zip(_POSTERIOR_COLUMNS, comparison.posterior, strict=True)
+    return row | comparison.tally._asdict() if comparison.tally else row
+
+
+def read_comparison(row: Row) -> Comparison:
+    """Rebuild a comparison from its row of comparisons.csv, which lacks the standard error."""
+    df = math.inf if math.isnan(row["df"]) else row["df"]
+    posterior = [row.get(key, math.nan) for key in _POSTERIOR_COLUMNS]
+    tally = [row.get(key, math.nan) for key in Tally._fields]
+    return Comparison(
+        test=PairedTest(name=row["test"], df=df, **{key: row[key] for key in _TEST_COLUMNS}),
+        verdict=row["verdict"] or None,
+        posterior=None if math.isnan(posterior[0]) else Posterior(*posterior),
+        tally=None if math.isnan(tally[0]) else Tally(*map(int, tally)),
+        **{key: row[key] for key in ("metric", "a", "b", "p_adjusted", "fragile", "detectable")},
     )
 
 
-def read_csv(name: str, path: Path) -> pd.DataFrame:
-    # Arrow reads a float back exactly as it was written.
-    types = {column: pa.string() for column, kind in COLUMNS[name].items() if kind is str}
-    parsing = csv.ParseOptions(newlines_in_values=True)
-    converting = csv.ConvertOptions(column_types=types)
-    frame = csv.read_csv(path, parse_options=parsing, convert_options=converting).to_pandas()
-    return _retexted(
-        table(name, frame), lambda text: text.removeprefix("'") if _FORMULA.match(text) else text
-    )
+def _fold_rows(leaderboard: Leaderboard) -> Iterator[Row]:
+    for (classifier, metric), scores in leaderboard.split_scores.items():
+        splits = leaderboard.benchmark.classifiers[classifier].predictions.partition.splits
+        for split, value in zip(splits, scores.tolist(), strict=True):
+            place = {"repeat": split.repeat, "fold": split.fold}
+            yield {"classifier": classifier, "metric": metric, "value": value, **place}
 
 
-def _retexted(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
-    texts = (column for _, column in frame.items() if pd.api.types.is_string_dtype(column))
-    changed = {
-        column.name: column.replace(edits)
-        for column in texts
-        if (edits := {text: new for text in column.unique() if (new := change(text)) != text})
+def read_split_scores(rows: Iterable[Row]) -> dict[tuple[str, str], Floats]:
+    """Rebuild a leaderboard's scores by split from its rows of folds.csv."""
+    scores = defaultdict(list)
+    for row in rows:
+        scores[row["classifier"], row["metric"]].append(row["value"])
+    return {key: np.array(values, float) for key, values in scores.items()}
+
+
+def _threshold_rows(leaderboard: Leaderboard) -> Iterator[Row]:
+    for classifier, table in leaderboard.threshold_tables.items():
+        for values in zip(*(getattr(table, key) for key in _THRESHOLD_COLUMNS), strict=True):
+            yield {"classifier": classifier, **dict(zip(_THRESHOLD_COLUMNS, values, strict=True))}
+
+
+def read_threshold_tables(rows: Iterable[Row]) -> dict[str, ThresholdTable]:
+    """Rebuild a leaderboard's tables by threshold from its rows of thresholds.csv."""
+    return {
+        classifier: ThresholdTable(
+            **{key: np.array([row[key] for row in own], float) for key in _THRESHOLD_COLUMNS}
+        )
+        for classifier, own in _by_classifier(rows).items()
     }
-    return frame.assign(**changed)
+
+
+def _fit_rows(leaderboard: Leaderboard) -> Iterator[Row]:
+    for classifier, result in leaderboard.benchmark.classifiers.items():
+        for fit in result.fits:
+            row = {"classifier": classifier, **vars(fit)}
+            row["chosen"] = (
+                json.dumps(best_params) if (best_params := row.pop("best_params")) else ""
+            )
+            yield row
+
+
+def read_fit_records(rows: Iterable[Row]) -> dict[str, tuple[FitRecord, ...]]:
+    """Rebuild each classifier's fit records from a leaderboard's rows of fits.csv."""
+
+    def record(row: Row) -> FitRecord:
+        optional = {k: row[k] for k in ("train_accuracy", "threshold") if not math.isnan(row[k])}
+        return FitRecord(
+            repeat=row["repeat"],
+            fold=row["fold"],
+            seconds=row["seconds"],
+            best_params=json.loads(row["chosen"] or "{}"),
+            **optional,
+        )
+
+    return {name: tuple(map(record, own)) for name, own in _by_classifier(rows).items()}
+
+
+def _by_classifier(rows: Iterable[Row]) -> dict[str, list[Row]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row["classifier"]].append(row)
+    return grouped
+
+
+def rows_by_place(name: str, frame: pd.DataFrame) -> dict[tuple[str, str], list[Row]]:
+    """Return a saved table's rows by their data set and protocol. The ranks have no data set."""
+    numbers = [column for column in frame if COLUMNS[name].get(column, float) is float]
+    rows = defaultdict(list)
+    for row in frame.astype(dict.fromkeys(numbers, float)).to_dict("records"):
+        rows[row.get("dataset", ALL_DATASETS), row["protocol"]].append(row)
+    return rows
+
+
+_LEADERBOARD_ROWS: Mapping[str, Callable[[Leaderboard], Iterable[Row]]] = {
+    "estimates": _estimate_rows,
+    "comparisons": lambda leaderboard: map(_comparison_row, leaderboard.comparisons[None]),
+    "folds": _fold_rows,
+    "classes": _class_rows,
+    "thresholds": _threshold_rows,
+    "fits": _fit_rows,
+}

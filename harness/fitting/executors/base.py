@@ -5,41 +5,44 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from harness.data.dataset import Dataset
-from harness.fitting.fit import Fit
-from harness.fitting.sources import Sources
-from harness.fitting.task import Bench, Task, perform
+from harness.fitting.code_sources import CodeSources
+from harness.fitting.job import FailedFit, Fit, FitJob, PreprocessingCache, fit_and_predict
 
-Done = tuple[Task, Fit | str]
-"""A task with its fit, or with the cause of its failure."""
+FinishedJob = tuple[FitJob, Fit | FailedFit]
+"""A job with its fit, or with the cause of its failure."""
 
 
 @dataclass(frozen=True, eq=False)
-class Work:
-    """Tasks on one data set, those of a split next to each other. `key` identifies the data."""
+class Workload:
+    """Jobs on one data set, with those of each split next to each other."""
 
     dataset: Dataset
-    key: str
-    tasks: Sequence[Task]
-    sources: Sequence[Sources]
+    data_digest: str
+    jobs: Sequence[FitJob]
+    sources: Sequence[CodeSources]
 
 
 class Executor(Protocol):
-    def run(self, work: Work) -> Iterator[Done]:
-        """Yield every task as it ends."""
+    """Something that runs fit jobs."""
 
-    def close(self) -> None: ...
+    def run(self, workload: Workload) -> Iterator[FinishedJob]:
+        """Yield every job as it ends."""
+
+    def close(self) -> None:
+        """End any processes or connections that it has opened."""
 
 
-class Inline:
+class InlineExecutor:
     """Fits in the calling process: for a debugger, or where fits take a millisecond."""
 
-    def run(self, work: Work) -> Iterator[Done]:
-        bench = Bench(work.dataset)
-        return ((task, perform(task, bench)) for task in work.tasks)
+    def run(self, workload: Workload) -> Iterator[FinishedJob]:
+        preprocessing = PreprocessingCache(workload.dataset)
+        return ((job, fit_and_predict(job, preprocessing)) for job in workload.jobs)
 
     def close(self) -> None:
         pass
 
 
-def timed_out(seconds: float) -> str:
-    return f"no result within executor.timeout ({seconds:g} s)"
+def timed_out(seconds: float) -> FailedFit:
+    """Return the failure of a fit that took longer than allowed."""
+    return FailedFit(f"no result within executor.timeout ({seconds:g} s)")

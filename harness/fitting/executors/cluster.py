@@ -14,46 +14,53 @@ from distributed import Client, KilledWorker, WorkerPlugin, as_completed
 from joblib import cpu_count
 
 from harness.errors import HarnessError, one_line
-from harness.fitting.executors.base import Done, Work, timed_out
-from harness.fitting.fit import Fit
-from harness.fitting.sources import version
-from harness.fitting.task import Bench, perform
+from harness.fitting.code_sources import find_version
+from harness.fitting.executors.base import FinishedJob, Workload, timed_out
+from harness.fitting.job import FailedFit, Fit, PreprocessingCache, fit_and_predict
 from harness.version import VERSION
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
 
 
-class Cluster:
+class DaskExecutor:
+    """Connects to the scheduler at `address`, or else starts a local cluster, when first used."""
+
     def __init__(self, address: str | None, workers: int | None, timeout: float | None) -> None:
         self.address, self.workers, self.timeout = address, workers or cpu_count(), timeout
         self.client: Any = None
         self.data: dict[str, Any] = {}
         self.uploaded: dict[str, bytes] = {}
 
-    def run(self, work: Work) -> Iterator[Done]:
+    def run(self, workload: Workload) -> Iterator[FinishedJob]:
         self.client = self.client or self._connect()
-        self._check(work)
-        self._upload(work)
-        if work.key not in self.data:
-            # Scattered data is lost with its worker. The result of a task is made again.
+        self._check(workload)
+        self._upload(workload)
+        if workload.data_digest not in self.data:
+            # Scattered data is lost with its worker. The result of a Dask task is made again.
             self.data = {
-                work.key: self.client.submit(_bench, cloudpickle.dumps(work.dataset), pure=False)
+                workload.data_digest: self.client.submit(
+                    _load_dataset, cloudpickle.dumps(workload.dataset), pure=False
+                )
             }
-        tasks = {
+        jobs = {
             self.client.submit(
-                _perform, cloudpickle.dumps(task), self.data[work.key], self.timeout, pure=False
-            ): task
-            for task in work.tasks
+                _run_job,
+                cloudpickle.dumps(job),
+                self.data[workload.data_digest],
+                self.timeout,
+                pure=False,
+            ): job
+            for job in workload.jobs
         }
-        for future in as_completed(tasks, loop=self.client.loop):
+        for future in as_completed(jobs, loop=self.client.loop):
             try:
-                outcome = future.result()
+                fit = future.result()
             except KilledWorker:
-                outcome = "it killed each Dask worker that tried it"
+                fit = FailedFit("it killed each Dask worker that tried it")
             except Exception as error:
-                outcome = f"Dask could not run it: {one_line(error)}"
-            yield tasks.pop(future), outcome
+                fit = FailedFit(f"Dask could not run it: {one_line(error)}")
+            yield jobs.pop(future), fit
 
     def close(self) -> None:
         if self.client is not None:
@@ -80,9 +87,11 @@ class Cluster:
             ) from error
         return client
 
-    def _check(self, work: Work) -> None:
-        """Refuse workers whose numbers could differ from those that the store's keys promise."""
-        ours = {name: release for part in work.sources for name, release in part.versions.items()}
+    def _check(self, workload: Workload) -> None:
+        """Refuse workers whose numbers could differ from those that the cache's keys promise."""
+        ours = {
+            name: release for part in workload.sources for name, release in part.versions.items()
+        }
         ours["harness"] = VERSION
         fix = "Install the same versions of harness and its libraries on every worker."
         try:
@@ -98,19 +107,21 @@ class Cluster:
                 "Start workers with: dask worker ADDRESS --nworkers CORES --nthreads 1",
             )
 
-    def _upload(self, work: Work) -> None:
+    def _upload(self, workload: Workload) -> None:
         """Send the user's own modules to every worker, those that join later included."""
-        files = {name: path for part in work.sources for name, path in part.files.items()}
+        files = {name: path for part in workload.sources for name, path in part.files.items()}
         contents = {}
         for name, path in files.items():
             depth = name.count(".") + 1 + (path.stem == "__init__")
             contents["/".join(path.parts[-depth:])] = path.read_bytes()
         if contents and contents != self.uploaded:
-            self.client.register_plugin(OwnModules(contents, list(files)), name="harness-modules")
+            self.client.register_plugin(
+                UserModulesPlugin(contents, list(files)), name="harness-modules"
+            )
             self.uploaded = contents
 
 
-class OwnModules(WorkerPlugin):
+class UserModulesPlugin(WorkerPlugin):
     """Puts source files on a worker's path, in place of any earlier version of them."""
 
     def __init__(self, contents: dict[str, bytes], modules: list[str]) -> None:
@@ -127,20 +138,24 @@ class OwnModules(WorkerPlugin):
 
 
 def _versions(packages: list[str]) -> dict[str, str]:
-    return {name: VERSION if name == "harness" else version(name) for name in packages}
+    return {name: VERSION if name == "harness" else find_version(name) for name in packages}
 
 
-def _bench(dataset: bytes) -> Bench:
-    return Bench(pickle.loads(dataset))
+def _load_dataset(dataset: bytes) -> PreprocessingCache:
+    return PreprocessingCache(pickle.loads(dataset))
 
 
-def _perform(task: bytes, bench: Bench, timeout: float | None) -> Fit | str:
+def _run_job(
+    job: bytes, preprocessing: PreprocessingCache, timeout: float | None
+) -> Fit | FailedFit:
     """Dask cannot stop a task, so a late fit is left behind in a thread and reported as failed."""
-    loaded = pickle.loads(task)
+    loaded = pickle.loads(job)
     if timeout is None:
-        return perform(loaded, bench)
-    outcomes: list[Fit | str] = []
-    thread = threading.Thread(target=lambda: outcomes.append(perform(loaded, bench)), daemon=True)
+        return fit_and_predict(loaded, preprocessing)
+    fits: list[Fit | FailedFit] = []
+    thread = threading.Thread(
+        target=lambda: fits.append(fit_and_predict(loaded, preprocessing)), daemon=True
+    )
     thread.start()
     thread.join(timeout)
-    return outcomes[0] if outcomes else timed_out(timeout)
+    return fits[0] if fits else timed_out(timeout)

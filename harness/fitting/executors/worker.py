@@ -1,4 +1,4 @@
-"""The life of a local worker process."""
+"""The main loop of a local worker process."""
 
 import ctypes
 import gc
@@ -14,34 +14,34 @@ from multiprocessing.connection import Connection
 import psutil
 
 from harness.errors import one_line
-from harness.fitting.task import Bench, perform
+from harness.fitting.job import FailedFit, PreprocessingCache, fit_and_predict
 
 _PR_SET_PDEATHSIG = 1
 
 
 def serve(pipe: Connection, parent: int) -> None:
-    """Answer each task with None when it starts, and with its outcome when it ends."""
+    """Answer each job with None when it starts, and with its fit when it ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    os.dup2(2, 1)  # What estimators print is no result.
+    os.dup2(2, 1)  # What estimators print goes to stderr, since stdout is for results.
     os.environ["OMP_NUM_THREADS"] = "1"
     gc.freeze()
-    gc.set_threshold(700)  # Python's default: a fit's cycles can hold large arrays.
+    gc.set_threshold(700)  # Restore Python's default, since a fit's garbage can be large.
     _end_with(parent)
-    bench = None
+    preprocessing = None
     with suppress(EOFError, OSError):
         while True:
             data, pickled = pipe.recv()
             try:
-                bench = Bench(pickle.loads(data)) if data else bench
-                task = pickle.loads(pickled)
+                preprocessing = PreprocessingCache(pickle.loads(data)) if data else preprocessing
+                job = pickle.loads(pickled)
             except Exception as error:
-                pipe.send(f"it could not be loaded in a worker: {one_line(error)}")
+                pipe.send(FailedFit(f"it could not be loaded in a worker: {one_line(error)}"))
                 continue
-            assert bench is not None
+            assert preprocessing is not None
             del data
             pipe.send(None)
-            pipe.send(perform(task, bench))
+            pipe.send(fit_and_predict(job, preprocessing))
 
 
 def _end_with(parent: int) -> None:

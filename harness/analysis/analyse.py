@@ -1,0 +1,166 @@
+"""From a benchmark to its leaderboard. Studies, scoring, comparisons and sweeps all end here."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from harness.analysis.metric_choice import MetricChoice
+from harness.analysis.requirements import require_known_classifiers, require_suitable_methods
+from harness.analysis.saved_scores import update_saved_scores
+from harness.analysis.verdict import write_verdict
+from harness.benchmark import Benchmark
+from harness.inference.design import SamplingDesign
+from harness.inference.estimates import Estimate, estimate
+from harness.inference.metric_scores import MetricScores, Pair, make_scorer
+from harness.inference.selection import bbc_cv
+from harness.inference.verdicts import (
+    Comparison,
+    Family,
+    Gate,
+    Untestable,
+    compare_pairs,
+    decide_gate,
+    list_pairs,
+)
+from harness.metrics import catalogue
+from harness.metrics.curves import Curve
+from harness.metrics.metric import Metric
+from harness.metrics.rowwise import ACCURACY
+from harness.options import Options
+from harness.results.leaderboard import EstimateKey, Leaderboard, Subset, ThresholdTable
+from harness.text import natural_order
+
+N_THRESHOLDS = 19
+
+
+def analyse(
+    benchmark: Benchmark, choice: MetricChoice, options: Options
+) -> tuple[Leaderboard, Gate | None]:
+    """Estimate every metric, test every pair, rank the classifiers and decide the gate."""
+    require_known_classifiers(options, benchmark.classifiers)
+    require_suitable_methods(options, benchmark.partition, choice.rank_by)
+    benchmark = update_saved_scores(
+        benchmark, choice.metrics, choice.rank_by, choice.custom, options
+    )
+    design = SamplingDesign(benchmark.partition, options.seed)
+    scorers = {name: make_scorer(result, design) for name, result in benchmark.classifiers.items()}
+
+    estimates: dict[EstimateKey, Estimate] = {}
+    comparisons: list[Comparison] = []
+    split_scores = {}
+    for metric in choice.metrics:
+        scores = {name: scorer(metric) for name, scorer in scorers.items()}
+        for name, own in scores.items():
+            estimates[EstimateKey(name, metric.name)] = _estimate(name, own, benchmark, options)
+            if benchmark.partition.scheme != "loo" or not np.isnan(own.by_split).all():
+                split_scores[name, metric.name] = own.by_split
+        family = _pair_up(scores, benchmark, options.compare.baseline)
+        comparisons += compare_pairs(family, metric.name, metric.sign, options)
+        if metric is choice.rank_by:
+            ranked, gate = _rank(scores, benchmark), decide_gate(family, metric.name, options)
+            if benchmark.swept and len(ranked) > 1 and metric.has_function:
+                best = EstimateKey(ranked[0], metric.name)
+                extras = {**estimates[best].extras, "bbc_cv": bbc_cv([scores[n] for n in ranked])}
+                estimates[best] = replace(estimates[best], extras=extras)
+
+    threshold_tables = {}
+    for name, scorer in scorers.items():
+        estimates.update(_estimate_by_class(name, scorer, options))
+        if table := _tabulate_thresholds(scorer(choice.rank_by)):
+            threshold_tables[name] = table
+    leaderboard = Leaderboard(
+        benchmark=benchmark,
+        rank_by=choice.rank_by.name,
+        greater_is_better={metric.name: metric.greater_is_better for metric in choice.metrics},
+        ranked=ranked,
+        baseline=options.compare.baseline,
+        estimates=estimates,
+        comparisons={None: tuple(comparisons)},
+        split_scores=split_scores,
+        threshold_tables=threshold_tables,
+    )
+    return replace(leaderboard, verdict=write_verdict(leaderboard, options)), gate
+
+
+def _estimate(name: str, scores: MetricScores, benchmark: Benchmark, options: Options) -> Estimate:
+    found = estimate(scores, options.level, options.interval)
+    status, n_done, notes = benchmark.status(name), len(scores.by_split), []
+    if status == "failed":
+        n_failed = scores.result.n_failed_splits
+        notes.append(f"incomplete: {n_failed} of {n_failed + n_done} fits failed")
+    elif status == "stopped":
+        notes.append(
+            f"incomplete: stopped after {n_done} of {len(benchmark.partition.splits)} splits"
+        )
+    extras = scores.result.auxiliary_scores.get(scores.metric.name, {})
+    return replace(
+        found,
+        note="; ".join(filter(None, [*notes, found.note])),
+        extras={key: x for key, x in extras.items() if key != "train" or options.train_scores},
+    )
+
+
+def _pair_up(
+    scores: Mapping[str, MetricScores], benchmark: Benchmark, baseline: str | None
+) -> Family:
+    def pair(a: str, b: str) -> Pair | Untestable:
+        for name in (a, b):
+            if (status := benchmark.status(name)) != "complete":
+                reason = "has failed fits" if status == "failed" else "was stopped early"
+                return Untestable(f"{name} {reason}")
+            if math.isnan(scores[name].value):
+                return Untestable(f"{scores[name].metric.name} is undefined for {name}")
+        return Pair(scores[a], scores[b])
+
+    return {(a, b): pair(a, b) for a, b in list_pairs(list(scores), baseline)}
+
+
+def _rank(scores: Mapping[str, MetricScores], benchmark: Benchmark) -> tuple[str, ...]:
+    """Put the best first. Equal scores go by name, so that the order of listing decides nothing."""
+    signed_scores = {
+        name: round(own.metric.sign * own.value, 12)
+        for name, own in scores.items()
+        if benchmark.status(name) == "complete" and not math.isnan(own.value)
+    }
+    return tuple(sorted(signed_scores, key=lambda n: (-signed_scores[n], natural_order(n))))
+
+
+def _estimate_by_class(
+    name: str, scorer: Callable[[Metric], MetricScores], options: Options
+) -> Iterator[tuple[EstimateKey, Estimate]]:
+    """Score each class against the rest."""
+    partition = scorer(ACCURACY).partition
+    n_rows = partition.problem.count_classes(partition.distinct_test_rows).tolist()
+    for index, label in enumerate(partition.problem.classes):
+        for scores in map(scorer, catalogue.of_class(index)):
+            if not scores.missing_input:
+                key = EstimateKey(name, scores.metric.name, Subset("class", label))
+                found = estimate(scores, options.level, options.interval)
+                yield key, replace(found, n_rows=n_rows[index])
+
+
+def _tabulate_thresholds(scores: MetricScores) -> ThresholdTable | None:
+    """Find what each threshold would have done on the test rows, pooled over splits."""
+    predictions, problem = scores.result.predictions, scores.partition.problem
+    if problem.positive is None or predictions.y_score is None:
+        return None
+    grid = np.arange(1, N_THRESHOLDS + 1) / (N_THRESHOLDS + 1)
+    if not predictions.probabilistic:
+        grid = np.quantile(predictions.y_score[:, problem.positive], grid)
+    grid = np.unique(grid if predictions.threshold is None else [*grid, predictions.threshold])
+    curve = Curve.of(scores.inputs.levels(problem.positive)).at(grid[::-1])
+    rising = slice(len(grid), 0, -1)  # The curve falls, and has an extra point at either end.
+    costs = np.full(len(grid) + 2, np.nan)
+    if problem.costs is not None:
+        costs = curve.cost(problem.costs, problem.positive)
+    return ThresholdTable(
+        threshold=grid,
+        tpr=curve.tpr[rising],
+        fpr=curve.fpr[rising],
+        precision=curve.precision[rising],
+        f1=curve.f1[rising],
+        error_rate=curve.error_rate[rising],
+        cost=costs[rising],
+    )

@@ -1,0 +1,184 @@
+"""From all the benchmarks of a run to its Results: leaderboards, ranks, cautions and the gate."""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from harness.analysis.analyse import analyse
+from harness.analysis.checks import find_cautions
+from harness.analysis.metric_choice import MetricChoice, choose_metrics
+from harness.analysis.ranks import find_ranking_cautions, rank_over_datasets
+from harness.analysis.requirements import require_known_classifiers
+from harness.analysis.verdict import join_names
+from harness.benchmark import Benchmark
+from harness.cautions import Caution
+from harness.inference.verdicts import Gate
+from harness.options import Options
+from harness.plain import plain
+from harness.provenance import collect_versions
+from harness.results.leaderboard import Leaderboard
+from harness.results.ranking import Ranking
+from harness.results.results import Kind, Results
+
+
+def analyse_benchmarks(
+    kind: Kind,
+    benchmarks: Sequence[Benchmark],
+    options: Options,
+    choice: MetricChoice | None = None,
+) -> Results:
+    """Analyse each benchmark, and rank the classifiers over the data sets of each protocol.
+
+    Without a `choice` of metrics, one is made for each benchmark from the options.
+    """
+    start = time.perf_counter()
+    if kind != "sweep":  # There, a baseline may have been renamed after its swept settings.
+        names = dict.fromkeys(name for benchmark in benchmarks for name in benchmark.classifiers)
+        require_known_classifiers(options, names)
+    leaderboards, gates, notices = [], [], list[str]()
+    for benchmark in benchmarks:
+        metrics = choice or choose_metrics(
+            options, benchmark.problem, benchmark.classifiers.values()
+        )
+        own_options = _restrict_to(benchmark.classifiers, options)
+        leaderboard, gate = analyse(benchmark, metrics, own_options)
+        leaderboards.append(leaderboard)
+        gates.append(gate)
+        notices += metrics.notices
+        if own_options.compare.baseline != options.compare.baseline:
+            notices.append(f"where {options.compare.baseline} is no entry, all pairs are compared")
+    rankings, ranking_notices = _rank_by_protocol(leaderboards, options)
+    cautions = [
+        *_kept_cautions(benchmarks),
+        *(caution for ranking in rankings for caution in find_ranking_cautions(ranking, options)),
+        *_unpaired_cautions(benchmarks),
+        *_leaderboard_cautions(leaderboards),
+    ]
+    return Results(
+        kind=kind,
+        options=options,
+        config=plain(options),
+        leaderboards=tuple(leaderboards),
+        rankings=tuple(rankings),
+        cautions=order_cautions(cautions),
+        notices=tuple(dict.fromkeys([*notices, *ranking_notices])),
+        gate=_combine_gates(leaderboards, gates, options),
+        versions=collect_versions(),
+        seconds=time.perf_counter() - start,
+    )
+
+
+def order_cautions(cautions: Iterable[Caution]) -> tuple[Caution, ...]:
+    """Drop repeats, and move estimators' own warnings to the end, as they matter least."""
+    return tuple(sorted(dict.fromkeys(cautions), key=lambda one: one.code == "estimator_warning"))
+
+
+def strictest_gate(gates: Iterable[Gate]) -> Gate | None:
+    """Return a gate that failed if there is one, since a gate must pass everywhere."""
+    return min(gates, key=lambda gate: gate.passed, default=None)
+
+
+def _restrict_to(names: Collection[str], options: Options) -> Options:
+    """Drop a baseline or a gate that is none of these classifiers."""
+    compare = options.compare
+    baseline = compare.baseline if compare.baseline in names else None
+    gate = compare.gate if baseline and compare.gate in names else None
+    return replace(options, compare=replace(compare, baseline=baseline, gate=gate))
+
+
+def _combine_gates(
+    leaderboards: Sequence[Leaderboard], gates: Sequence[Gate | None], options: Options
+) -> Gate | None:
+    candidate, baseline = options.compare.gate, options.compare.baseline
+    if candidate is None or baseline is None:
+        return None
+    placed = []
+    for leaderboard, gate in zip(leaderboards, gates, strict=True):
+        if gate is None:
+            gate = Gate(candidate, baseline, leaderboard.rank_by, False, "the two were not paired")
+        if len(leaderboards) > 1:
+            gate = replace(gate, reason=f"on {leaderboard.dataset}, {gate.reason}")
+        placed.append(gate)
+    return strictest_gate(placed)
+
+
+def _kept_cautions(benchmarks: Sequence[Benchmark]) -> Iterator[Caution]:
+    """Yield the cautions about data and fits. Among several data sets, each names its own."""
+    several = len({benchmark.dataset.name for benchmark in benchmarks}) > 1
+    for benchmark in benchmarks:
+        prefix = f"{benchmark.dataset.name}: " if several else ""
+        yield from (replace(one, message=prefix + one.message) for one in benchmark.cautions)
+
+
+def _leaderboard_cautions(leaderboards: Sequence[Leaderboard]) -> Iterator[Caution]:
+    for leaderboard in leaderboards:
+        prefix = f"{leaderboard.dataset}, {leaderboard.protocol}: " if len(leaderboards) > 1 else ""
+        yield from (
+            replace(one, message=prefix + one.message) for one in find_cautions(leaderboard)
+        )
+
+
+def _unpaired_cautions(benchmarks: Sequence[Benchmark]) -> Iterator[Caution]:
+    """Say if classifiers that the user may expect to be compared share no partition.
+
+    Where the same classifiers ran under several protocols, nobody expects that.
+    """
+    classifier_sets = defaultdict(set)
+    for benchmark in benchmarks:
+        classifier_sets[benchmark.dataset.name].add(frozenset(benchmark.classifiers))
+    kept_apart = {benchmark.dataset.name for benchmark in benchmarks if benchmark.unpaired}
+    datasets = [
+        name for name, sets in classifier_sets.items() if len(sets) > 1 or name in kept_apart
+    ]
+    each_alone = all(len(benchmark.classifiers) == 1 for benchmark in benchmarks)
+    if not datasets and each_alone and len({n for b in benchmarks for n in b.classifiers}) > 1:
+        datasets = list(classifier_sets)
+    if datasets:
+        yield Caution(
+            "unpaired",
+            f"The runs on {join_names(datasets)} differ in rows, splits, positive class or "
+            "costs, so they stand side by side and are not tested against each other. "
+            "Give them the same data, protocol and seed.",
+        )
+
+
+def _rank_by_protocol(
+    leaderboards: Sequence[Leaderboard], options: Options
+) -> tuple[list[Ranking], list[str]]:
+    """Rank over the data sets of each protocol, where each is an independent piece of evidence."""
+    by_protocol = defaultdict(list)
+    for leaderboard in leaderboards:
+        by_protocol[leaderboard.protocol].append(leaderboard)
+    rankings, notices = [], []
+    for protocol, group in by_protocol.items():
+        if len(group) < 2:
+            continue
+        everyone = dict.fromkeys(name for one in group for name in one.benchmark.classifiers)
+        names = [name for name in everyone if all(name in one.ranked for one in group)]
+        datasets = [one.benchmark.dataset for one in group]
+        fingerprints = [dataset.fingerprint for dataset in datasets if dataset.fingerprint]
+        metric = group[0].rank_by
+        if len(set(fingerprints)) < len(fingerprints) or any(one.variant for one in datasets):
+            notices.append(
+                f"no ranks under {protocol}: the same data stands on several leaderboards"
+            )
+        elif any(one.rank_by != metric for one in group):
+            notices.append(
+                f"no ranks under {protocol}: the data sets rank by different metrics (rank_by)"
+            )
+        elif len(names) > 1:
+            if left_out := [name for name in everyone if name not in names]:
+                notices.append(
+                    f"not ranked, for want of a score on every data set: {join_names(left_out)}"
+                )
+            ranking = rank_over_datasets(
+                {name: [one.estimate(name).value for one in group] for name in names},
+                [dataset.name for dataset in datasets],
+                protocol=protocol,
+                metric=metric,
+                greater_is_better=group[0].greater_is_better[metric],
+                options=_restrict_to(names, options),
+            )
+            rankings.append(ranking)
+    return rankings, notices

@@ -1,0 +1,199 @@
+"""The registry of checks on a leaderboard. To add a caution, write a check and list it in CHECKS.
+
+A check reads only the leaderboard, and never the options. So a run raises the same cautions after
+it has been saved, loaded and compared.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.analysis.verdict import join_names
+from harness.cautions import Caution
+from harness.inference.stability import has_unstable_decisions
+from harness.results.leaderboard import Leaderboard
+
+MIN_CLASS_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Check:
+    """A reason to doubt a leaderboard.
+
+    Attributes:
+        code: The caution's stable code, which needs a row in docs/cautions.md.
+        find: Yields a message for each case that it finds, saying what is wrong and what to do.
+        needs_predictions: False if it also applies to a table of fold scores.
+    """
+
+    code: str
+    find: Callable[[Leaderboard], Iterable[str]]
+    needs_predictions: bool = True
+
+
+def find_cautions(leaderboard: Leaderboard) -> list[Caution]:
+    """Run every check that applies."""
+    return [
+        Caution(check.code, message)
+        for check in CHECKS
+        if leaderboard.benchmark.has_predictions or not check.needs_predictions
+        for message in check.find(leaderboard)
+    ]
+
+
+def _failed_fits(leaderboard: Leaderboard) -> Iterator[str]:
+    for name, result in leaderboard.benchmark.classifiers.items():
+        if causes := Counter(failure.cause for failure in result.failures):
+            cause = causes.most_common(1)[0][0].rstrip(".")
+            if len(causes) > 1:
+                cause += f" ({len(causes) - 1} other causes are in results.json)"
+            if not result.n_failed_splits:
+                cause += ". All its test splits are complete, so it keeps its rank"
+            yield (
+                f"{name} failed in {causes.total()} of its fits: {cause}. "
+                "Mend it and run again; the other fits are kept."
+            )
+
+
+def _fragile_wins(leaderboard: Leaderboard) -> Iterator[str]:
+    if wins := [
+        f"{a} over {b}" if comparison.winner == a else f"{b} over {a}"
+        for (a, b), comparison in leaderboard.deciding.items()
+        if comparison.fragile
+    ]:
+        yield (
+            f"The record-level test does not confirm the win of {join_names(wins)}. "
+            "Treat it as likely, not shown, until more data bears it out."
+        )
+
+
+def _plain_t_test_decides(leaderboard: Leaderboard) -> Iterator[str]:
+    if any(comparison.test.name == "paired_t" for comparison in leaderboard.deciding.values()):
+        yield (
+            "The plain paired t-test takes splits to be independent, though they share training "
+            "rows, so it finds differences too often. Use compare.test=auto to decide."
+        )
+
+
+def _no_valid_test(leaderboard: Leaderboard) -> Iterator[str]:
+    untested = all(comparison.test.name == "none" for comparison in leaderboard.deciding.values())
+    if leaderboard.benchmark.partition.scheme == "loo" and len(leaderboard.ranked) > 1 and untested:
+        yield "Under leave-one-out no test holds its error rate. Use protocol=repeated_kfold."
+
+
+def _selected_winner(leaderboard: Leaderboard) -> Iterator[str]:
+    if leaderboard.benchmark.swept and len(ranked := leaderboard.ranked) > 1:
+        best = leaderboard.estimate(ranked[0])
+        corrected = best.extras.get("bbc_cv", math.nan)
+        advice = f"Report {corrected:.3f}, the score corrected for that (bbc_cv)."
+        if math.isnan(corrected):
+            advice = "No corrected score (bbc_cv) could be computed, so confirm it on new rows."
+        yield (
+            f"{ranked[0]} was picked as the best of {len(ranked)}, which flatters its "
+            f"{best.value:.3f}. {advice}"
+        )
+
+
+def _small_classes(leaderboard: Leaderboard) -> Iterator[str]:
+    partition, min_rows = leaderboard.benchmark.partition, MIN_CLASS_ROWS
+    if partition.scheme == "folds":
+        min_rows = max(min_rows, len(partition.splits) // len(partition.repeat_slices))
+    counts = leaderboard.benchmark.dataset.class_counts
+    if small := [f'"{label}" ({n})' for label, n in counts.items() if 0 < n < min_rows]:
+        yield (
+            f"Few rows are {join_names(small)}: a split may lack them, and figures by class are "
+            "rough. Gather more, or merge classes."
+        )
+
+
+def _reversed_scores(leaderboard: Leaderboard) -> Iterator[str]:
+    if "roc_auc" not in leaderboard.greater_is_better:
+        return
+    areas = {name: leaderboard.estimate(name, "roc_auc").value for name in leaderboard.order}
+    if below := [f"{name} ({area:.3f})" for name, area in areas.items() if area < 0.5 - 1e-9]:
+        yield (
+            f"ROC AUC is under 0.5 for {join_names(below)}. The scores carry no signal or are "
+            "reversed: check which class they are for."
+        )
+
+
+def _costs_ignored(leaderboard: Leaderboard) -> Iterator[str]:
+    results = leaderboard.benchmark.classifiers.items()
+    if names := [name for name, result in results if result.predictions.rule.ignores_costs]:
+        yield (
+            f"Without probabilities, the decisions of {join_names(names)} ignore the costs. "
+            "In a study with two classes, threshold=cost tunes them."
+        )
+
+
+def _no_better_than_majority(leaderboard: Leaderboard) -> Iterator[str]:
+    problem, partition = leaderboard.benchmark.problem, leaderboard.benchmark.partition
+    has_accuracy = "accuracy" in leaderboard.greater_is_better
+    if problem.multilabel or problem.costs is not None or not has_accuracy:
+        return
+    counts = problem.count_classes(partition.test_rows)
+    share, label = counts.max() / counts.sum(), problem.classes[counts.argmax()]
+    accuracies = {name: leaderboard.estimate(name, "accuracy") for name in _learners(leaderboard)}
+    accuracies = {name: one for name, one in accuracies.items() if not math.isnan(one.value)}
+    none_is_shown_better = all(one.low <= share for one in accuracies.values())
+    if names := [
+        name
+        for name, accuracy in accuracies.items()
+        if none_is_shown_better or accuracy.value <= share + 1e-12
+    ]:
+        yield (
+            f'Always answering "{label}" has accuracy {share:.3f}, which {join_names(names)} '
+            "cannot be shown to beat. Check the features, or rank by balanced_accuracy or roc_auc."
+        )
+
+
+def _unstable_decisions(leaderboard: Leaderboard) -> Iterator[str]:
+    benchmark = leaderboard.benchmark
+    n_units = benchmark.dataset.n_groups or benchmark.dataset.n_rows
+    if names := [
+        name
+        for name in _learners(leaderboard)
+        if has_unstable_decisions(benchmark.classifiers[name].predictions, n_units)
+    ]:
+        yield (
+            f"The decisions of {join_names(names)} could shift together on another sample, so "
+            "intervals and tests of F1, log loss and the like may be too sure. Those of accuracy "
+            "and roc_auc hold up better."
+        )
+
+
+def _hard_probabilities(leaderboard: Leaderboard) -> Iterator[str]:
+    if leaderboard.rank_by != "log_loss":
+        return
+    results = leaderboard.benchmark.classifiers
+    y_scores = {name: np.asarray(results[name].predictions.y_score) for name in leaderboard.ranked}
+    if names := [name for name, y_score in y_scores.items() if np.isin(y_score, (0, 1)).all()]:
+        yield (
+            f"The probabilities of {join_names(names)} are all 0 or 1, so log loss only counts "
+            "misses at an arbitrary price, and its tests may be too sure. "
+            "Rank by brier or accuracy."
+        )
+
+
+def _learners(leaderboard: Leaderboard) -> list[str]:
+    """Return the ranked classifiers that use the features."""
+    results = leaderboard.benchmark.classifiers
+    return [name for name in leaderboard.ranked if not results[name].info.is_dummy]
+
+
+CHECKS = (
+    Check("failed_fits", _failed_fits),
+    Check("fragile", _fragile_wins),
+    Check("paired_t", _plain_t_test_decides, needs_predictions=False),
+    Check("no_verdict", _no_valid_test),
+    Check("selection", _selected_winner),
+    Check("small_class", _small_classes),
+    Check("reversed_scores", _reversed_scores),
+    Check("costs_ignored", _costs_ignored),
+    Check("no_better_than_majority", _no_better_than_majority),
+    Check("rough_interval", _unstable_decisions),
+    Check("rough_interval", _hard_probabilities),
+)

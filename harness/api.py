@@ -1,0 +1,177 @@
+"""The Python API. The command line runs the same workflows."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from harness.data import PredictionColumns, from_arrays
+from harness.errors import HarnessError
+from harness.options import Classifier, Options, parse
+from harness.options.parsing import require
+from harness.plain import plain
+from harness.reporting.progress import progress_bar
+from harness.results import Results
+from harness.workflows.compare import compare_sources
+from harness.workflows.evaluate import run_study
+from harness.workflows.reanalysis import PathLike, TableOrPath
+from harness.workflows.run_folder import check_folder, new_folder, save_run
+from harness.workflows.score import name_sources, score_sources
+from harness.workflows.session import Session
+
+
+def evaluate(
+    X: Any,
+    y: Any,
+    classifiers: Mapping[str, Any],
+    *,
+    groups: Any = None,
+    time: Any = None,
+    folds: Any = None,
+    progress: bool = False,
+    out: PathLike | None = None,
+    **options: Any,
+) -> Results:
+    """Fit the classifiers on shared splits, and compare them.
+
+    Args:
+        X: A DataFrame, an array, a sparse matrix or a list of texts.
+        y: The labels, a 0/1 table of several labels, or the name of a column of X.
+        classifiers: By name, an estimator or a mapping with `estimator` and any of
+            `preprocess`, `multiclass` and `tune`.
+        groups, time, folds: For each row, its group, its time, or its fold for protocol "given".
+        progress: Whether to show a progress bar.
+        out: A folder for the tables and the report. Without it nothing is written.
+        **options: Keys of the config, such as `level=0.99` or `compare={"margin": 0.01}`.
+            `protocol` is a name, a mapping or a scikit-learn splitter. `positive` and `costs`
+            are short for those of `dataset`. `cache` and `tracking` are off unless given.
+    """
+    splitter = options["protocol"] if _is_splitter(options.get("protocol")) else None
+    if splitter is not None:
+        options["protocol"] = plain(splitter)
+    settings = parse(Options, _as_config(options))
+    if not isinstance(classifiers, Mapping):
+        raise HarnessError(
+            "the classifiers need names.", 'Give a dict, as in {"lr": LogisticRegression()}.'
+        )
+    named = {
+        str(name): given
+        if isinstance(given, Classifier)
+        else parse(
+            Classifier,
+            given if isinstance(given, Mapping) else {"estimator": given},
+            f"classifiers.{name}.",
+        )
+        for name, given in classifiers.items()
+    }
+    dataset = from_arrays(
+        X, y, settings.dataset, settings.limits, groups=groups, time=time, folds=folds
+    )
+    if out is not None:
+        check_folder(Path(out))
+    with Session() as session:
+        with progress_bar(shown=progress) as advance:
+            results = run_study(
+                dataset, named, settings, session.runner(settings, advance), splitter
+            )
+        return _save_and_log(results, out, session)
+
+
+def score(
+    predictions: TableOrPath | Sequence[TableOrPath] | Mapping[str, TableOrPath],
+    *,
+    truth: str | None = None,
+    prediction: str | Sequence[str] = (),
+    score: str | Sequence[str] = (),
+    score_prefix: str | None = None,
+    row: str | None = None,
+    fold: str | None = None,
+    repeat: str | None = None,
+    group: str | None = None,
+    out: PathLike | None = None,
+    **options: Any,
+) -> Results:
+    """Score and compare predictions that were made elsewhere.
+
+    Args:
+        predictions: A frame or a file, several of them, or a mapping that names them.
+        truth, prediction, score, score_prefix, row, fold, repeat, group: The columns. `score`
+            is for the positive class; `score_prefix` starts one column per class. Several
+            `prediction` or `score` columns make a classifier each.
+        out, **options: As for `evaluate`.
+    """
+    columns = PredictionColumns(
+        truth=truth,
+        prediction=(prediction,) if isinstance(prediction, str) else tuple(prediction),
+        score=(score,) if isinstance(score, str) else tuple(score),
+        score_prefix=score_prefix,
+        row=row,
+        fold=fold,
+        repeat=repeat,
+        group=group,
+    )
+    results = score_sources(name_sources(predictions), columns, _as_config(options))
+    with Session() as session:
+        return _save_and_log(results, out, session)
+
+
+def compare(
+    *runs: Results | PathLike,
+    folds: TableOrPath | None = None,
+    datasets: TableOrPath | None = None,
+    names: Sequence[str] | None = None,
+    out: PathLike | None = None,
+    **options: Any,
+) -> Results:
+    """Compare finished runs, or the columns of a table of scores.
+
+    Args:
+        *runs: Results, or their folders. Those that share a partition get paired tests.
+        folds: A table with one row per split and one column per classifier.
+        datasets: A table with one row per data set and one column per classifier.
+        names: A name for each run, or for each classifier of a table.
+        out, **options: As for `evaluate`. What is not given is as in the first run.
+    """
+    results = compare_sources(runs, folds, datasets, names, _as_config(options))
+    with Session() as session:
+        return _save_and_log(results, out, session)
+
+
+def save(results: Results, folder: PathLike) -> Results:
+    """Write the tables, the report and any final models. `load` reads the folder back."""
+    return save_run(results, Path(folder))
+
+
+def _save_and_log(results: Results, out: PathLike | None, session: Session) -> Results:
+    options = results.options
+    if out is not None or options.tracking.enabled:
+        results = save(results, new_folder(options.name) if out is None else out)
+    if options.tracking.enabled:
+        session.tracker(options).submit(results)
+    for logged in session.logged():
+        if logged.error:
+            warnings.warn(f"{logged.error} Log it later with: harness sync", stacklevel=3)
+    return results
+
+
+def _is_splitter(protocol: Any) -> bool:
+    return hasattr(protocol, "split") and not isinstance(protocol, str)
+
+
+def _as_config(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Spell out the short forms that Python allows."""
+    config: dict[str, Any] = {"cache": False, "tracking": False} | keywords
+    for key, place in (("cache", "dir"), ("tracking", "uri")):
+        if isinstance(config[key], bool):
+            config[key] = {"enabled": config[key]}
+        elif isinstance(config[key], str | os.PathLike):
+            config[key] = {place: config[key]}
+    for key in ("protocol", "executor"):
+        if isinstance(config.get(key), str):
+            config[key] = {"name": config[key]}
+    if short := {key: config.pop(key) for key in ("positive", "costs") if key in config}:
+        dataset = config.get("dataset", {})
+        require(isinstance(dataset, Mapping), "dataset", dataset, "a mapping of its keys")
+        config["dataset"] = {**dataset, **short}
+    return config

@@ -1,0 +1,375 @@
+"""The benchmark: several classifiers' predictions on one partition.
+
+A study, `score`, `compare` and a sweep each make benchmarks, a run's folder keeps them, and
+`analysis.analyse` turns one into a leaderboard. A benchmark holds no model and no statistic.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from harness.arrays import Array, Floats, Ints
+from harness.cautions import Caution
+from harness.errors import HarnessError
+from harness.partition import Partition, Split
+from harness.predictions import Predictions
+from harness.problem import Problem
+
+Status = Literal["complete", "failed", "stopped"]
+"""Whether a classifier was tested on every split, failed on some, or was not run on all."""
+
+TRAIN = "train"
+"""The auxiliary predictions that each split's model made for its own training rows."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetInfo:
+    """A description of the data set as it was read.
+
+    Attributes:
+        name: Its label in the tables.
+        n_groups: None if the rows are independent.
+        class_counts: The number of rows, tested or not, by class label.
+        columns: The role of each column.
+        variant: Whether it is one of several swept settings of the same data, such as its size.
+    """
+
+    name: str
+    n_rows: int = 0
+    n_features: int = 0
+    n_groups: int | None = None
+    class_counts: dict[str, int] = field(default_factory=dict)
+    positive: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    fingerprint: str | None = None
+    origin: str = ""
+    variant: bool = False
+
+    @classmethod
+    def of(cls, name: str, problem: Problem) -> Self:
+        """Describe all that is known without the features."""
+        return cls(
+            name=name,
+            n_rows=len(problem),
+            n_groups=None if problem.groups is None else int(problem.units.max()) + 1,
+            class_counts=dict(zip(problem.classes, problem.class_counts.tolist(), strict=True)),
+            positive=None if problem.positive is None else problem.classes[problem.positive],
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TuningInfo:
+    """A description of a classifier's `tune` keys. `space` is text, for people to read."""
+
+    space: str
+    trials: int | None
+    folds: int
+    metric: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierInfo:
+    """A description of a classifier. For predictions made elsewhere only `name` is known.
+
+    Attributes:
+        name: Its name in the config. All the swept settings of a classifier share it.
+        estimator: The estimator's class.
+        params: Its arguments, preprocessing and tuning, as text for people to read.
+        settings: The swept keys that set it apart, with their values.
+        scale: The value of `preprocess.scale`, or None if harness did no preprocessing.
+    """
+
+    name: str
+    estimator: str = ""
+    params: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)
+    scale: str | None = None
+    multiclass: str = "native"
+    tuning: TuningInfo | None = None
+
+    @property
+    def is_dummy(self) -> bool:
+        """Whether it ignores the features, as the majority baseline does."""
+        return self.estimator == "DummyClassifier"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitRecord:
+    """What is kept of one successful fit, besides its predictions.
+
+    Attributes:
+        threshold: The threshold that was set or tuned, if any.
+        best_params: The arguments that tuning chose.
+    """
+
+    repeat: int
+    fold: int
+    seconds: float
+    train_accuracy: float | None = None
+    threshold: float | None = None
+    best_params: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class FitFailure:
+    """A fit that gave no predictions.
+
+    Attributes:
+        auxiliary: The name of the auxiliary partition that it was on. None for the main one.
+    """
+
+    classifier: str
+    repeat: int
+    fold: int
+    cause: str
+    auxiliary: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedMetric:
+    """What is known of a user's own metric without its function.
+
+    Attributes:
+        entry: The metric's entry in `metrics`, as the run's config holds it.
+        probe: Its value on fixed random predictions, which tells two functions of one name apart.
+    """
+
+    entry: Any
+    greater_is_better: bool
+    needs: Literal["decisions", "scores", "probabilities"]
+    low: float | None
+    high: float | None
+    probe: float | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SavedScores:
+    """A classifier's scores on one metric, for when they cannot be computed from predictions.
+
+    That is so for a table of fold scores, and for a user's metric that cannot be imported again,
+    such as a lambda. A table has only `by_split`.
+
+    Attributes:
+        by_repeat: The scores of whole repeats, if the metric pools the folds of each.
+        replicates: The estimate on bootstrap resamples that were drawn from `seed`.
+    """
+
+    by_split: Floats
+    by_repeat: Floats | None = None
+    replicates: Floats | None = None
+    seed: int | None = None
+    metric: SavedMetric | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ClassifierResult:
+    """All that is kept of one classifier.
+
+    Attributes:
+        predictions: For the benchmark's test rows, with the rule that decided them.
+        auxiliary: Further predictions by name: `TRAIN`, and those on each auxiliary partition.
+        auxiliary_scores: By metric and column, the figures that were last computed from
+            auxiliary predictions. They stand in wherever those predictions are not at hand.
+        saved_scores: By the metric's name.
+    """
+
+    info: ClassifierInfo
+    predictions: Predictions
+    auxiliary: Mapping[str, Predictions] = field(default_factory=dict)
+    fits: tuple[FitRecord, ...] = ()
+    failures: tuple[FitFailure, ...] = ()
+    auxiliary_scores: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    saved_scores: Mapping[str, SavedScores] = field(default_factory=dict)
+
+    @property
+    def n_failed_splits(self) -> int:
+        """How many splits of the main partition it failed on."""
+        return sum(failure.auxiliary is None for failure in self.failures)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepPoint:
+    """Where a benchmark lies in a sweep over the data or the protocol.
+
+    Attributes:
+        dataset, protocol: Their names, without the settings.
+        settings: The swept keys that set it apart from others of those names.
+    """
+
+    dataset: str
+    protocol: str
+    settings: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Benchmark:
+    """Classifiers on one partition. All their predictions refer to that partition's problem.
+
+    Attributes:
+        protocol: Its label in the tables. With the data set's name, it is unique in a run.
+        partition: For a table of fold scores, its splits hold no rows.
+        classifiers: By their names on the leaderboard, in the order given.
+        cautions: Those about the data and the fits, which predictions alone would not raise.
+        swept: Whether the classifiers are candidates of a sweep, so that the best score is
+            flattered by selection.
+        unpaired: Whether it was kept apart from a benchmark of the same data and protocol,
+            because their splits or costs differ.
+    """
+
+    dataset: DatasetInfo
+    protocol: str
+    partition: Partition
+    classifiers: Mapping[str, ClassifierResult]
+    cautions: tuple[Caution, ...] = ()
+    swept: bool = False
+    unpaired: bool = False
+    sweep_point: SweepPoint | None = None
+
+    @classmethod
+    def from_fold_scores(
+        cls,
+        scores: Mapping[str, Floats],
+        splits: Iterable[tuple[int, int]],
+        *,
+        metric: str,
+        dataset: str,
+        protocol: str,
+        test_to_train: float,
+    ) -> Self:
+        """Make a benchmark from each classifier's score on each (repeat, fold) of `splits`."""
+        no_rows = np.empty(0, int)
+        partition = Partition(
+            problem=Problem(y_true=no_rows, classes=(), row_numbers=no_rows),
+            protocol=protocol,
+            description=protocol,
+            scheme="folds",
+            splits=tuple(Split(repeat=r, fold=f, test=no_rows, train_size=0) for r, f in splits),
+            design_ratio=test_to_train,
+        )
+        results = {
+            name: ClassifierResult(
+                info=ClassifierInfo(name=name),
+                predictions=Predictions(partition=partition, y_pred=None),
+                saved_scores={metric: SavedScores(by_split=by_split)},
+            )
+            for name, by_split in scores.items()
+        }
+        info = DatasetInfo(name=dataset, origin=dataset)
+        return cls(dataset=info, protocol=protocol, partition=partition, classifiers=results)
+
+    @property
+    def problem(self) -> Problem:
+        return self.partition.problem
+
+    @property
+    def has_predictions(self) -> bool:
+        """False for a table of fold scores."""
+        return len(self.problem) > 0
+
+    @property
+    def failures(self) -> tuple[FitFailure, ...]:
+        """Every failed fit, under its classifier's name on this leaderboard."""
+        return tuple(
+            replace(failure, classifier=name)
+            for name, result in self.classifiers.items()
+            for failure in result.failures
+        )
+
+    def status(self, classifier: str) -> Status:
+        """Say whether a classifier has predictions for every split, and if not, why not.
+
+        Only a complete classifier is ranked or tested. A failure on an auxiliary partition costs
+        the figures that need it, and leaves the status alone.
+        """
+        result = self.classifiers[classifier]
+        if result.n_failed_splits:
+            return "failed"
+        if len(result.predictions.partition.splits) < len(self.partition.splits):
+            return "stopped"
+        return "complete"
+
+    def select(
+        self,
+        *,
+        rows: Array | None = None,
+        splits: Iterable[int] | None = None,
+        classifiers: Collection[str] | None = None,
+    ) -> Self:
+        """Return a part of the benchmark, which keeps the whole design's test-to-train ratio.
+
+        Args:
+            rows: The rows to keep, as positions in the problem or as a mask over it. A split that
+                tests none of them is left out.
+            splits: The splits to keep, as positions in the partition.
+            classifiers: The names of the classifiers to keep.
+        """
+        results = {name: self.classifiers[name] for name in classifiers or ()}
+        part = self if classifiers is None else replace(self, classifiers=results)
+        if rows is None and splits is None:
+            return part
+        if not self.has_predictions:
+            raise HarnessError("a table of fold scores has no predictions to select from.")
+        wanted = np.zeros(len(self.problem), bool)
+        wanted[slice(None) if rows is None else rows] = True
+        chosen = self.partition.splits
+        if splits is not None:
+            chosen = tuple(chosen[position] for position in sorted(set(splits)))
+        partition = _select_rows(self.partition, chosen, wanted)
+        if not partition.splits:
+            raise HarnessError("none of the selected rows was tested in the selected splits.")
+        results = {
+            name: _select_result(result, partition, wanted)
+            for name, result in part.classifiers.items()
+        }
+        return replace(part, partition=partition, classifiers=results)
+
+
+def _select_rows(partition: Partition, splits: Iterable[Split], wanted: Array) -> Partition:
+    """Keep the wanted test rows of these splits. What each split trained on does not change."""
+    kept = []
+    for split in splits:
+        test = split.test[wanted[split.test]]
+        if len(test) == len(split.test):
+            kept.append(split)
+        elif len(test):
+            kept.append(replace(split, test=test, train=split.train_rows(len(wanted))))
+    return replace(partition, splits=tuple(kept), design_ratio=partition.test_to_train)
+
+
+def _select_result(
+    result: ClassifierResult, partition: Partition, wanted: Array
+) -> ClassifierResult:
+    """Scores that were computed on the whole benchmark do not hold for a part, and are dropped."""
+    keys = {split.key for split in partition.splits}
+    own = result.predictions.partition
+    predicted = _keys(own)
+    selected = partition.with_splits(s for s in partition.splits if s.key in predicted)
+    auxiliary = {}
+    for name, predictions in result.auxiliary.items():
+        whole = predictions.partition
+        splits = [split for split in whole.splits if name != TRAIN or split.key in keys]
+        if (part := _select_rows(whole, splits, wanted)).splits:
+            auxiliary[name] = predictions.take(part, _entries(whole, part, wanted))
+    return ClassifierResult(
+        info=result.info,
+        predictions=result.predictions.take(selected, _entries(own, selected, wanted)),
+        auxiliary=auxiliary,
+        fits=tuple(fit for fit in result.fits if (fit.repeat, fit.fold) in keys),
+        failures=tuple(f for f in result.failures if f.auxiliary or (f.repeat, f.fold) in keys),
+    )
+
+
+def _keys(partition: Partition) -> set[tuple[int, int]]:
+    return {split.key for split in partition.splits}
+
+
+def _entries(whole: Partition, part: Partition, wanted: Array) -> Ints:
+    """Find the test rows of a part among those of the whole partition."""
+    keys = _keys(part)
+    in_part = np.repeat(
+        np.array([split.key in keys for split in whole.splits], bool),
+        [len(split.test) for split in whole.splits],
+    )
+    return np.flatnonzero(in_part & wanted[whole.test_rows])

@@ -1,0 +1,216 @@
+"""Makes the fits of a study, batch by batch, and collects them into a benchmark."""
+
+import pickle
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from harness.benchmark import TRAIN, Benchmark, ClassifierResult, DatasetInfo, FitFailure, FitRecord
+from harness.cautions import Caution
+from harness.data.dataset import Dataset
+from harness.decisions import DecisionPolicy
+from harness.fitting.cache_key import CacheKey
+from harness.fitting.final_model import FinalModel
+from harness.fitting.job import FailedFit, Fit, FitJob
+from harness.fitting.runner import Runner
+from harness.fitting.schedule import Batch
+from harness.fitting.spec import ClassifierSpec
+from harness.options import Options
+from harness.partition import Partition, Split, resubstitution
+from harness.predictions import ModelOutput, Predictions
+
+
+class Fitter:
+    """The fits that one study has made so far.
+
+    Attributes:
+        counts: How many of them were `computed`, `reused` from the cache, and `failed`.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        partition: Partition,
+        specs: Mapping[str, ClassifierSpec],
+        options: Options,
+        runner: Runner,
+    ) -> None:
+        self.counts = {"computed": 0, "reused": 0, "failed": 0}
+        self._dataset, self._specs, self._runner = dataset, specs, runner
+        self._seed = options.seed
+        self._policy = DecisionPolicy.of(options.threshold, dataset.problem)
+        self._keys = {name: CacheKey.of(spec, dataset) for name, spec in specs.items()}
+        # Partitions are named as in a FitRequest, where None is the main one.
+        self._partitions: dict[str | None, Partition] = {None: partition}
+        self._fits: dict[tuple[str, str | None], dict[Split, Fit | FailedFit]] = defaultdict(dict)
+
+    def fit(self, batch: Batch) -> None:
+        """Make the fits of a batch. Those that an earlier batch made are not made again."""
+        partition_of: dict[FitJob, str | None] = {}
+        for request in batch:
+            splits = self._partitions.setdefault(request.auxiliary, request.partition).splits
+            # Jobs are listed split by split, so that a worker can share their preprocessing.
+            for split in splits if request.splits is None else [splits[i] for i in request.splits]:
+                for name in request.classifiers:
+                    if split not in self._fits[name, request.auxiliary]:
+                        job = replace(self._job(name, split), predict_train=request.predict_train)
+                        partition_of[job] = request.auxiliary
+        fits, n_reused = self._runner.run(self._dataset, list(partition_of), self._keys)
+        for job, fit in fits.items():
+            self._fits[job.classifier, partition_of[job]][job.split] = fit
+        n_failed = sum(isinstance(fit, FailedFit) for fit in fits.values())
+        self.counts["computed"] += len(fits) - n_reused - n_failed
+        self.counts["reused"] += n_reused
+        self.counts["failed"] += n_failed
+
+    def benchmark(self) -> Benchmark:
+        """Collect the fits so far."""
+        dataset, partition = self._dataset, self._partitions[None]
+        info = replace(
+            DatasetInfo.of(dataset.name, dataset.problem),
+            n_features=dataset.features.shape[1],
+            columns=dataset.roles,
+            fingerprint=dataset.fingerprint,
+            origin=dataset.origin,
+        )
+        warnings = [caution for name in self._specs for caution in self._warnings(name)]
+        return Benchmark(
+            dataset=info,
+            protocol=partition.protocol,
+            partition=partition,
+            classifiers={name: self._result(name) for name in self._specs},
+            cautions=(*dataset.cautions, *warnings),
+        )
+
+    def fit_final_models(self, classifiers: Sequence[str]) -> dict[str, FinalModel | FailedFit]:
+        """Refit these classifiers on every row, tuning and threshold included."""
+        if not classifiers:
+            return {}
+        dataset = self._dataset
+        (all_rows,) = resubstitution(dataset.problem).splits
+        untested = replace(all_rows, test=all_rows.test[:0])
+        jobs = [replace(self._job(name, untested), keep_model=True) for name in classifiers]
+        models: dict[str, FinalModel | FailedFit] = {}
+        for job, fit in self._runner.run(dataset, jobs, self._keys)[0].items():
+            if isinstance(fit, FailedFit):
+                self.counts["failed"] += 1
+                models[job.classifier] = fit
+                continue
+            preprocessor, model = pickle.loads(fit.pickled_model or b"")
+            takes_raw_columns = job.spec.preprocess is None and dataset.raw is not None
+            models[job.classifier] = FinalModel(
+                reader=None if takes_raw_columns else dataset.reader,
+                preprocessor=preprocessor,
+                model=model,
+                policy=self._policy,
+                threshold=self._threshold(fit),
+                classes=dataset.problem.classes,
+                labels=dataset.labels,
+                sources=self._keys[job.classifier].sources,
+            )
+        return models
+
+    @property
+    def library_versions(self) -> dict[str, str]:
+        """The version of each library that a classifier uses."""
+        return {name: v for key in self._keys.values() for name, v in key.sources.versions.items()}
+
+    @property
+    def uncacheable(self) -> list[str]:
+        """The classifiers whose fits are left out of the cache, though it is switched on."""
+        return [name for name, key in self._keys.items() if self._runner.cache and not key.digest]
+
+    def _job(self, classifier: str, split: Split) -> FitJob:
+        # The seed depends on nothing else that runs. LightGBM needs it to fit a signed integer.
+        seeds = np.random.SeedSequence([self._seed, split.repeat + 1, split.fold + 1])
+        return FitJob(
+            classifier=classifier,
+            spec=self._specs[classifier],
+            split=split,
+            seed=int(seeds.generate_state(1)[0] >> 1),
+            cross_validate=self._policy.is_tuned,
+            time_ordered=self._partitions[None].scheme == "forward",
+        )
+
+    def _threshold(self, fit: Fit) -> float | None:
+        return self._policy.choose_threshold(fit.cross_validated, self._dataset.problem.y_true)
+
+    def _result(self, classifier: str) -> ClassifierResult:
+        auxiliary, failures = {}, []
+        for name, partition in self._partitions.items():
+            made = self._fits[classifier, name]
+            ended = [(split, made[split]) for split in partition.splits if split in made]
+            failures += [
+                FitFailure(classifier, split.repeat, split.fold, fit.cause, name)
+                for split, fit in ended
+                if isinstance(fit, FailedFit)
+            ]
+            fits = {split: fit for split, fit in ended if isinstance(fit, Fit)}
+            thresholds = {split: self._threshold(fit) for split, fit in fits.items()}
+            test = [(split, fit.test, thresholds[split]) for split, fit in fits.items() if fit.test]
+            if name is not None:
+                if test:
+                    auxiliary[name] = self._decide(partition, test)
+                continue
+            predictions = self._decide(partition, test)
+            if train := [
+                (replace(split, test=fit.train.rows), fit.train, thresholds[split])
+                for split, fit in fits.items()
+                if fit.train
+            ]:
+                auxiliary[TRAIN] = self._decide(partition, train)
+            records = tuple(
+                FitRecord(
+                    repeat=split.repeat,
+                    fold=split.fold,
+                    seconds=fit.seconds,
+                    threshold=thresholds[split],
+                    best_params=fit.best_params,
+                )
+                for split, fit in fits.items()
+            )
+        return ClassifierResult(
+            info=self._specs[classifier].describe(classifier),
+            predictions=predictions,
+            auxiliary=auxiliary,
+            fits=records,
+            failures=tuple(failures),
+        )
+
+    def _decide(
+        self, partition: Partition, outputs: Sequence[tuple[Split, ModelOutput, float | None]]
+    ) -> Predictions:
+        """Apply each split's threshold to its output, and concatenate the splits."""
+        splits = tuple(split for split, _, _ in outputs)
+        if splits != partition.splits:
+            partition = partition.with_splits(splits)
+        if not outputs:
+            return Predictions(partition=partition, y_pred=None)
+        policy, joined = self._policy, ModelOutput.concatenate([out for _, out, _ in outputs])
+        thresholds = [threshold for _, _, threshold in outputs if threshold is not None]
+        median = float(np.quantile(thresholds, 0.5, method="lower")) if thresholds else None
+        return Predictions(
+            partition=partition,
+            y_pred=np.concatenate([policy.decide(out, threshold) for _, out, threshold in outputs]),
+            y_score=joined.y_score,
+            probabilistic=joined.probabilistic,
+            rule=policy.rule_for(joined),
+            threshold=policy.effective_threshold(joined, median),
+        )
+
+    def _warnings(self, classifier: str) -> Iterator[Caution]:
+        """Count an estimator's warnings. Those that differ only in a number count as one."""
+        fits = [fit for name in self._partitions for fit in self._fits[classifier, name].values()]
+        examples: dict[str, str] = {}
+        counts: Counter[str] = Counter()
+        for fit in fits:
+            if isinstance(fit, Fit):
+                by_pattern = {re.sub(r"[\d.]+", "", text): text for text in fit.warnings}
+                counts.update(by_pattern.keys())
+                examples = by_pattern | examples
+        for pattern, count in counts.items():
+            message = f"{classifier} warned in {count} of {len(fits)} fits: {examples[pattern]}"
+            yield Caution("estimator_warning", message)

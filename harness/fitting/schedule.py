@@ -1,0 +1,59 @@
+"""The schedule of a study: which classifiers are fitted on which splits, in which batches."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from harness.benchmark import Benchmark
+from harness.fitting.job import TrainRows
+from harness.partition import Partition
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FitRequest:
+    """A request to fit some classifiers on some splits of one partition.
+
+    Attributes:
+        auxiliary: The name of the partition if it is an auxiliary one. None for the main one.
+        splits: Positions in the partition. None means all of its splits.
+        predict_train: Which training rows each model also predicts.
+    """
+
+    partition: Partition
+    classifiers: Sequence[str]
+    auxiliary: str | None = None
+    splits: Sequence[int] | None = None
+    predict_train: TrainRows = "none"
+
+
+Batch = Sequence[FitRequest]
+"""Requests whose fits do not depend on each other, and so share one queue."""
+
+Schedule = Callable[[Sequence[FitRequest], Callable[[], Benchmark]], Iterable[Batch]]
+"""Decides how a study's requests are fitted.
+
+It is given the requests that would make every classifier complete, and a function that returns
+the benchmark so far. Each batch that it yields is fitted before it is asked for the next. A
+classifier that it does not fit on every split of the main partition has the status `stopped`.
+"""
+
+
+def list_requests(
+    partition: Partition,
+    auxiliary: Mapping[str, Partition],
+    classifiers: Sequence[str],
+    predict_train: TrainRows,
+) -> list[FitRequest]:
+    """Return the requests of a whole study: the main partition's, then each auxiliary one's."""
+    main = FitRequest(partition=partition, classifiers=classifiers, predict_train=predict_train)
+    others = (
+        FitRequest(partition=other, classifiers=classifiers, auxiliary=name)
+        for name, other in auxiliary.items()
+    )
+    return [main, *others]
+
+
+def fit_everything(
+    requests: Sequence[FitRequest], benchmark_so_far: Callable[[], Benchmark]
+) -> Iterator[Batch]:
+    """The default schedule, which makes all fits in one batch."""
+    yield requests

@@ -1,0 +1,116 @@
+"""The fits that the statistics need beyond the main partition, and the figures made from them.
+
+This package never fits. It says what it needs here, a study schedules it, and the predictions
+come back in `ClassifierResult.auxiliary`.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from harness.benchmark import TRAIN, ClassifierResult
+from harness.inference.intervals import INTERVAL_METHODS
+from harness.inference.paired_tests import PAIRED_TESTS
+from harness.inference.point632 import b632, b632plus, no_information_loss
+from harness.metrics.inputs import MetricInput
+from harness.metrics.metric import Metric, defined_mean
+from harness.metrics.rowwise import ACCURACY
+from harness.options import Options
+from harness.partition import Partition, resubstitution
+
+REFIT = "refit"
+"""The auxiliary partition that trains one model on all rows and tests it on the same rows."""
+
+
+def auxiliary_partitions(partition: Partition, options: Options) -> dict[str, Partition]:
+    """Return, by name, the further partitions that a study must fit for these options."""
+    needed = {REFIT: resubstitution(partition.problem)} if _is_bootstrap(partition) else {}
+    for method in (INTERVAL_METHODS.get(options.interval), PAIRED_TESTS.get(options.compare.test)):
+        if method is not None:
+            needed |= method.auxiliary_partitions(partition, options)
+    return needed
+
+
+def needs_all_training_rows(partition: Partition) -> bool:
+    """Whether each model must also predict every row that it was trained on."""
+    return _is_bootstrap(partition)
+
+
+def _is_bootstrap(partition: Partition) -> bool:
+    return partition.protocol == "bootstrap"
+
+
+def train_accuracies(result: ClassifierResult) -> dict[tuple[int, int], float]:
+    """Return each split's accuracy on its training rows, by repeat and fold."""
+    if (train := result.auxiliary.get(TRAIN)) is None:
+        return {}
+    splits = zip(train.partition.splits, MetricInput.of(train).splits, strict=True)
+    return {split.key: float(ACCURACY.value(inputs)) for split, inputs in splits}
+
+
+def train_scores(result: ClassifierResult, metrics: Sequence[Metric]) -> dict[str, float]:
+    """Return each metric's mean over the splits' training rows, where those were predicted."""
+    if not metrics or (train := result.auxiliary.get(TRAIN)) is None:
+        return {}
+    splits = MetricInput.of(train).splits
+    return {metric.name: _mean(metric, splits) for metric in _usable(metrics, result)}
+
+
+def point632_scores(
+    result: ClassifierResult, metrics: Sequence[Metric]
+) -> Iterator[tuple[str, dict[str, float]]]:
+    """Yield each metric's name with its .632 estimates, if the splits were bootstraps."""
+    train = result.auxiliary.get(TRAIN)
+    if not metrics or train is None or not _is_bootstrap(train.partition):
+        return
+    keys = [split.key for split in result.predictions.partition.splits]
+    out_of_bag = dict(zip(keys, MetricInput.of(result.predictions).splits, strict=True))
+    # A bootstrap's training and test rows together are all the rows.
+    all_rows = {
+        split.key: _concatenate(out_of_bag[split.key], in_bag)
+        for split, in_bag in zip(train.partition.splits, MetricInput.of(train).splits, strict=True)
+    }
+    refit = MetricInput.of(result.auxiliary[REFIT]) if REFIT in result.auxiliary else None
+    for metric in _usable(metrics, result):
+        scores = {key: float(metric.value(inputs)) for key, inputs in out_of_bag.items()}
+        by_split = [b632(scores[key], float(metric.value(rows))) for key, rows in all_rows.items()]
+        figures = {"b632": float(defined_mean(np.array(by_split)))}
+        if refit is not None:
+            mean, apparent = float(defined_mean(np.array([*scores.values()]))), metric.value(refit)
+            figures["b632_efron"] = b632(mean, float(apparent))
+            figures["b632plus"] = _b632plus(metric, mean, float(apparent), refit, train.partition)
+        yield metric.name, figures
+
+
+def _b632plus(
+    metric: Metric, out_of_bag: float, apparent: float, refit: MetricInput, partition: Partition
+) -> float:
+    """The .632+ estimate is defined for a loss with a no-information rate, and for accuracy."""
+    if metric.name not in ("accuracy", "error_rate", "cost"):
+        return math.nan
+    costs = partition.problem.costs if metric.name == "cost" else None
+    chance = no_information_loss(refit.y_true, refit.require_y_pred(), costs)
+    if metric.name == "accuracy":
+        return 1 - b632plus(1 - out_of_bag, 1 - apparent, chance)
+    return b632plus(out_of_bag, apparent, chance)
+
+
+def _usable(metrics: Sequence[Metric], result: ClassifierResult) -> list[Metric]:
+    return [m for m in metrics if m.has_function and not m.missing_input(result.predictions)]
+
+
+def _mean(metric: Metric, splits: Sequence[MetricInput]) -> float:
+    return float(defined_mean(np.array([metric.value(split) for split in splits])))
+
+
+def _concatenate(first: MetricInput, second: MetricInput) -> MetricInput:
+    has_scores = first.y_score is not None and second.y_score is not None
+    return MetricInput(
+        y_true=np.concatenate([first.y_true, second.y_true]),
+        n_classes=first.n_classes,
+        y_pred=np.concatenate([first.require_y_pred(), second.require_y_pred()]),
+        y_score=np.concatenate([first.require_y_score(), second.require_y_score()])
+        if has_scores
+        else None,
+    )

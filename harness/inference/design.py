@@ -1,0 +1,110 @@
+"""The sampling design: which test rows are independent of each other, and how they were reused."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from harness.arrays import Floats, Ints
+from harness.inference.variance import CAP, THRESHOLD_SENSITIVE_CAP, decompose_variance
+from harness.partition import Partition
+
+FORWARD_INFLATION = 1.5
+_WEIGHTS_AT_ONCE = 10_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class SamplingDesign:
+    """Turns one value per test row into the variance of their mean, and draws bootstrap resamples.
+
+    The sampling unit is the group where rows have groups, and otherwise the row. Nothing here
+    depends on rows that are never tested, which a file of predictions does not hold.
+    """
+
+    partition: Partition
+    seed: int
+
+    @cached_property
+    def units(self) -> Ints:
+        """The unit of each entry of `partition.test_rows`, numbered from 0 in row order."""
+        partition = self.partition
+        rows, numbers = partition.distinct_test_rows, np.zeros(len(partition.problem), int)
+        if self.is_grouped:
+            numbers[rows] = pd.factorize(partition.problem.units[rows])[0]
+        else:
+            numbers[rows] = np.arange(len(rows))
+        return numbers[partition.test_rows]
+
+    @cached_property
+    def n_units(self) -> int:
+        return int(self.units.max()) + 1
+
+    @property
+    def n_rows(self) -> int:
+        """How many rows are tested at least once."""
+        return len(self.partition.distinct_test_rows)
+
+    @property
+    def is_grouped(self) -> bool:
+        return self.partition.problem.groups is not None
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether one model was tested on rows that are independent of each other."""
+        return self.partition.scheme == "single" and not self.is_grouped
+
+    @property
+    def df(self) -> float:
+        """The degrees of freedom of Student's t, which are limited by groups and time blocks."""
+        df = self.n_units - 1 if self.is_grouped else math.inf
+        n_splits = len(self.partition.splits)
+        return min(df, n_splits - 1) if self.partition.scheme == "forward" and n_splits > 1 else df
+
+    def variance(self, influence: Floats, by_split: Floats, threshold_sensitive: bool) -> float:
+        """Estimate a metric's variance from each test row's influence and each split's score."""
+        if self.is_independent:
+            return float(influence.var()) / len(influence)
+        units = self.units
+        if self.is_grouped:
+            pair_of_row, units = self._repeat_unit_pairs
+            influence = np.bincount(pair_of_row, weights=influence) * len(units) / len(pair_of_row)
+        train_to_test = 1 / self.partition.test_to_train
+        parts = decompose_variance(influence, units, train_to_test, threshold_sensitive)
+        if self.partition.scheme in ("single", "forward"):
+            return self.inflate(parts.between / parts.n, by_split, threshold_sensitive)
+        return parts.variance
+
+    def inflate(self, fixed_model: float, by_split: Floats, threshold_sensitive: bool) -> float:
+        """Turn the variance that one fixed model would show into that of the protocol."""
+        if self.partition.scheme == "single":
+            n = self.n_units
+            return fixed_model * n / (n - 1) if self.is_grouped else fixed_model
+        if self.partition.scheme == "forward":
+            blocks = by_split[~np.isnan(by_split)]
+            drift = float(blocks.var(ddof=1)) / len(blocks) if len(blocks) > 1 else 0.0
+            return FORWARD_INFLATION * max(drift, fixed_model)
+        return (THRESHOLD_SENSITIVE_CAP if threshold_sensitive else CAP) * fixed_model
+
+    @cached_property
+    def _repeat_unit_pairs(self) -> tuple[Ints, Ints]:
+        """Number the (repeat, unit) pairs. Return each test row's pair, and each pair's unit."""
+        sizes = [rows.stop - rows.start for rows in self.partition.repeat_slices]
+        repeat = np.repeat(np.arange(len(sizes)), sizes)
+        pair_of_row, pairs = pd.factorize(repeat * self.n_units + self.units)
+        return pair_of_row, pairs % self.n_units
+
+    def resamples(self, n_resamples: int) -> Iterator[Floats]:
+        """Yield row weights for bootstraps of the units, one line per resample, in chunks.
+
+        They are the same for every classifier, so that differences are paired.
+        """
+        random, n = np.random.default_rng([self.seed, n_resamples]), self.n_units
+        chunk = max(1, _WEIGHTS_AT_ONCE // (len(self.units) * len(self.partition.problem.classes)))
+        for start in range(0, n_resamples, chunk):
+            n_lines = min(chunk, n_resamples - start)
+            drawn = random.integers(n, size=(n_lines, n)) + n * np.arange(n_lines)[:, None]
+            counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+            yield counts.astype(float)[:, self.units]

@@ -1,0 +1,63 @@
+"""Confidence intervals as formulas: numbers in, bounds out."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from harness.arrays import Floats
+from harness.errors import HarnessError
+from harness.inference.distributions import critical_value
+from harness.options.parsing import require
+
+
+class Interval(NamedTuple):
+    """The bounds of a confidence interval."""
+
+    low: float
+    high: float
+
+
+def wilson(proportion: float, n: float, *, level: float = 0.95, df: float = math.inf) -> Interval:
+    """Wilson's score interval for a proportion of `n` independent trials.
+
+    With `df`, Student's t stands in for the normal distribution.
+
+    >>> [round(bound, 6) for bound in wilson(0.8, 100)]
+    [0.711171, 0.866633]
+    """
+    require(0 <= proportion <= 1, "proportion", proportion, "a share from 0 to 1")
+    require(n > 0, "n", n, "the number of trials")
+    z = critical_value(level, df)
+    centre = 2 * n * proportion + z**2
+    half = z * math.sqrt(z**2 + 4 * n * proportion * (1 - proportion))
+    low, high = ((centre + side) / (2 * (n + z**2)) for side in (-half, half))
+    return Interval(min(max(low, 0.0), proportion), max(min(high, 1.0), proportion))
+
+
+def t_interval(scores: ArrayLike, *, level: float = 0.95, test_to_train: float = 0.0) -> Interval:
+    """Student's interval for the mean of per-split scores.
+
+    It takes splits to be independent, which folds are not. `test_to_train`, the size of a test
+    set over that of a training set, adds Nadeau and Bengio's correction for that.
+    """
+    values = as_split_scores(scores)
+    half = critical_value(level, len(values) - 1) * standard_error(values, test_to_train)
+    return Interval(float(values.mean() - half), float(values.mean() + half))
+
+
+def as_split_scores(scores: ArrayLike) -> Floats:
+    """Return the scores as an array, and refuse them if they have no variance to estimate."""
+    values = np.asarray(scores, dtype=float).ravel()
+    if len(values) < 2 or not np.isfinite(values).all():
+        raise HarnessError("these scores have no spread to measure.", "Give two or more numbers.")
+    return values
+
+
+def standard_error(values: Floats, test_to_train: float) -> float:
+    """Return the standard error of a mean over splits, or 0 if only rounding makes them vary."""
+    require(test_to_train >= 0, "test_to_train", test_to_train, "a ratio like 1/9 for 10 folds")
+    if np.ptp(values) < 1e-12 * max(1.0, np.abs(values).max()):
+        return 0.0
+    return math.sqrt((1 / len(values) + test_to_train) * values.var(ddof=1))

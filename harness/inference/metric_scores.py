@@ -1,0 +1,193 @@
+"""A metric's scores for one classifier or a pair, in every form that intervals and tests read."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from harness.arrays import Floats
+from harness.benchmark import ClassifierResult, SavedScores
+from harness.errors import HarnessError
+from harness.inference.design import SamplingDesign
+from harness.metrics.inputs import MetricInput
+from harness.metrics.metric import Metric, defined_mean
+from harness.partition import Partition
+
+N_RESAMPLES = 2000
+N_RESAMPLES_OF_CUSTOM_METRIC = 200
+"""A user's function is called once for each resample and repeat, so it gets fewer of them."""
+
+
+@dataclass(frozen=True, eq=False)
+class MetricScores:
+    """One metric on one classifier's predictions. Each form is computed when it is first read.
+
+    If the classifier has `SavedScores` for the metric, those are read instead.
+    """
+
+    metric: Metric
+    result: ClassifierResult
+    inputs: MetricInput
+    design: SamplingDesign
+
+    @property
+    def partition(self) -> Partition:
+        return self.design.partition
+
+    @property
+    def has_predictions(self) -> bool:
+        """False for a table of fold scores, which has only `by_split` and `value`."""
+        return len(self.partition.problem) > 0
+
+    @property
+    def saved(self) -> SavedScores | None:
+        return self.result.saved_scores.get(self.metric.name)
+
+    @cached_property
+    def missing_input(self) -> str:
+        """Why the classifier cannot be scored on this metric, or an empty string if it can."""
+        if not self.has_predictions:
+            return ""
+        missing = self.metric.missing_input(self.result.predictions)
+        if not missing and not self.metric.has_function and self.saved is None:
+            return "its function cannot be imported"
+        return missing
+
+    @cached_property
+    def by_split(self) -> Floats:
+        """The score on each split, or NaN where it is undefined."""
+        one_row_each = self.partition.scheme == "loo" and not self.design.is_grouped
+        if self.missing_input or (one_row_each and not self.metric.per_row):
+            return np.full(len(self.partition.splits), np.nan)
+        if self.saved:
+            return self.saved.by_split
+        return np.array([self.metric.value(split) for split in self.inputs.splits])
+
+    @cached_property
+    def by_repeat(self) -> Floats | None:
+        """The score on the pooled folds of each repeat. None if splits are scored one by one."""
+        one_split_each = len(self.partition.repeat_slices) == len(self.partition.splits)
+        if self.missing_input or one_split_each or not self.metric.pooled:
+            return None
+        if self.saved:
+            return self.saved.by_repeat
+        return np.array([self.metric.value(repeat) for repeat in self.inputs.repeats])
+
+    @property
+    def averaged(self) -> Floats:
+        """The scores that the estimate is the mean of."""
+        return self.by_split if self.by_repeat is None else self.by_repeat
+
+    @cached_property
+    def value(self) -> float:
+        """The estimate."""
+        return float(defined_mean(self.averaged))
+
+    @cached_property
+    def influence(self) -> Floats | None:
+        """Each test row's influence on the estimate, if the metric declares how to find it."""
+        return self.metric.influence(self.inputs) if self.metric.influence else None
+
+    def reweighted(self, weights: Floats) -> Floats:
+        """Return the estimate under each line of row weights."""
+        inputs = replace(self.inputs, weights=weights)
+        slices = inputs.repeat_slices if self.metric.pooled else inputs.split_slices
+        return defined_mean(np.array([self.metric.value(inputs.take(rows)) for rows in slices]))
+
+    @cached_property
+    def replicates(self) -> Floats:
+        """The estimate on bootstrap resamples of the units, which are shared by all classifiers."""
+        if self.saved and self.saved.replicates is not None:
+            return self.saved.replicates
+        n_resamples = N_RESAMPLES if self.metric.influence else N_RESAMPLES_OF_CUSTOM_METRIC
+        return np.concatenate(list(map(self.reweighted, self.design.resamples(n_resamples))))
+
+    def variance(self, minus: "MetricScores | None" = None) -> float:
+        """Return the row-level variance of the estimate, or of its difference from another."""
+        sensitive, by_split = self.metric.threshold_sensitive, np.empty(0)
+        if self.partition.scheme == "forward":  # No other scheme reads the scores by split.
+            by_split = self.by_split if minus is None else self.by_split - minus.by_split
+        if self.influence is None:
+            replicates = self.replicates if minus is None else self.replicates - minus.replicates
+            return self.design.inflate(bootstrap_variance(replicates), by_split, sensitive)
+        influence = self.influence if minus is None else self.influence - minus.influence
+        return self.design.variance(influence, by_split, sensitive)
+
+    @cached_property
+    def resolution(self) -> float:
+        """How far one unit can move the metric. No standard error is allowed to be smaller."""
+        low, high = self.metric.bounds
+        if self.metric.max_row_loss:
+            return self.metric.max_row_loss(self.inputs) / self.design.n_units
+        return (high - low if math.isfinite(high - low) else 1.0) / self.design.n_units
+
+
+def make_scorer(
+    result: ClassifierResult, design: SamplingDesign
+) -> Callable[[Metric], MetricScores]:
+    """Return a function that scores a classifier on any metric. The metrics share their work.
+
+    `design` is that of the whole partition. A classifier that lacks some splits gets its own.
+    """
+    partition = result.predictions.partition
+    if len(partition.splits) != len(design.partition.splits):
+        design = SamplingDesign(partition, design.seed)
+    inputs = MetricInput.of(result.predictions)
+    return lambda metric: MetricScores(metric, result, inputs, design)
+
+
+def bootstrap_variance(replicates: Floats) -> float:
+    """Return the variance of the replicates that are defined."""
+    defined = replicates[~np.isnan(replicates)]
+    return float(defined.var(ddof=1)) if len(defined) > 1 else math.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """Two classifiers' scores on one metric. They share one design, so their order is free."""
+
+    a: MetricScores
+    b: MetricScores
+
+    def __post_init__(self) -> None:
+        if self.a.design is not self.b.design:
+            raise HarnessError(
+                "these predictions were made on different splits, so they cannot be paired.",
+                "Run both on the same rows, protocol and seed.",
+            )
+
+    @property
+    def metric(self) -> Metric:
+        return self.a.metric
+
+    @property
+    def design(self) -> SamplingDesign:
+        return self.a.design
+
+    @property
+    def difference(self) -> float:
+        """The estimate of a minus that of b."""
+        return self.a.value - self.b.value
+
+    @cached_property
+    def identical(self) -> bool:
+        """Whether the two agree in everything that the metric reads."""
+        a, b = self.a.inputs, self.b.inputs
+        if not self.a.has_predictions:
+            return bool(np.array_equal(self.a.by_split, self.b.by_split, equal_nan=True))
+        if self.metric.needs == "decisions":
+            return bool(np.array_equal(a.require_y_pred(), b.require_y_pred()))
+        return bool(np.array_equal(a.require_y_score(), b.require_y_score()))
+
+    @cached_property
+    def by_split(self) -> tuple[Floats, Floats]:
+        """The scores of a and of b, on the splits where both are defined."""
+        both = ~np.isnan(self.a.by_split - self.b.by_split)
+        return self.a.by_split[both], self.b.by_split[both]
+
+    @property
+    def has_unmatched_splits(self) -> bool:
+        """Whether some split has a score for only one of the two."""
+        return bool((np.isnan(self.a.by_split) != np.isnan(self.b.by_split)).any())

@@ -1,0 +1,357 @@
+"""Benchmarks as Parquet files, and back.
+
+predictions.parquet can be scored without the other files, because its metadata describes each
+benchmark. records.parquet and splits.parquet add the rows that were only trained on, and
+auxiliary.parquet the predictions for training rows and auxiliary partitions.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from harness.arrays import Ints
+from harness.benchmark import Benchmark, ClassifierResult, DatasetInfo, FitFailure, SweepPoint
+from harness.cautions import Caution
+from harness.errors import HarnessError
+from harness.partition import Partition, Split
+from harness.predictions import DecisionRule, Predictions
+from harness.problem import Problem
+from harness.results import descriptions, migration
+from harness.results.descriptions import Json
+
+FORMAT = 1
+"""The format of a run's folder. Keys, columns and files may be added without changing it."""
+
+PARQUET_FILES = ("predictions.parquet", "splits.parquet", "records.parquet", "auxiliary.parquet")
+_METADATA_KEY = "harness"
+
+_Columns = dict[str, Any]
+
+
+def require_known_format(found: int, place: object) -> None:
+    """Refuse what a later release wrote in a format that this one does not know."""
+    if found > FORMAT:
+        raise HarnessError(f"{place} has format {found}, from a later harness.", "Upgrade harness.")
+
+
+def write_benchmarks(benchmarks: Sequence[Benchmark], config: Json, folder: Path) -> list[Json]:
+    """Write the Parquet files, and return the description of each benchmark."""
+    metadata = _metadata(benchmarks, config)
+    predictions = _stack(benchmarks, _prediction_columns)
+    tables = {
+        "predictions": predictions.replace_schema_metadata({_METADATA_KEY: json.dumps(metadata)}),
+        "splits": splits_table(benchmarks),
+        "records": _stack(benchmarks, _row_columns),
+    }
+    if (auxiliary := _stack(benchmarks, _auxiliary_columns)).num_rows:
+        described = json.dumps([_describe_auxiliary(benchmark) for benchmark in benchmarks])
+        tables["auxiliary"] = auxiliary.replace_schema_metadata({_METADATA_KEY: described})
+    for name, table in tables.items():
+        # Dictionaries shrink columns of repeated values, and only slow down the others.
+        repeating = [key for key in table.column_names if not key.startswith(("score_", "row"))]
+        path = folder / f"{name}.parquet"
+        pq.write_table(table, path, use_dictionary=repeating, write_statistics=False)
+    return list(metadata["panels"])
+
+
+def predictions_frame(benchmarks: Sequence[Benchmark], config: Json) -> pd.DataFrame:
+    """Return the content of predictions.parquet, with its metadata in the frame's `attrs`."""
+    frame = _stack(benchmarks, _prediction_columns).to_pandas()
+    frame.attrs = {_METADATA_KEY: json.dumps(_metadata(benchmarks, config))}
+    return frame
+
+
+def splits_table(benchmarks: Sequence[Benchmark]) -> pa.Table:
+    """Return the content of splits.parquet."""
+    return _stack(benchmarks, _split_columns)
+
+
+def _metadata(benchmarks: Sequence[Benchmark], config: Json) -> Json:
+    described = [descriptions.describe_benchmark(one) for one in benchmarks if one.has_predictions]
+    return {"format": FORMAT, "config": config, "panels": described}
+
+
+def _describe_auxiliary(benchmark: Benchmark) -> Json:
+    return {
+        classifier: {
+            name: descriptions.describe_partition(predictions.partition)
+            | descriptions.describe_predictions(predictions)
+            for name, predictions in result.auxiliary.items()
+        }
+        for classifier, result in benchmark.classifiers.items()
+    }
+
+
+def _stack(
+    benchmarks: Sequence[Benchmark], parts_of: Callable[[Benchmark], Iterator[_Columns]]
+) -> pa.Table:
+    """Join the parts of every benchmark. With several, two more columns tell them apart."""
+    tables = []
+    for benchmark in benchmarks:
+        for columns in parts_of(benchmark) if benchmark.has_predictions else ():
+            if len(benchmarks) > 1:
+                place = {"dataset": benchmark.dataset.name, "protocol": benchmark.protocol}
+                columns |= {
+                    key: pa.repeat(text, len(columns["row"])) for key, text in place.items()
+                }
+            tables.append(pa.table(columns))
+    return pa.concat_tables(tables, promote_options="default") if tables else pa.table({})
+
+
+def _row_columns(benchmark: Benchmark) -> Iterator[_Columns]:
+    problem = benchmark.problem
+    y_true = _label_columns("truth", problem, problem.y_true)
+    yield {"row": problem.row_numbers, **y_true, **_group_column(problem, np.arange(len(problem)))}
+
+
+def _split_columns(benchmark: Benchmark) -> Iterator[_Columns]:
+    problem, partition = benchmark.problem, benchmark.partition
+    sides = [
+        (split.train_rows(len(problem)) if split.train_size else split.test[:0], split.test)
+        for split in partition.splits
+    ]
+    sizes = np.array([[len(side) for side in pair] for pair in sides])
+    role = np.repeat(np.tile(np.array([0, 1], np.int8), len(sides)), sizes.ravel())
+    yield _split_key_columns(partition, sizes.sum(axis=1)) | {
+        "row": np.concatenate([problem.row_numbers[side] for pair in sides for side in pair]),
+        "role": pa.array(["train", "test"], pa.large_string()).take(role),
+    }
+
+
+def _prediction_columns(benchmark: Benchmark) -> Iterator[_Columns]:
+    for name, result in benchmark.classifiers.items():
+        if result.predictions.partition.splits:
+            yield _columns_of(name, result.predictions)
+
+
+def _auxiliary_columns(benchmark: Benchmark) -> Iterator[_Columns]:
+    for classifier, result in benchmark.classifiers.items():
+        for name, predictions in result.auxiliary.items():
+            columns = _columns_of(classifier, predictions)
+            yield {"auxiliary": pa.repeat(name, len(columns["row"])), **columns}
+
+
+def _columns_of(classifier: str, predictions: Predictions) -> _Columns:
+    partition = predictions.partition
+    problem, rows = partition.problem, partition.test_rows
+    columns = {"classifier": pa.repeat(classifier, len(rows))}
+    columns |= _split_key_columns(partition, [len(split.test) for split in partition.splits])
+    columns["row"] = problem.row_numbers[rows]
+    columns |= _label_columns("truth", problem, predictions.y_true)
+    if predictions.y_pred is not None:
+        columns |= _label_columns("prediction", problem, predictions.y_pred)
+    if predictions.y_score is not None:
+        columns |= zip((f"score_{c}" for c in problem.classes), predictions.y_score.T, strict=True)
+    return columns | _group_column(problem, rows)
+
+
+def _split_key_columns(partition: Partition, sizes: Sequence[int]) -> _Columns:
+    repeats, folds = np.array([split.key for split in partition.splits], np.int32).T
+    return {"repeat": np.repeat(repeats, sizes), "fold": np.repeat(folds, sizes)}
+
+
+def _label_columns(column: str, problem: Problem, codes: Ints) -> _Columns:
+    if problem.multilabel:
+        names = (f"{column}_{label}" for label in problem.classes)
+        return {name: codes[:, index].astype(np.int8) for index, name in enumerate(names)}
+    return {column: pa.array(problem.classes).take(codes)}
+
+
+def _group_column(problem: Problem, rows: Ints) -> _Columns:
+    if problem.groups is None:
+        return {}
+    return {"group": pa.array(problem.groups, pa.string()).take(rows)}
+
+
+def read_metadata(source: Path | pd.DataFrame) -> Json | None:
+    """Return the metadata of a run's own predictions, or None for any other file or frame."""
+    if isinstance(source, pd.DataFrame):
+        text = source.attrs.get(_METADATA_KEY)
+    else:
+        try:
+            text = (pq.read_schema(source).metadata or {}).get(_METADATA_KEY.encode())
+        except (OSError, pa.ArrowException):
+            return None  # If it is not Parquet, the readers of other predictions will say so.
+    return json.loads(text) if text else None
+
+
+def read_benchmarks(folder: Path, complete: Callable[[Json], Json]) -> list[Benchmark]:
+    """Read the benchmarks of a run's folder, without their fit records.
+
+    `complete` adds to a description whatever an earlier release kept elsewhere in the folder.
+    """
+    predictions, splits, rows = (pd.read_parquet(folder / name) for name in PARQUET_FILES[:3])
+    metadata = read_metadata(folder / "predictions.parquet") or {}
+    benchmarks = []
+    for stored in migration.upgrade_metadata(metadata)["panels"]:
+        about = complete(stored)
+        problem = _read_problem(about, _rows_of(rows, about))
+        partition = _read_partition(about, problem, _rows_of(splits, about))
+        benchmarks.append(_read_benchmark(about, partition, _rows_of(predictions, about)))
+    if (path := folder / "auxiliary.parquet").exists():
+        frame, described = pd.read_parquet(path), read_metadata(path) or ()
+        pairs = zip(benchmarks, described, strict=True)
+        benchmarks = [_with_auxiliary(benchmark, about, frame) for benchmark, about in pairs]
+    return benchmarks
+
+
+def read_own_predictions(frame: pd.DataFrame, metadata: Json) -> list[Benchmark]:
+    """Rebuild benchmarks from a run's predictions alone.
+
+    The user may have filtered or edited the frame. Scores that the run saved are then dropped,
+    and the data set is described by the rows that are left.
+    """
+    benchmarks = []
+    for about in migration.upgrade_metadata(metadata)["panels"]:
+        rows = _rows_of(frame, about)
+        partition = _read_partition(about, _read_problem(about, rows), rows)
+        benchmark = _read_benchmark(about, partition, rows)
+        edited = any(
+            descriptions.digest_predictions(result.predictions)
+            != about["classifiers"][name]["digest"]
+            for name, result in benchmark.classifiers.items()
+            if result.predictions.partition.splits
+        )
+        if edited:
+            partition = replace(partition, design_ratio=about["test_to_train"])
+            benchmark = _read_benchmark(about, partition, rows)
+        results = {
+            name: replace(result, auxiliary_scores={}, saved_scores={}) if edited else result
+            for name, result in benchmark.classifiers.items()
+            if result.predictions.partition.splits or result.failures
+        }
+        dataset = (
+            DatasetInfo.of(about["dataset"], partition.problem) if edited else benchmark.dataset
+        )
+        benchmarks.append(replace(benchmark, dataset=dataset, classifiers=results))
+    return benchmarks
+
+
+def _rows_of(frame: pd.DataFrame, about: Mapping[str, Any]) -> pd.DataFrame:
+    """Return the rows of the benchmark that `about` describes."""
+    if "dataset" not in frame:
+        return frame
+    return frame[(frame.dataset == about["dataset"]) & (frame.protocol == about["protocol"])]
+
+
+def _read_problem(about: Json, rows: pd.DataFrame) -> Problem:
+    rows = rows.drop_duplicates("row").sort_values("row")
+    return Problem(
+        y_true=_read_labels(rows, "truth", about["classes"], about["multilabel"]),
+        classes=tuple(about["classes"]),
+        row_numbers=rows.row.to_numpy(dtype=int),
+        positive=about["positive"],
+        groups=rows.group.to_numpy(dtype=object) if about["grouped"] else None,
+        costs=None if about["costs"] is None else np.array(about["costs"], dtype=float),
+    )
+
+
+def _read_partition(about: Json, problem: Problem, rows: pd.DataFrame) -> Partition:
+    """Rebuild a partition. Without a column `role`, all rows are test rows."""
+    positions = np.searchsorted(problem.row_numbers, rows.row.to_numpy())
+    is_test = (rows.role == "test").to_numpy() if "role" in rows else np.ones(len(rows), bool)
+    members = rows.groupby(["repeat", "fold"]).indices
+    splits = tuple(
+        Split(
+            repeat=repeat,
+            fold=fold,
+            test=np.unique(positions[own[is_test[own]]]),
+            train=positions[own[~is_test[own]]],
+            train_size=train_size,
+        )
+        for repeat, fold, train_size in about["splits"]
+        if (own := members.get((repeat, fold))) is not None
+    )
+    return Partition(
+        problem=problem,
+        protocol=about["recipe"],
+        description=about["description"],
+        scheme=about["scheme"],
+        splits=splits,
+        design_ratio=about["design_ratio"],
+    )
+
+
+def _read_benchmark(about: Json, partition: Partition, rows: pd.DataFrame) -> Benchmark:
+    members = rows.groupby("classifier").indices if len(rows) else {}
+    if unknown := set(members) - set(about["classifiers"]):
+        raise ValueError(f"it did not hold the classifier {min(unknown)}")
+    failures = [FitFailure(**failure) for failure in about["failures"]]
+    results = {}
+    for name, stored in about["classifiers"].items():
+        predictions = Predictions(partition=partition.with_splits(()), y_pred=None)
+        if name in members:
+            predictions = _read_predictions(name, stored, partition, rows.iloc[members[name]])
+        saved = stored["saved_scores"].items()
+        results[name] = ClassifierResult(
+            info=descriptions.read_classifier_info(stored["info"]),
+            predictions=predictions,
+            failures=tuple(failure for failure in failures if failure.classifier == name),
+            auxiliary_scores=stored["auxiliary_scores"],
+            saved_scores={metric: descriptions.read_saved_scores(one) for metric, one in saved},
+        )
+    dataset = descriptions.read_dataset_info(about["dataset_info"])
+    if dataset.n_groups is None:  # harness 1.0 did not store it.
+        dataset = replace(dataset, n_groups=DatasetInfo.of("", partition.problem).n_groups)
+    return Benchmark(
+        dataset=dataset,
+        protocol=about["protocol"],
+        partition=partition,
+        classifiers=results,
+        cautions=tuple(Caution(**caution) for caution in about["cautions"]),
+        swept=about["swept"],
+        unpaired=about["unpaired"],
+        sweep_point=about["sweep_point"] and SweepPoint(**about["sweep_point"]),
+    )
+
+
+def _with_auxiliary(benchmark: Benchmark, described: Any, frame: pd.DataFrame) -> Benchmark:
+    rows = _rows_of(frame, {"dataset": benchmark.dataset.name, "protocol": benchmark.protocol})
+    members, results = rows.groupby(["classifier", "auxiliary"]).indices, {}
+    for classifier, result in benchmark.classifiers.items():
+        auxiliary = {}
+        for name, about in described[classifier].items():
+            own = rows.iloc[members[classifier, name]]
+            partition = _read_partition(about, benchmark.problem, own)
+            auxiliary[name] = _read_predictions(classifier, about, partition, own)
+        results[classifier] = replace(result, auxiliary=auxiliary)
+    return replace(benchmark, classifiers=results)
+
+
+def _read_predictions(
+    classifier: str, about: Json, partition: Partition, rows: pd.DataFrame
+) -> Predictions:
+    """Rebuild one classifier's predictions. Rows that do not match the splits are a ValueError."""
+    rows, problem = rows.sort_values(["repeat", "fold", "row"]), partition.problem
+    predicted = rows.groupby(["repeat", "fold"]).indices
+    if len(predicted) < len(partition.splits):
+        partition = partition.with_splits(s for s in partition.splits if s.key in predicted)
+    if not np.array_equal(rows.row, problem.row_numbers[partition.test_rows]):
+        raise ValueError(f"the rows of {classifier} are not those of the splits")
+    y_pred = y_score = None
+    if about["decisions"]:
+        y_pred = _read_labels(rows, "prediction", problem.classes, problem.multilabel)
+    if about["scores"]:
+        y_score = np.ascontiguousarray(rows[[f"score_{c}" for c in problem.classes]], dtype=float)
+    return Predictions(
+        partition=partition,
+        y_pred=y_pred,
+        y_score=y_score,
+        probabilistic=about["probabilistic"],
+        rule=DecisionRule(**about["decision_rule"]),
+        threshold=about["threshold"],
+    )
+
+
+def _read_labels(rows: pd.DataFrame, column: str, classes: Sequence[str], multilabel: bool) -> Ints:
+    if multilabel:
+        return np.asarray(rows[[f"{column}_{label}" for label in classes]], dtype=int)
+    codes, labels = pd.factorize(rows[column], use_na_sentinel=False)
+    return np.asarray(np.take([classes.index(label) for label in labels], codes))

@@ -1,0 +1,123 @@
+"""The leaderboard: a benchmark with its estimates, comparisons and verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from harness.arrays import Floats
+from harness.benchmark import Benchmark
+from harness.inference.estimates import Estimate
+from harness.inference.verdicts import Comparison, Standing
+
+UnrankedReason = Literal["failed", "stopped", "undefined"]
+
+
+class Subset(NamedTuple):
+    """The part of a benchmark that a figure is about, such as one class against the rest."""
+
+    kind: Literal["class"]
+    value: str
+
+
+class EstimateKey(NamedTuple):
+    """What an estimate is of. Without a subset, it is of the whole benchmark."""
+
+    classifier: str
+    metric: str
+    subset: Subset | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ThresholdTable:
+    """What each threshold, in increasing order, would have done on all test rows together.
+
+    `cost` is NaN where no costs are set.
+    """
+
+    threshold: Floats
+    tpr: Floats
+    fpr: Floats
+    precision: Floats
+    f1: Floats
+    error_rate: Floats
+    cost: Floats
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Leaderboard:
+    """What the analysis of one benchmark found.
+
+    Attributes:
+        greater_is_better: Each metric's direction, in the order of the tables.
+        ranked: The complete classifiers that have a score on `rank_by`, the best first.
+        baseline: The classifier that all were compared with, or None if each pair was compared.
+        comparisons: By subset, every test of every metric and pair. A pair's deciding test comes
+            first. Those of the whole benchmark are under None.
+        split_scores: By classifier and metric, the score on each split that the classifier has
+            predictions for. A metric that is undefined on one row is absent under leave-one-out.
+        threshold_tables: For each classifier that gives scores for a positive class.
+    """
+
+    benchmark: Benchmark
+    rank_by: str
+    greater_is_better: Mapping[str, bool]
+    ranked: tuple[str, ...]
+    baseline: str | None
+    estimates: Mapping[EstimateKey, Estimate]
+    comparisons: Mapping[Subset | None, tuple[Comparison, ...]]
+    split_scores: Mapping[tuple[str, str], Floats]
+    threshold_tables: Mapping[str, ThresholdTable] = field(default_factory=dict)
+    verdict: str = ""
+
+    @property
+    def dataset(self) -> str:
+        """The data set's label in the tables."""
+        return self.benchmark.dataset.name
+
+    @property
+    def protocol(self) -> str:
+        """The protocol's label in the tables."""
+        return self.benchmark.protocol
+
+    @cached_property
+    def order(self) -> tuple[str, ...]:
+        """Every classifier: the ranked ones, then the rest."""
+        return tuple(dict.fromkeys([*self.ranked, *self.benchmark.classifiers]))
+
+    @property
+    def reference(self) -> str | None:
+        """The classifier that the others are shown against: the baseline, or else the best."""
+        return self.baseline or next(iter(self.ranked), None)
+
+    @property
+    def lead_is_shared(self) -> bool:
+        """Whether the best two classifiers have the same score."""
+        scores = [self.estimate(name).value for name in self.ranked[:2]]
+        return len(scores) == 2 and abs(scores[0] - scores[1]) <= 1e-12
+
+    def estimate(
+        self, classifier: str, metric: str | None = None, subset: Subset | None = None
+    ) -> Estimate:
+        """Return a classifier's estimate of a metric, by default of `rank_by`."""
+        return self.estimates[EstimateKey(classifier, metric or self.rank_by, subset)]
+
+    def unranked_reason(self, classifier: str) -> UnrankedReason | None:
+        """Say why a classifier is not ranked, or return None if it is."""
+        if classifier in self.ranked:
+            return None
+        status = self.benchmark.status(classifier)
+        return "undefined" if status == "complete" else status
+
+    @cached_property
+    def deciding(self) -> dict[tuple[str, str], Comparison]:
+        """The deciding test on `rank_by` of each pair (a, b) that was compared."""
+        return {
+            (comparison.a, comparison.b): comparison
+            for comparison in self.comparisons[None]
+            if comparison.deciding and comparison.metric == self.rank_by
+        }
+
+    def standing(self, classifier: str, other: str) -> Standing | None:
+        """Return how a classifier stands against another on `rank_by`, if they were compared."""
+        return Standing.among(self.deciding, classifier, other)

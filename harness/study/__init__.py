@@ -1,1 +1,0 @@
-"""The flows: evaluate, score and compare."""

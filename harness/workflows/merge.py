@@ -1,0 +1,204 @@
+"""Merges the benchmarks of several runs wherever they share a partition, and names their parts."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from harness.benchmark import Benchmark, ClassifierResult, SweepPoint
+from harness.partition import IMPORTED, Partition
+from harness.results import Results
+from harness.workflows import labels
+
+
+@dataclass(frozen=True, eq=False)
+class RunBenchmark:
+    """A benchmark, with what sets its run apart: a sweep's overrides, or else a label.
+
+    Attributes:
+        label_is_users: Whether the user chose the label.
+        name_identifies_rows: Whether a data set of another name has other rows. Two files with
+            the same labels are usually feature sets of the same rows, but two generated data
+            sets only happen to have the same labels.
+    """
+
+    benchmark: Benchmark
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    label: str = ""
+    label_is_users: bool = False
+    name_identifies_rows: bool = False
+
+
+def name_identifies_rows(run: Results) -> bool:
+    """Say whether a run's data set can be told from others only by its name."""
+    dataset = run.options.dataset
+    if dataset.source != "file" or dataset.name or len(run.benchmarks) > 1:
+        return True
+    # Labels that are sorted by class are the same in any file of that size.
+    problem = run.benchmarks[0].problem
+    return bool(np.count_nonzero(np.diff(problem.y_true, axis=0)) < len(problem.classes))
+
+
+def merge_benchmarks(parts: Sequence[RunBenchmark]) -> tuple[list[Benchmark], list[str]]:
+    """Return one benchmark for each set of runs that can be paired, and what was assumed."""
+    groups = _group_by_pairing(parts)
+    swept_keys = labels.varying_keys([part.overrides for part in parts])
+    leads = [next((p for p in group if _is_drawn(p.benchmark)), group[0]) for group in groups]
+    merged: list[Benchmark] = []
+    notices = []
+    for group, lead in zip(groups, leads, strict=True):
+        benchmarks = [part.benchmark for part in group]
+        base = max(benchmarks, key=_completeness)
+        results = _name_classifiers(group, swept_keys, base.partition)
+        has_candidates = len(results) > min(len(one.classifiers) for one in benchmarks)
+        benchmark = replace(
+            _label(base, lead, group, leads),
+            classifiers=results,
+            cautions=tuple(dict.fromkeys(c for one in benchmarks for c in one.cautions)),
+            swept=(bool(swept_keys) and has_candidates) or any(one.swept for one in benchmarks),
+        )
+        taken = [one.protocol for one in merged if one.dataset.name == benchmark.dataset.name]
+        merged.append(replace(benchmark, protocol=labels.make_unique(benchmark.protocol, taken)))
+        if len({one.dataset.fingerprint for one in benchmarks} - {None}) > 1:
+            notices.append(
+                "data with the same labels and splits is taken as feature sets of the same records "
+                "(runs with different dataset.name stay apart)"
+            )
+    return merged, notices[:1]
+
+
+def _group_by_pairing(parts: Sequence[RunBenchmark]) -> list[list[RunBenchmark]]:
+    """Group the parts whose predictions can be paired, and whose metrics mean the same."""
+
+    def pairing(benchmark: Benchmark) -> Hashable:
+        problem = benchmark.problem
+        costs = None if problem.costs is None else problem.costs.tobytes()
+        return benchmark.partition.fingerprint, problem.classes, problem.positive, costs
+
+    names = defaultdict(set)
+    for part in parts:
+        if part.name_identifies_rows:
+            names[pairing(part.benchmark)].add(part.benchmark.dataset.name)
+    groups = defaultdict(list)
+    for part in parts:
+        key = pairing(part.benchmark)
+        groups[key, part.benchmark.dataset.name if len(names[key]) > 1 else None].append(part)
+    return list(groups.values())
+
+
+def _is_drawn(benchmark: Benchmark) -> bool:
+    """Whether a study drew the splits, as opposed to their being inferred from predictions."""
+    return benchmark.partition.protocol != IMPORTED
+
+
+def _completeness(benchmark: Benchmark) -> tuple[Any, ...]:
+    """Rate how much a benchmark knows of its design. The order of the runs plays no part.
+
+    Runs with the same test sets may disagree on the rest. A study knows its training sets and
+    their time order, which a file of predictions does not. Between two studies, the design that
+    gives the wider intervals is taken.
+    """
+    partition = benchmark.partition
+    return (
+        _is_drawn(benchmark),
+        partition.scheme == "forward",
+        float(np.nan_to_num(partition.test_to_train)),
+        partition.scheme,
+        len(partition.repeat_slices),
+        len(partition.problem),
+        any(split.train is None or len(split.train) for split in partition.splits),
+        benchmark.dataset.n_features,
+    )
+
+
+def _label(
+    benchmark: Benchmark,
+    lead: RunBenchmark,
+    group: Sequence[RunBenchmark],
+    leads: Sequence[RunBenchmark],
+) -> Benchmark:
+    """Name a merged benchmark after its lead run, and by what sets it apart from its namesakes."""
+    dataset, protocol = place = lead.benchmark.dataset.name, lead.benchmark.protocol
+    namesakes = [p for p in leads if (p.benchmark.dataset.name, p.benchmark.protocol) == place]
+    unpaired = lead.benchmark.unpaired
+    if len(namesakes) > 1 and lead.label:
+        if len({part.benchmark.dataset.fingerprint for part in namesakes}) > 1:
+            dataset = f"{dataset}@{lead.label}"
+        else:
+            protocol, unpaired = f"{protocol}@{lead.label}", True
+    within = labels.varying_keys([part.overrides for part in group])
+    keys = [k for k in labels.varying_keys([p.overrides for p in namesakes]) if k not in within]
+    data_keys = [key for key in keys if labels.top_key(key) == "dataset"]
+    other_keys = [key for key in keys if labels.top_key(key) not in ("dataset", "classifiers")]
+    of_data, others = (labels.pick_settings(lead.overrides, k) for k in (data_keys, other_keys))
+    point = SweepPoint(dataset=dataset, protocol=protocol, settings=of_data | others)
+    variant = benchmark.dataset.variant or not set(data_keys) <= set(labels.DATASET_NAME_KEYS)
+    return replace(
+        benchmark,
+        dataset=replace(
+            benchmark.dataset, name=labels.with_settings(dataset, of_data), variant=variant
+        ),
+        protocol=labels.with_settings(protocol, others),
+        unpaired=unpaired,
+        sweep_point=point if point.settings else lead.benchmark.sweep_point,
+    )
+
+
+def _name_classifiers(
+    group: Sequence[RunBenchmark], swept_keys: Collection[str], partition: Partition
+) -> dict[str, ClassifierResult]:
+    """Give each classifier a name of its own. One that a sweep's jobs share is entered once."""
+    varying_here = labels.varying_keys([part.overrides for part in group])
+    namesakes = defaultdict(list)
+    for part in group:
+        for name, result in part.benchmark.classifiers.items():
+            namesakes[name].append(result.info)
+    merged: dict[str, ClassifierResult] = {}
+    for part in group:
+        for name, result in part.benchmark.classifiers.items():
+            if part.label_is_users and len(part.benchmark.classifiers) == 1:
+                name = part.label
+            elif part.label:
+                name = f"{name}@{part.label}" if len(namesakes[name]) > 1 else name
+            else:
+                keys = labels.classifier_keys(name, swept_keys, varying_here)
+                if not keys and any(info != result.info for info in namesakes[name]):
+                    keys = varying_here  # It depends on another key, as through an interpolation.
+                settings = labels.pick_settings(part.overrides, keys)
+                name = labels.with_settings(name, settings)
+                result = replace(result, info=replace(result.info, settings=settings))
+                if name in merged and merged[name].info == result.info:
+                    continue
+            moved = _move_to(partition, result, part.benchmark.partition)
+            merged[labels.make_unique(name, merged)] = moved
+    return merged
+
+
+def _move_to(partition: Partition, result: ClassifierResult, own: Partition) -> ClassifierResult:
+    """Make a classifier's predictions refer to another partition with the same test sets."""
+    if own is partition:
+        return result
+    predicted = {split.key for split in result.predictions.partition.splits}
+    splits = [
+        new for new, old in zip(partition.splits, own.splits, strict=True) if old.key in predicted
+    ]
+    target = partition if len(splits) == len(partition.splits) else partition.with_splits(splits)
+    # Auxiliary predictions are of untested rows too, on which the two problems may differ.
+    problem = partition.problem
+    same_rows = np.array_equal(own.problem.row_numbers, problem.row_numbers)
+    same_rows = same_rows and np.array_equal(own.problem.y_true, problem.y_true)
+    same_keys = [split.key for split in own.splits] == [split.key for split in partition.splits]
+    auxiliary = {
+        name: replace(predictions, partition=replace(predictions.partition, problem=problem))
+        for name, predictions in result.auxiliary.items()
+        if same_rows and same_keys
+    }
+    same_design = (own.scheme, own.repeat_slices) == (partition.scheme, partition.repeat_slices)
+    return replace(
+        result,
+        predictions=replace(result.predictions, partition=target),
+        auxiliary=auxiliary,
+        saved_scores=result.saved_scores if same_design else {},
+    )

@@ -1,0 +1,122 @@
+"""What `score` and `compare` share: analysing finished runs again, under their own options."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from harness.analysis.saved_scores import find_saved_metric
+from harness.benchmark import Benchmark
+from harness.errors import HarnessError
+from harness.metrics.catalogue import is_custom
+from harness.metrics.custom import CustomMetric
+from harness.options import Options, parse
+from harness.partition import IMPORTED
+from harness.plain import plain
+from harness.text import join_words
+from harness.workflows.labels import ANALYSIS_KEYS
+
+PathLike: TypeAlias = str | os.PathLike[str]
+TableOrPath: TypeAlias = pd.DataFrame | PathLike
+
+_KEYS_OF_A_STUDY = (
+    "protocol.",
+    "executor",
+    "final_model",
+    "dataset.drop",
+    "dataset.time",
+    "dataset.test_path",
+)
+
+
+def as_path(given: object, alternative: str) -> Path:
+    """Return a path, or refuse what is neither a path nor the alternative that the caller takes."""
+    if not isinstance(given, str | os.PathLike):
+        raise HarnessError(
+            f"a {type(given).__name__} will not do here.", f"Give a path or {alternative}."
+        )
+    return Path(given)
+
+
+def inherit_options(
+    runs: Sequence[tuple[Options, Sequence[Benchmark]]], given: Mapping[str, Any]
+) -> tuple[Options, list[str]]:
+    """Analyse as the first run did, unless a key is given. Its gate and baseline are not kept.
+
+    The notices name the keys on which the runs disagree, since only there does their order count.
+    """
+    settings = [_analysis_settings(options) for options, _ in runs]
+    given_compare = given.get("compare", {})
+    is_mapping = isinstance(given_compare, Mapping)
+    # The seed draws bootstrap resamples. That of a study is preferred, wherever the study stands.
+    drawn = [o for o, some in runs if any(one.partition.protocol != IMPORTED for one in some)]
+    config = {
+        **settings[0],
+        "name": runs[0][0].name,
+        "seed": min(options.seed for options in drawn or [options for options, _ in runs]),
+        "train_scores": any(options.train_scores for options, _ in runs),
+        **given,
+        "compare": settings[0]["compare"] | given_compare if is_mapping else given_compare,
+    }
+    options = parse(Options, config)
+    flat = [_flatten(plain(one)) for one in settings]
+    differing = [
+        key
+        for key in flat[0]
+        if key not in _flatten(given) and any(one[key] != flat[0][key] for one in flat)
+    ]
+    if not differing:
+        return options, []
+    return options, [f"the runs differ in {join_words(differing)}, so the first run's is used"]
+
+
+def _analysis_settings(options: Options) -> dict[str, Any]:
+    settings = {key: getattr(options, key) for key in ANALYSIS_KEYS}
+    return settings | {"compare": vars(options.compare) | {"gate": None, "baseline": None}}
+
+
+def _flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
+    of_compare = {f"compare.{key}": value for key, value in settings.get("compare", {}).items()}
+    return {key: value for key, value in settings.items() if key != "compare"} | of_compare
+
+
+def drop_lost_metrics(
+    options: Options, given: Mapping[str, Any], benchmarks: Sequence[Benchmark]
+) -> tuple[Options, list[str]]:
+    """Leave out an inherited metric that cannot be imported, unless its saved scores still hold."""
+    if "metrics" in given or not options.metrics:
+        return options, []
+    kept, notices = [], []
+    for entry in options.metrics:
+        error = _import_error(entry) if is_custom(entry) else None
+        if error is None or all(
+            find_saved_metric(entry, benchmark.classifiers.values()) for benchmark in benchmarks
+        ):
+            kept.append(entry)
+            continue
+        custom = CustomMetric.of(entry)
+        name = custom.name or str(custom.function).rpartition(".")[2]
+        if options.rank_by in (name, entry):
+            raise HarnessError(
+                error.cause, "Give the function in metrics=, or set another rank_by."
+            )
+        notices.append(f"{name} is left out, since it cannot be imported; give it in metrics=")
+    return replace(options, metrics=tuple(kept) or None), notices
+
+
+def _import_error(entry: Any) -> HarnessError | None:
+    try:
+        CustomMetric.of(entry).load()
+    except HarnessError as error:
+        return error
+    return None
+
+
+def unused_key_notices(given: Mapping[str, Any], used: Sequence[str] = ()) -> list[str]:
+    """Say which of the given keys concern only a study's own splits and fits."""
+    keys = [*given, *(f"{g}.{key}" for g in ("dataset", "protocol") for key in given.get(g, ()))]
+    unused = [key for key in keys if key.startswith(_KEYS_OF_A_STUDY) and key not in used]
+    return [f"{key} has no effect, since nothing is split or fitted here" for key in unused]

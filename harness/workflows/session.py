@@ -1,0 +1,60 @@
+"""What stays open from one study to the next: the workers and the connection to MLflow."""
+
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import psutil
+
+from harness.fitting.cache import FitCache
+from harness.fitting.executors import open_executor
+from harness.fitting.executors.base import Executor
+from harness.fitting.runner import Progress, Runner
+from harness.options import ExecutorOptions, Options, TrackingOptions
+from harness.tracking import Logged, Tracker
+
+
+class Session(ExitStack):
+    """A context that starts processes as they are needed, and ends them all when it is left.
+
+    With `fork`, workers may start as copies of this process. Set it only in the command's own
+    process, where no estimator has run.
+    """
+
+    def __init__(self, *, fork: bool = False) -> None:
+        super().__init__()
+        self._fork = fork
+        self._started = time.time()
+        self._executors: dict[ExecutorOptions, Executor] = {}
+        self._trackers: dict[TrackingOptions, Tracker] = {}
+
+    def runner(self, options: Options, progress: Progress | None = None) -> Runner:
+        """Return a runner on these options' executor, which is shared with earlier studies."""
+        if options.executor not in self._executors:
+            self._executors[options.executor] = executor = open_executor(
+                options.executor, fork=self._fork
+            )
+            self.callback(executor.close)
+
+        def advance(done: int, total: int) -> None:
+            if options.tracking.enabled:
+                # New fits mean that a run will be logged, so MLflow can start up meanwhile.
+                self.tracker(options).warm()
+            if progress:
+                progress(done, total)
+
+        # Inline fits run in this process, which may have imported the user's modules long ago.
+        inline = options.executor.name == "inline"
+        since = psutil.Process().create_time() if inline else self._started
+        cache = FitCache(Path(options.cache.dir)) if options.cache.enabled else None
+        return Runner(self._executors[options.executor], since, cache, advance)
+
+    def tracker(self, options: Options) -> Tracker:
+        """Return the tracker of these options' MLflow store."""
+        if options.tracking not in self._trackers:
+            self._trackers[options.tracking] = self.enter_context(Tracker(options.tracking))
+        return self._trackers[options.tracking]
+
+    def logged(self) -> list[Logged]:
+        """Wait for every run that was handed to MLflow, and say how each went."""
+        return [one for tracker in self._trackers.values() for one in tracker.finish()]

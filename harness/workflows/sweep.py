@@ -1,0 +1,54 @@
+"""The end of a sweep: its jobs as one result, with one leaderboard for each partition."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from harness.analysis.benchmarks import analyse_benchmarks, strictest_gate
+from harness.cautions import Caution
+from harness.options import Options
+from harness.results import Job, Results
+from harness.workflows import labels
+from harness.workflows.merge import RunBenchmark, merge_benchmarks, name_identifies_rows
+
+
+def combine_jobs(jobs: Sequence[tuple[Job, Results | None]], options: Options) -> Results:
+    """Analyse the jobs together. A job that failed has no results. Each decided its own gate."""
+    runs = [run for _, run in jobs if run is not None]
+    benchmarks, assumed = merge_benchmarks(
+        [
+            RunBenchmark(benchmark, job.overrides, name_identifies_rows=name_identifies_rows(run))
+            for job, run in jobs
+            if run is not None
+            for benchmark in run.benchmarks
+        ]
+    )
+    without_gate = replace(options, compare=replace(options.compare, gate=None))
+    results = analyse_benchmarks("sweep", benchmarks, without_gate)
+
+    swept_keys = labels.varying_keys([job.overrides for job, _ in jobs])
+    failed = [_failed_job(job, swept_keys) for job, _ in jobs if job.error]
+    from_first_job = [
+        f"{key} is swept; the joint tables use the first job's"
+        for key in swept_keys
+        if labels.top_key(key) in labels.ANALYSIS_KEYS
+    ]
+    gate = strictest_gate(run.gate for run in runs if run.gate)
+    if gate and gate.passed and failed:
+        gate = replace(gate, passed=False, reason="a job failed before it could be tested")
+    return replace(
+        results,
+        jobs=tuple(job for job, _ in jobs),
+        cautions=(*failed, *results.cautions),
+        notices=(*assumed, *results.notices, *from_first_job),
+        gate=gate,
+        fit_counts={key: sum(run.fit_counts[key] for run in runs) for key in results.fit_counts},
+        seconds=results.seconds + sum(run.seconds for run in runs),
+        versions={name: v for run in [results, *runs] for name, v in run.versions.items()},
+    )
+
+
+def _failed_job(job: Job, swept_keys: Sequence[str]) -> Caution:
+    name = labels.with_settings(
+        f"Job {job.folder}", labels.pick_settings(job.overrides, swept_keys)
+    )
+    return Caution("failed_job", f"{name} failed: {job.error}")
