@@ -19,7 +19,12 @@ _CELLS_AT_ONCE = 1_000_000
 
 @dataclass(frozen=True)
 class Rate:
-    """A figure of one class against the rest: hits over trials."""
+    """A ratio of counts for one class against the rest, such as precision.
+
+    Attributes:
+        hits, trials: The numerator and the denominator.
+        undefined: Why the denominator can be 0, for the reader.
+    """
 
     hits: Formula
     trials: Formula
@@ -59,30 +64,35 @@ def kappa(counts: Counts) -> Floats:
 
 
 def _above_chance(counts: Counts) -> Floats:
+    """The numerator of MCC and kappa: agreement beyond chance, times the squared row count."""
     chance = (counts.actual * counts.predicted).sum(axis=-1)
     return np.asarray(counts.tp.sum(axis=-1) * counts.total - chance)
 
 
-def jackknife(formula: Formula, outcome: MetricInput) -> Floats:
-    """Find each row's influence by leaving one row out of each cell of the confusion matrix."""
-    examples, cell = outcome.cells
-    step = max(1, _CELLS_AT_ONCE // outcome.n_classes)
-    without = [
+def jackknife(formula: Formula, inputs: MetricInput) -> Floats:
+    """Estimate each row's influence by the jackknife.
+
+    Rows in the same cell of the confusion matrix have the same influence, so only one row of each
+    cell needs to be left out.
+    """
+    examples, cell = inputs.cells
+    step = max(1, _CELLS_AT_ONCE // inputs.n_classes)
+    leave_one_out = [
         formula(
-            outcome.counts
-            - Counts.each(outcome.y_true[rows], outcome.require_y_pred()[rows], outcome.n_classes)
+            inputs.counts
+            - Counts.per_row(inputs.y_true[rows], inputs.require_y_pred()[rows], inputs.n_classes)
         )
         for rows in np.split(examples, range(step, len(examples), step))
     ]
-    pull = (len(outcome) - 1) * (formula(outcome.counts) - np.concatenate(without))
-    influence = np.nan_to_num(pull)[cell]
+    by_cell = (len(inputs) - 1) * (formula(inputs.counts) - np.concatenate(leave_one_out))
+    influence = np.nan_to_num(by_cell)[cell]
     return np.asarray(influence - influence.mean())
 
 
-def _metric(name: str, formula: Formula, undefined: str) -> Metric:
+def _make_metric(name: str, formula: Formula, undefined: str) -> Metric:
     return Metric(
         name=name,
-        value=lambda outcome: formula(outcome.counts),
+        value=lambda inputs: formula(inputs.counts),
         influence=partial(jackknife, formula),
         threshold_sensitive=True,
         undefined=undefined,
@@ -93,14 +103,16 @@ def of_class(name: str, label: int) -> Metric:
     """Build the metric for one class against the rest."""
     rate = RATES[name]
     return replace(
-        _metric(name, lambda counts: rate(counts)[..., label], rate.undefined),
+        _make_metric(name, lambda counts: rate(counts)[..., label], rate.undefined),
         greater_is_better=rate.greater_is_better,
         scale=rate.scale,
-        n_trials=lambda outcome: float(rate.trials(outcome.counts)[label]),
+        n_trials=lambda inputs: float(rate.trials(inputs.counts)[label]),
     )
 
 
-def _averaged(name: str, rate: Rate, average: Average) -> Metric:
+def _make_average(name: str, rate: Rate, average: Average) -> Metric:
+    """Build the macro, weighted or micro average of a rate over the classes."""
+
     def formula(counts: Counts) -> Floats:
         if average == "micro":
             return rate(counts.pooled())[..., 0]
@@ -110,32 +122,34 @@ def _averaged(name: str, rate: Rate, average: Average) -> Metric:
         weights = class_weights(counts.actual, average)
         return np.asarray(np.where(weights == 0, 0, weights * values).sum(axis=-1))
 
-    def remark(outcome: MetricInput) -> str:
-        never = np.sum((outcome.counts.actual > 0) & (outcome.counts.predicted == 0))
-        return f"never predicted, and counted as 0: {never} of the classes" if never else ""
+    def note(inputs: MetricInput) -> str:
+        n_never = np.sum((inputs.counts.actual > 0) & (inputs.counts.predicted == 0))
+        return f"never predicted, and counted as 0: {n_never} of the classes" if n_never else ""
 
-    def trials(outcome: MetricInput) -> float:
-        rows = outcome.counts.actual[outcome.counts.actual > 0]
-        return float(1 / np.sum(class_weights(rows, average) ** 2 / rows))
+    def n_trials(inputs: MetricInput) -> float:
+        # This is the effective sample size of a weighted mean of independent proportions.
+        class_counts = inputs.counts.actual[inputs.counts.actual > 0]
+        return float(1 / np.sum(class_weights(class_counts, average) ** 2 / class_counts))
 
     by_class = average != "micro"
     return replace(
-        _metric(name, formula, rate.undefined),
+        _make_metric(name, formula, rate.undefined),
         greater_is_better=rate.greater_is_better,
-        note=remark if by_class and rate is RATES["precision"] else None,
-        n_trials=trials if by_class and rate is RATES["recall"] else None,
+        note=note if by_class and rate is RATES["precision"] else None,
+        n_trials=n_trials if by_class and rate is RATES["recall"] else None,
     )
 
 
 def metrics(problem: Problem) -> Iterator[Metric]:
+    """Yield the metrics of this family that apply to the problem."""
     for name, rate in RATES.items():
         if problem.positive is None:
-            yield _averaged(name, rate, "macro")
+            yield _make_average(name, rate, "macro")
         else:
             yield of_class(name, problem.positive)
-        yield from (_averaged(f"{name}_{average}", rate, average) for average in AVERAGES)
+        yield from (_make_average(f"{name}_{average}", rate, average) for average in AVERAGES)
     if not problem.multilabel:
-        yield _averaged("balanced_accuracy", RATES["recall"], "macro")
+        yield _make_average("balanced_accuracy", RATES["recall"], "macro")
         constant = "the truth or the predictions hold only one class"
-        yield replace(_metric("mcc", mcc, constant), bounds=(-1.0, 1.0))
-        yield replace(_metric("kappa", kappa, constant), bounds=(-1.0, 1.0))
+        yield replace(_make_metric("mcc", mcc, constant), bounds=(-1.0, 1.0))
+        yield replace(_make_metric("kappa", kappa, constant), bounds=(-1.0, 1.0))

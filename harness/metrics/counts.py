@@ -14,15 +14,18 @@ def ratio(numerator: Array, denominator: Array) -> Floats:
         return np.asarray(numerator / denominator)
 
 
-def confusion_matrix(truth: Ints, decisions: Ints, classes: int) -> Ints:
+def confusion_matrix(y_true: Ints, y_pred: Ints, n_classes: int) -> Ints:
     """Count rows by actual class (down) and predicted class (across), given as indices."""
-    cells = np.bincount(truth.astype(int) * classes + decisions, minlength=classes**2)
-    return cells.reshape(classes, classes)
+    cells = np.bincount(y_true.astype(int) * n_classes + y_pred, minlength=n_classes**2)
+    return cells.reshape(n_classes, n_classes)
 
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """The last axis runs over classes, and any before it over resamples."""
+    """The four cells of each class's confusion matrix against the rest.
+
+    The last axis of each array runs over classes, and any axis before it over rows or resamples.
+    """
 
     tp: Floats
     fp: Floats
@@ -30,30 +33,34 @@ class Counts:
     tn: Floats
 
     @classmethod
-    def of(cls, truth: Ints, decisions: Ints, classes: int) -> Self:
-        if truth.ndim == 2:
-            return cls.each(truth, decisions, classes).summed(np.ones(len(truth)))
-        return cls.from_matrix(confusion_matrix(truth, decisions, classes))
+    def of(cls, y_true: Ints, y_pred: Ints, n_classes: int) -> Self:
+        """Count over all rows, given class indices or multi-label matrices."""
+        if y_true.ndim == 2:
+            return cls.per_row(y_true, y_pred, n_classes).sum_rows(np.ones(len(y_true)))
+        return cls.from_matrix(confusion_matrix(y_true, y_pred, n_classes))
 
     @classmethod
     def from_matrix(cls, matrix: Array) -> Self:
+        """Count from a confusion matrix whose rows are the actual classes."""
         tp = np.diagonal(matrix).astype(float)
         fp, fn = matrix.sum(axis=0) - tp, matrix.sum(axis=1) - tp
         return cls(tp, fp, fn, matrix.sum() - tp - fp - fn)
 
     @classmethod
-    def each(cls, truth: Ints, decisions: Ints, classes: int) -> Self:
+    def per_row(cls, y_true: Ints, y_pred: Ints, n_classes: int) -> Self:
         """Return what each row adds to the counts."""
-        if truth.ndim == 1:
-            truth, decisions = (side[:, None] == np.arange(classes) for side in (truth, decisions))
-        has, said = truth.astype(float), decisions.astype(float)
-        return cls(has * said, (1 - has) * said, has * (1 - said), (1 - has) * (1 - said))
+        if y_true.ndim == 1:
+            y_true, y_pred = (side[:, None] == np.arange(n_classes) for side in (y_true, y_pred))
+        actual, predicted = y_true.astype(bool), y_pred.astype(bool)
+        cells = (actual & predicted, ~actual & predicted, actual & ~predicted, ~actual & ~predicted)
+        return cls(*(cell.astype(float) for cell in cells))
 
-    def summed(self, weights: Floats) -> Self:
+    def sum_rows(self, weights: Floats) -> Self:
+        """Add up the result of `per_row`, once for each vector of row weights."""
         return type(self)(*(weights @ part for part in (self.tp, self.fp, self.fn, self.tn)))
 
     def pooled(self) -> Self:
-        """Add the classes up into one."""
+        """Add the classes up into one, as a micro average does."""
         parts = (self.tp, self.fp, self.fn, self.tn)
         return type(self)(*(part.sum(axis=-1, keepdims=True) for part in parts))
 

@@ -24,31 +24,38 @@ class Curve:
 
     @classmethod
     def of(cls, levels: Levels) -> Self:
+        """Trace the curve through every distinct score."""
         tp, fp = (np.concatenate([[0.0], np.cumsum(side)]) for side in levels.counts)
         return cls(np.concatenate([[np.inf], levels.scores]), tp, fp)
 
     @property
     def fn(self) -> Floats:
+        """The positives that each threshold misses."""
         return np.asarray(self.tp[-1] - self.tp)
 
     @property
     def tpr(self) -> Floats:
+        """The true positive rate, or recall, at each threshold."""
         return ratio(self.tp, self.tp[-1])
 
     @property
     def fpr(self) -> Floats:
+        """The false positive rate at each threshold."""
         return ratio(self.fp, self.fp[-1])
 
     @property
     def precision(self) -> Floats:
+        """The precision at each threshold, which is NaN where no row is called positive."""
         return ratio(self.tp, self.tp + self.fp)
 
     @property
     def f1(self) -> Floats:
+        """F1 at each threshold."""
         return ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
 
     @property
     def error_rate(self) -> Floats:
+        """The share of rows that each threshold gets wrong."""
         return ratio(self.fp + self.fn, self.tp[-1] + self.fp[-1])
 
     def cost(self, costs: Floats, positive: int) -> Floats:
@@ -61,7 +68,7 @@ class Curve:
         return ratio(total, self.tp[-1] + self.fp[-1])
 
     def at(self, thresholds: Floats) -> Self:
-        """Return the curve at other thresholds, falling, with its two ends kept."""
+        """Return the curve at other thresholds, given in decreasing order, and at its two ends."""
         wanted = np.concatenate([[np.inf], thresholds, [-np.inf]])
         points = np.searchsorted(-self.thresholds, -wanted, side="right") - 1
         return type(self)(wanted, self.tp[points], self.fp[points])

@@ -29,36 +29,36 @@ def from_confusion(
         cells = np.asarray(matrix, dtype=float)
     except (TypeError, ValueError):
         cells = np.empty(0)
-    classes = len(cells) if cells.ndim == 2 else 0
+    n_classes = len(cells) if cells.ndim == 2 else 0
     if (
-        classes < 2
-        or cells.shape != (classes, classes)
+        n_classes < 2
+        or cells.shape != (n_classes, n_classes)
         or not (cells >= 0).all()
         or not cells.any()
     ):
         raise HarnessError(
             "this is no confusion matrix.", "Give a square table of counts, one row per class."
         )
-    if positive not in ((0, 1) if classes == 2 else (None,)):
+    if positive not in ((0, 1) if n_classes == 2 else (None,)):
         raise HarnessError(
-            f"positive cannot be {positive} with {classes} classes.",
+            f"positive cannot be {positive} with {n_classes} classes.",
             "With two classes, give positive=0 or positive=1; with more, leave it out.",
         )
     if costs is not None and np.shape(costs) != cells.shape:
         raise HarnessError("costs and matrix differ in shape.", "Give one cost for each cell.")
-    truth, decisions = np.indices(cells.shape).reshape(2, -1)
+    y_true, y_pred = np.indices(cells.shape).reshape(2, -1)
     problem = Problem(
-        y_true=truth,
-        classes=tuple(map(str, range(classes))),
-        row_numbers=np.arange(len(truth)),
+        y_true=y_true,
+        classes=tuple(map(str, range(n_classes))),
+        row_numbers=np.arange(len(y_true)),
         positive=positive,
         costs=None if costs is None else np.asarray(costs, dtype=float),
     )
-    outcome = MetricInput(
-        y_true=truth, y_pred=decisions, n_classes=classes, weights=cells.reshape(1, -1)
+    inputs = MetricInput(
+        y_true=y_true, y_pred=y_pred, n_classes=n_classes, weights=cells.reshape(1, -1)
     )
     usable = (metric for metric in defaults(problem) if metric.needs == "decisions")
-    return {metric.name: float(metric.value(outcome)[0]) for metric in usable}
+    return {metric.name: float(metric.value(inputs)[0]) for metric in usable}
 
 
 def from_counts(*, tp: int, fn: int, fp: int, tn: int) -> dict[str, float]:
@@ -76,20 +76,20 @@ def roc_auc(truth: ArrayLike, scores: ArrayLike, *, positive: Any = 1) -> float:
     >>> roc_auc([1, 1, 0, 0], [0.9, 0.4, 0.4, 0.1])
     0.875
     """
-    return float(ranking.auc(*_levels(truth, scores, positive).counts))
+    return float(ranking.auc(*_rank_rows(truth, scores, positive).counts))
 
 
 def average_precision(truth: ArrayLike, scores: ArrayLike, *, positive: Any = 1) -> float:
     """Return the mean, over positives, of the precision at each one's score."""
-    return float(ranking.average_precision(*_levels(truth, scores, positive).counts))
+    return float(ranking.average_precision(*_rank_rows(truth, scores, positive).counts))
 
 
 def curve(truth: ArrayLike, scores: ArrayLike, *, positive: Any = 1) -> Curve:
     """Return the ROC and precision-recall curves: `fpr`, `tpr` and `precision` by threshold."""
-    return Curve.of(_levels(truth, scores, positive))
+    return Curve.of(_rank_rows(truth, scores, positive))
 
 
-def _levels(truth: ArrayLike, scores: ArrayLike, positive: Any) -> Levels:
+def _rank_rows(truth: ArrayLike, scores: ArrayLike, positive: Any) -> Levels:
     is_positive, values = np.asarray(truth) == positive, np.asarray(scores, dtype=float)
     if is_positive.ndim != 1 or is_positive.shape != values.shape or np.isnan(values).any():
         raise HarnessError("truth and scores do not match.", "Give one number for each label.")

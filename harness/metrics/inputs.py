@@ -1,4 +1,4 @@
-"""Actual labels and predictions side by side, which is what every metric reads."""
+"""What every metric reads: the true labels beside a classifier's predictions."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,11 +17,13 @@ class MetricInput:
     """The test rows of one or more splits. It caches the counts and ranks that metrics share.
 
     Attributes:
-        n_classes: How many classes or labels there are.
+        y_true, y_pred: Class indices, or for a multi-label problem a matrix of 0 and 1.
+        n_classes: The number of classes or labels.
+        y_score: The classifier's output, with one column for each class or label.
         split_slices, repeat_slices: Where each split and each repeat lies. They are empty if the
             rows are not divided further.
-        weights: How often each row counts, with one line per bootstrap resample. With weights,
-            a metric returns one value per resample.
+        weights: How often each bootstrap resample drew each row, with the shape
+            (n_resamples, n_rows). With weights, a metric returns one value per resample.
     """
 
     y_true: Ints
@@ -74,14 +76,16 @@ class MetricInput:
 
     @cached_property
     def splits(self) -> tuple["MetricInput", ...]:
+        """The rows of each split."""
         return tuple(map(self.take, self.split_slices)) or (self,)
 
     @cached_property
     def repeats(self) -> tuple["MetricInput", ...]:
+        """The rows of each repeat, with its folds pooled."""
         return tuple(map(self.take, self.repeat_slices)) or (self,)
 
     def mean(self, values: Array) -> Floats:
-        """Average one value per row, under each line of weights if there are any."""
+        """Average one value per row. With weights, return a mean for each resample."""
         if self.weights is None:
             return np.asarray(values.mean())
         with np.errstate(invalid="ignore"):
@@ -89,21 +93,25 @@ class MetricInput:
 
     @cached_property
     def indicators(self) -> Array:
-        """Whether each row has each class or label."""
+        """`y_true` as booleans, with the shape (n_rows, n_classes)."""
         if self.y_true.ndim == 2:
             return self.y_true.astype(bool)
         return np.asarray(self.y_true[:, None] == np.arange(self.n_classes))
 
     @cached_property
     def counts(self) -> Counts:
+        """The true and false positives and negatives of each class."""
         y_true, y_pred = self.y_true, self.require_y_pred()
         if self.weights is None:
             return Counts.of(y_true, y_pred, self.n_classes)
-        return Counts.each(y_true, y_pred, self.n_classes).summed(self.weights)
+        return Counts.per_row(y_true, y_pred, self.n_classes).sum_rows(self.weights)
 
     @cached_property
     def cells(self) -> tuple[Ints, Ints]:
-        """One row from each non-empty cell of the confusion matrix, and the cell of every row."""
+        """One row from each non-empty cell of the confusion matrix, and the cell of every row.
+
+        In a multi-label problem every row counts as a cell of its own.
+        """
         if self.y_true.ndim == 2:
             return np.arange(len(self)), np.arange(len(self))
         codes = self.y_true.astype(int) * self.n_classes + self.require_y_pred()
@@ -113,7 +121,7 @@ class MetricInput:
         return example[filled], (np.cumsum(filled) - 1)[codes]
 
     def levels(self, label: int | None) -> Levels:
-        """Rank the rows by one class's scores. With None, rank every row and class together."""
+        """Rank the rows by one class's `y_score`. With None, pool all classes (micro average)."""
         if label not in self._levels:
             columns = slice(None) if label is None else label
             self._levels[label] = Levels.of(

@@ -20,22 +20,25 @@ AVERAGES: tuple[Average, ...] = ("macro", "weighted", "micro")
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Metric:
-    """A function of an outcome, with all that intervals and tests need to know about it.
+    """A function of predictions, with all that intervals and tests need to know about it.
 
     Attributes:
-        value: The metric; NaN where it is undefined, for the reason in `undefined`.
-        influence: How far each row pulls the metric, scaled so that the metric behaves like the
-            mean of these values. Without it, variances come from a bootstrap.
-        scale: The shape of its interval.
-        n_trials: The most independent trials that the metric can be worth, such as the number of
+        value: Computes the metric. It gives NaN where the metric is undefined.
+        influence: Computes each row's influence on the metric, scaled so that the metric varies
+            like the mean of these values. Without it, variances come from a bootstrap.
+        bounds: The lowest and the highest value that it can take.
+        needs: Whether it reads `y_pred`, any `y_score`, or a `y_score` of probabilities.
+        scale: The scale on which its confidence interval is built.
+        n_trials: Computes an upper limit for its effective sample size, such as the number of
             positives for recall.
-        threshold_sensitive: Whether it changes with how readily a learner predicts each class.
-            Accuracy does not: the rows that change sides are those that it gets right half the
-            time.
-        max_row_loss: How much one unlucky row adds to its sum, where its range does not tell.
+        threshold_sensitive: Whether it changes with how readily a classifier predicts each class.
+            Accuracy hardly does, since the rows near the threshold are right half of the time
+            on either side of it.
+        max_row_loss: Computes how much one unlucky row can add to the sum of an unbounded loss.
         pooled: Whether the folds of a repeat are scored together, or one by one and averaged.
         per_row: Whether it is a mean over rows, and so has a value on a single row.
-        note: What a reader should know about this value, if anything.
+        undefined: Why the value is NaN where it is, for the reader.
+        note: Returns what a reader should know about the value, or an empty string.
     """
 
     name: str
@@ -55,7 +58,7 @@ class Metric:
 
     @property
     def sign(self) -> int:
-        """What to multiply by, so that more is better."""
+        """The factor, 1 or -1, that turns the metric into one where greater is better."""
         return 1 if self.greater_is_better else -1
 
     def missing_input(self, predictions: Predictions) -> str:
@@ -73,9 +76,9 @@ class Metric:
         return ""
 
 
-def class_weights(rows: Array, average: Average) -> Floats:
-    """Weigh classes, given their rows, for an average over those that have any."""
-    weights = rows if average == "weighted" else rows > 0
+def class_weights(class_counts: Array, average: Average) -> Floats:
+    """Return each class's weight in a macro or weighted average. An empty class gets 0."""
+    weights = class_counts if average == "weighted" else class_counts > 0
     return ratio(weights, weights.sum(axis=-1, keepdims=True))
 
 

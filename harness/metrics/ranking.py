@@ -14,7 +14,7 @@ from harness.problem import Problem
 
 
 def auc(positives: Floats, negatives: Floats) -> Floats:
-    """The Mann-Whitney statistic, from the rows at each level: a tie counts one half."""
+    """The Mann-Whitney statistic, from the counts at each level. A tie counts one half."""
     above = np.cumsum(positives, axis=-1) - positives / 2
     pairs = positives.sum(axis=-1) * negatives.sum(axis=-1)
     return ratio((negatives * above).sum(axis=-1), pairs)
@@ -27,81 +27,98 @@ def average_precision(positives: Floats, negatives: Floats) -> Floats:
     return ratio((positives * precision).sum(axis=-1), positives.sum(axis=-1))
 
 
-def _auc_pull(levels: Levels, centre: float) -> Floats:
-    """DeLong's placements, each over the size of its row's class."""
+def _auc_influence(levels: Levels, centre: float) -> Floats:
+    """Return DeLong's placement values, centred and divided by the size of the row's class."""
     positives, negatives = levels.counts
-    p, n = positives.sum(), negatives.sum()
-    as_positive = (1 - (np.cumsum(negatives) - negatives / 2) / n - centre) / p
-    as_negative = ((np.cumsum(positives) - positives / 2) / p - centre) / n
-    return _by_row(levels, as_positive, as_negative)
+    n_positives, n_negatives = positives.sum(), negatives.sum()
+    as_positive = (1 - (np.cumsum(negatives) - negatives / 2) / n_negatives - centre) / n_positives
+    as_negative = ((np.cumsum(positives) - positives / 2) / n_positives - centre) / n_negatives
+    return _spread_to_rows(levels, as_positive, as_negative)
 
 
-def _average_precision_pull(levels: Levels, centre: float) -> Floats:
-    """The derivative by a row's weight: its own term, and its effect on positives below it."""
+def _average_precision_influence(levels: Levels, centre: float) -> Floats:
+    """Differentiate average precision by each row's weight.
+
+    Every row changes the precision of the positives at or below its level, and a positive also
+    adds a term of its own.
+    """
     positives, negatives = levels.counts
-    called = np.cumsum(positives + negatives)
-    precision = np.cumsum(positives) / called
-    as_negative = -np.cumsum((positives * precision / called)[::-1])[::-1]
-    as_positive = as_negative + np.cumsum((positives / called)[::-1])[::-1] + precision - centre
-    return _by_row(levels, as_positive / positives.sum(), as_negative / positives.sum())
+    n_predicted = np.cumsum(positives + negatives)
+    precision = np.cumsum(positives) / n_predicted
+    as_negative = -np.cumsum((positives * precision / n_predicted)[::-1])[::-1]
+    as_positive = (
+        as_negative + np.cumsum((positives / n_predicted)[::-1])[::-1] + precision - centre
+    )
+    return _spread_to_rows(levels, as_positive / positives.sum(), as_negative / positives.sum())
 
 
-def _by_row(levels: Levels, as_positive: Floats, as_negative: Floats) -> Floats:
+def _spread_to_rows(levels: Levels, as_positive: Floats, as_negative: Floats) -> Floats:
     level = levels.level
     return np.asarray(np.where(levels.positive, as_positive[level], as_negative[level]))
 
 
 @dataclass(frozen=True)
-class Area:
-    of_counts: Callable[[Floats, Floats], Floats]
-    pull: Callable[[Levels, float], Floats]
+class CurveArea:
+    """The area under a ROC or precision-recall curve, for one class against the rest.
+
+    Attributes:
+        from_counts: Computes the area from the positives and the negatives at each level.
+        split_influence: Computes each row's influence within a split, around a given area.
+        undefined: Why the area can be NaN, for the reader.
+    """
+
+    from_counts: Callable[[Floats, Floats], Floats]
+    split_influence: Callable[[Levels, float], Floats]
     undefined: str
 
-    def value(self, outcome: MetricInput, label: int | None) -> Floats:
-        return self.of_counts(*outcome.levels(label).weighted(outcome.weights))
+    def value(self, inputs: MetricInput, label: int | None) -> Floats:
+        return self.from_counts(*inputs.levels(label).weighted(inputs.weights))
 
-    def influence(self, outcome: MetricInput, label: int | None) -> Floats:
+    def influence(self, inputs: MetricInput, label: int | None) -> Floats:
         """Return each row's influence on the mean of the area over splits.
 
-        Rows are centred on that mean, not on their own split's area: else a split with one
+        Rows are centred on that mean. Centred on their own split's area, a split with one
         positive would seem to have no variance.
         """
-        areas = np.array([self.value(split, label) for split in outcome.splits])
+        areas = np.array([self.value(split, label) for split in inputs.splits])
         defined = ~np.isnan(areas)
         if not defined.any():
-            return np.zeros(len(outcome))
+            return np.zeros(len(inputs))
         centre = float(defined_mean(areas))
-        pulls = [
-            self.pull(split.levels(label), centre).reshape(len(split), -1).sum(axis=1)
+        influences = [
+            self.split_influence(split.levels(label), centre).reshape(len(split), -1).sum(axis=1)
             if has_area
             else np.zeros(len(split))
-            for split, has_area in zip(outcome.splits, defined, strict=True)
+            for split, has_area in zip(inputs.splits, defined, strict=True)
         ]
-        influence = np.concatenate(pulls) * len(outcome) / defined.sum()
+        influence = np.concatenate(influences) * len(inputs) / defined.sum()
         if label is not None:
-            # Sample variances within positives and negatives, as DeLong's formula has them.
-            positive = outcome.indicators[:, label]
-            peers = np.where(positive, positive.sum(), (~positive).sum())
-            influence *= np.sqrt(peers / np.maximum(peers - 1, 1))
+            # DeLong's formula divides by n - 1 within the positives and within the negatives.
+            positive = inputs.indicators[:, label]
+            class_size = np.where(positive, positive.sum(), (~positive).sum())
+            influence *= np.sqrt(class_size / np.maximum(class_size - 1, 1))
         return np.asarray(influence)
 
 
 AREAS = {
-    "roc_auc": Area(auc, _auc_pull, "it needs both positive and negative rows"),
-    "average_precision": Area(average_precision, _average_precision_pull, "no row is positive"),
+    "roc_auc": CurveArea(auc, _auc_influence, "it needs both positive and negative rows"),
+    "average_precision": CurveArea(
+        average_precision, _average_precision_influence, "no row is positive"
+    ),
 }
 
 
-def _auc_trials(outcome: MetricInput, label: int) -> float:
-    """What an AUC is worth in trials, by Newcombe's form of Hanley and McNeil's variance.
+def _auc_trials(inputs: MetricInput, label: int) -> float:
+    """Return the number of Bernoulli trials whose proportion would vary as much as this AUC.
 
-    It bounds the effective sample size where the placements hardly vary, as at an AUC of 1.
+    It uses Newcombe's form of Hanley and McNeil's variance, and limits the effective sample size
+    where the placement values hardly vary, as at an AUC of 1.
     """
-    areas = np.array([AREAS["roc_auc"].value(split, label) for split in outcome.splits])
+    areas = np.array([AREAS["roc_auc"].value(split, label) for split in inputs.splits])
     area = float(defined_mean(areas))
-    positives = int(outcome.indicators[:, label].sum())
+    n_positives = int(inputs.indicators[:, label].sum())
     spread = (1 - area) / (2 - area) + area / (1 + area)
-    return positives * (len(outcome) - positives) / (1 + (len(outcome) / 2 - 1) * spread)
+    return n_positives * (len(inputs) - n_positives) / (1 + (len(inputs) / 2 - 1) * spread)
 
 
 def of_class(name: str, label: int | None) -> Metric:
@@ -109,8 +126,8 @@ def of_class(name: str, label: int | None) -> Metric:
     area = AREAS[name]
     metric = Metric(
         name=name,
-        value=lambda outcome: area.value(outcome, label),
-        influence=lambda outcome: area.influence(outcome, label),
+        value=lambda inputs: area.value(inputs, label),
+        influence=lambda inputs: area.influence(inputs, label),
         needs="scores",
         pooled=False,
         undefined=area.undefined,
@@ -118,35 +135,37 @@ def of_class(name: str, label: int | None) -> Metric:
     if label is None:
         return metric
     if name == "roc_auc":
-        return replace(metric, scale="auc", n_trials=lambda outcome: _auc_trials(outcome, label))
-    return replace(metric, n_trials=lambda outcome: float(outcome.indicators[:, label].sum()))
+        return replace(metric, scale="auc", n_trials=lambda inputs: _auc_trials(inputs, label))
+    return replace(metric, n_trials=lambda inputs: float(inputs.indicators[:, label].sum()))
 
 
-def _averaged(name: str, average: Average) -> Metric:
+def _make_average(name: str, average: Average) -> Metric:
+    """Build the macro, weighted or micro average of an area over the classes."""
     if average == "micro":
         return of_class(name, None)
     area = AREAS[name]
 
-    def value(outcome: MetricInput) -> Floats:
-        areas = np.stack(
-            [area.value(outcome, label) for label in range(outcome.n_classes)], axis=-1
-        )
-        weights = np.ones(len(outcome)) if outcome.weights is None else outcome.weights
-        rows = (weights @ outcome.indicators) * ~np.isnan(areas)
-        return np.asarray((class_weights(rows, average) * np.nan_to_num(areas)).sum(axis=-1))
+    def value(inputs: MetricInput) -> Floats:
+        areas = np.stack([area.value(inputs, label) for label in range(inputs.n_classes)], axis=-1)
+        weights = np.ones(len(inputs)) if inputs.weights is None else inputs.weights
+        counts = np.where(np.isnan(areas), 0, weights @ inputs.indicators)
+        return np.asarray((class_weights(counts, average) * np.nan_to_num(areas)).sum(axis=-1))
 
-    def influence(outcome: MetricInput) -> Floats:
-        weights = class_weights(outcome.indicators.sum(axis=0), average)
-        pulls = (weight * area.influence(outcome, label) for label, weight in enumerate(weights))
-        return sum(pulls, np.zeros(len(outcome)))
+    def influence(inputs: MetricInput) -> Floats:
+        weights = class_weights(inputs.indicators.sum(axis=0), average)
+        influences = (
+            weight * area.influence(inputs, label) for label, weight in enumerate(weights)
+        )
+        return sum(influences, np.zeros(len(inputs)))
 
     scale: Scale = "auc" if name == "roc_auc" else "bounded"
     return replace(of_class(name, None), value=value, influence=influence, scale=scale)
 
 
 def metrics(problem: Problem) -> Iterator[Metric]:
+    """Yield the metrics of this family that apply to the problem."""
     for name in AREAS:
         binary = problem.positive is not None
-        yield of_class(name, problem.positive) if binary else _averaged(name, "macro")
+        yield of_class(name, problem.positive) if binary else _make_average(name, "macro")
         for average in AVERAGES:
-            yield replace(_averaged(name, average), name=f"{name}_{average}")
+            yield replace(_make_average(name, average), name=f"{name}_{average}")

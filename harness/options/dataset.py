@@ -8,7 +8,7 @@ Format = Literal["delimited", "excel", "parquet", "jsonl", "arff", "libsvm"]
 
 @dataclass(frozen=True, kw_only=True)
 class DatasetOptions:
-    """Where the data is and what it means. None stands for "detect it" or "the usual".
+    """Where the data is and what it means. A key left at None is detected or has a default.
 
     Columns and labels are typed `Any` because YAML may have made a number or a boolean of them.
     """
@@ -72,6 +72,8 @@ class DatasetOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
+    """The sizes above which data or a study is refused, so that a mistake fails early."""
+
     megabytes: int = 4096
     columns: int = 100_000
     classes: int = 1000

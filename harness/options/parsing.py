@@ -13,7 +13,7 @@ from harness.errors import HarnessError, listing, nearest
 
 T = TypeVar("T")
 
-_WORDS = {
+_TYPE_NAMES = {
     bool: "true or false",
     int: "a whole number",
     float: "a number",
@@ -27,7 +27,7 @@ _MISMATCH = object()
 
 def parse(schema: type[T], given: Mapping[str, Any], prefix: str = "") -> T:
     """Build `schema` from `given`, refusing unknown keys and values of the wrong type."""
-    types = _types(cast(Hashable, schema))
+    types = _field_types(cast(Hashable, schema))
     values = {}
     for key, value in given.items():
         if key not in types:
@@ -39,6 +39,7 @@ def parse(schema: type[T], given: Mapping[str, Any], prefix: str = "") -> T:
 
 
 def unknown_key(key: str, known: list[str]) -> HarnessError:
+    """Build the error for a config key that is not in `known`, with the nearest one as a hint."""
     last = {name.rpartition(".")[2]: name for name in known}
     guess = nearest(key.rpartition(".")[2], last)
     hint = f' Did you mean "{last[guess[0]]}"?' if guess else ""
@@ -46,29 +47,32 @@ def unknown_key(key: str, known: list[str]) -> HarnessError:
 
 
 def refusal(key: str, value: object, wanted: str) -> HarnessError:
+    """Build the error for a bad value. `wanted` completes the sentence "Set it to ..."."""
     return HarnessError(f"{key} cannot be {value!r}.", f"Set it to {wanted}.")
 
 
-def require(holds: bool, key: str, value: object, wanted: str) -> None:
-    if not holds:
+def require(condition: bool, key: str, value: object, wanted: str) -> None:
+    """Raise `refusal(key, value, wanted)` unless the condition is true."""
+    if not condition:
         raise refusal(key, value, wanted)
 
 
 @cache
-def _types(schema: Any) -> dict[str, Any]:
+def _field_types(schema: Any) -> dict[str, Any]:
     hints = get_type_hints(schema)
     return {field.name: hints[field.name] for field in fields(schema)}
 
 
 def _convert(kind: Any, value: Any, key: str) -> Any:
+    """Return `value` as the annotated type `kind`, or _MISMATCH if it is not of that type."""
     origin, arguments = get_origin(kind), get_args(kind)
     if kind is Any:
         return value
     if origin in (Union, UnionType):
-        if type(value) in arguments:
+        if type(value) in arguments:  # An exact match wins over a conversion, such as 1 to "1".
             arguments = (type(value),)
-        tries = (_convert(argument, value, key) for argument in arguments)
-        return next((tried for tried in tries if tried is not _MISMATCH), _MISMATCH)
+        attempts = (_convert(argument, value, key) for argument in arguments)
+        return next((attempt for attempt in attempts if attempt is not _MISMATCH), _MISMATCH)
     if origin is Literal:
         return value if isinstance(value, str) and value in arguments else _MISMATCH
     if origin is tuple:
@@ -82,10 +86,10 @@ def _convert(kind: Any, value: Any, key: str) -> Any:
         return _MISMATCH if any(item is _MISMATCH for item in entries.values()) else entries
     if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, Mapping):
         return parse(kind, value, f"{key}.")
-    return _scalar(kind, value)
+    return _convert_scalar(kind, value)
 
 
-def _scalar(kind: type, value: Any) -> Any:
+def _convert_scalar(kind: type, value: Any) -> Any:
     if isinstance(value, bool):
         return value if kind is bool else _MISMATCH
     if kind is int:
@@ -98,6 +102,7 @@ def _scalar(kind: type, value: Any) -> Any:
 
 
 def _describe(kind: Any) -> str:
+    """Put a type annotation into words, for an error message."""
     origin, arguments = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         return " or ".join(dict.fromkeys(map(_describe, arguments)))
@@ -105,4 +110,4 @@ def _describe(kind: Any) -> str:
         return f"one of {', '.join(arguments)}"
     if origin is dict and arguments[1] is not Any:
         return f"a mapping whose values are {_describe(arguments[1])}"
-    return _WORDS.get(origin or kind, "a mapping")
+    return _TYPE_NAMES.get(origin or kind, "a mapping")

@@ -43,17 +43,17 @@ def test_worked_four_classes():
 
 
 def test_worked_auc_by_ranks_and_by_trapezoid():
-    scores = [7.5, 7.6, 7.7, 6.5, 5.5, 2.5, 1.5, *range(1, 8)]
-    truth = [1] * 7 + [0] * 7
-    curve = metrics.curve(truth, scores)
-    assert metrics.roc_auc(truth, scores) == approx(35 / 49)
+    y_score = [7.5, 7.6, 7.7, 6.5, 5.5, 2.5, 1.5, *range(1, 8)]
+    y_true = [1] * 7 + [0] * 7
+    curve = metrics.curve(y_true, y_score)
+    assert metrics.roc_auc(y_true, y_score) == approx(35 / 49)
     assert np.trapezoid(curve.tpr, curve.fpr) == approx(35 / 49)
 
 
 def test_constant_scores():
-    truth, scores = [1] + [0] * 99, [0.3] * 100
-    assert metrics.roc_auc(truth, scores) == 0.5
-    assert metrics.average_precision(truth, scores) == approx(0.01)
+    y_true, y_score = [1] + [0] * 99, [0.3] * 100
+    assert metrics.roc_auc(y_true, y_score) == 0.5
+    assert metrics.average_precision(y_true, y_score) == approx(0.01)
 
 
 def test_zero_over_zero_is_undefined():
@@ -70,26 +70,26 @@ def test_cost_of_a_matrix():
 
 def test_curves_match_scikit_learn():
     random = np.random.default_rng(0)
-    truth, scores = random.integers(2, size=200), random.integers(20, size=200) / 20
-    curve = metrics.curve(truth, scores)
-    fpr, tpr, thresholds = sk.roc_curve(truth, scores, drop_intermediate=False)
+    y_true, y_score = random.integers(2, size=200), random.integers(20, size=200) / 20
+    curve = metrics.curve(y_true, y_score)
+    fpr, tpr, thresholds = sk.roc_curve(y_true, y_score, drop_intermediate=False)
     np.testing.assert_allclose([curve.fpr, curve.tpr, curve.thresholds], [fpr, tpr, thresholds])
     np.testing.assert_allclose(
-        curve.precision[:0:-1], sk.precision_recall_curve(truth, scores)[0][:-1]
+        curve.precision[:0:-1], sk.precision_recall_curve(y_true, y_score)[0][:-1]
     )
-    assert curve.at(np.array([0.33])).f1[1] == approx(sk.f1_score(truth, scores >= 0.33))
+    assert curve.at(np.array([0.33])).f1[1] == approx(sk.f1_score(y_true, y_score >= 0.33))
 
 
 @pytest.mark.parametrize(
-    "call",
+    ("call", "cause"),
     [
-        lambda: metrics.from_confusion([[1, 2], [3, 4]]),
-        lambda: metrics.from_confusion([[1, 2, 3], [3, 4, 5]]),
-        lambda: metrics.from_counts(tp=-1, fn=0, fp=0, tn=5),
-        lambda: metrics.roc_auc(["a", "b"], [0.1, 0.2]),
-        lambda: metrics.roc_auc([0, 1], [0.1]),
+        (lambda: metrics.from_confusion([[1, 2], [3, 4]]), "positive cannot be None"),
+        (lambda: metrics.from_confusion([[1, 2, 3], [3, 4, 5]]), "no confusion matrix"),
+        (lambda: metrics.from_counts(tp=-1, fn=0, fp=0, tn=5), "no confusion matrix"),
+        (lambda: metrics.roc_auc(["a", "b"], [0.1, 0.2]), "no label is 1"),
+        (lambda: metrics.roc_auc([0, 1], [0.1]), "do not match"),
     ],
 )
-def test_bad_input_is_refused(call):
-    with pytest.raises(HarnessError):
+def test_bad_input_is_refused(call, cause):
+    with pytest.raises(HarnessError, match=cause):
         call()
