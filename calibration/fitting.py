@@ -37,7 +37,7 @@ def fit_draw(case: Case, draw: int) -> Draw:
     sample, population = case.sample(case.n, random), case.sample(POPULATION, random)
     datasets = [_dataset(sample, block) for block in sample.blocks]
     options = Options(seed=draw, protocol=ProtocolOptions(name=case.protocol), train_scores=False)
-    partition = protocols.draw(datasets[0], options)
+    partition = protocols.draw_partition(datasets[0], options)
     plan = Plan(estimator=LEARNERS[case.learner], preprocess=None, multiclass="native", search=None)
     tasks = tasks_for({case.learner: plan}, partition.splits, partition, options)
     rule, metrics = Rule.of("auto", partition.problem), catalogue(partition.problem)

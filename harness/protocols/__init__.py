@@ -1,5 +1,10 @@
-"""Dataset -> Partition."""
+"""Evaluation protocols: how the rows of a Dataset are split into a Partition."""
 
-from harness.protocols.drawing import check_fits, draw, inner_splits, notices
+from harness.protocols.partitions import (
+    check_fit_limit,
+    draw_partition,
+    inner_splits,
+    protocol_notices,
+)
 
-__all__ = ["check_fits", "draw", "inner_splits", "notices"]
+__all__ = ["check_fit_limit", "draw_partition", "inner_splits", "protocol_notices"]

@@ -9,10 +9,10 @@ import numpy as np
 from harness.data.dataset import Dataset
 from harness.errors import HarnessError, one_line
 from harness.partition import Scheme, Split
-from harness.protocols.recipes import Drawn
+from harness.protocols.catalogue import DrawnSplits
 
 
-def from_splitter(dataset: Dataset, splitter: Any, seed: int) -> Drawn:
+def run_splitter(dataset: Dataset, splitter: Any, seed: int) -> DrawnSplits:
     """Draw the splitter's splits, and tell from their overlap how they are to be pooled."""
     problem, name = dataset.problem, type(splitter).__name__
     if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
@@ -29,13 +29,14 @@ def from_splitter(dataset: Dataset, splitter: Any, seed: int) -> Drawn:
     if not pairs:
         raise HarnessError(f"{name} gave no splits.", "Change its arguments, or name a protocol.")
 
+    # A splitter does not number its repeats, so a new one starts when a row is tested again.
     splits: list[Split] = []
-    seen, covered, repeat, fold = np.zeros(len(problem), bool), [], 0, 0
+    tested, complete_repeats, repeat, fold = np.zeros(len(problem), bool), [], 0, 0
     for train, test in pairs:
-        if seen[test].any():
-            covered.append(seen.all())
-            seen, repeat, fold = np.zeros_like(seen), repeat + 1, 0
-        seen[test] = True
+        if tested[test].any():
+            complete_repeats.append(tested.all())
+            tested, repeat, fold = np.zeros_like(tested), repeat + 1, 0
+        tested[test] = True
         splits.append(
             Split(
                 repeat=repeat, fold=fold, test=test, train=train, train_size=len(np.unique(train))
@@ -55,7 +56,8 @@ def from_splitter(dataset: Dataset, splitter: Any, seed: int) -> Drawn:
                 f"{name} splits by position, and the rows are not in time order.",
                 'Sort them, or use protocol="forward".',
             )
-    elif repeat > 0 and not all([*covered, seen.all()]):
+    elif repeat > 0 and not all([*complete_repeats, tested.all()]):
         scheme = "resampled"
         splits = [replace(split, repeat=index, fold=0) for index, split in enumerate(splits)]
-    return Drawn(f"{name}, {len(splits)} split{'s' * (len(splits) > 1)}", scheme, splits)
+    noun = "split" if len(splits) == 1 else "splits"
+    return DrawnSplits(f"{name}, {len(splits)} {noun}", scheme, splits)

@@ -1,4 +1,4 @@
-"""Random splits of units. A unit is a group or else a record, and never straddles a split."""
+"""Random splits that keep each sampling unit, which is a group or else a row, on one side."""
 
 import warnings
 from collections.abc import Iterator
@@ -14,115 +14,129 @@ from harness.errors import HarnessError
 
 
 @dataclass(frozen=True, eq=False)
-class Units:
-    """Each record's unit, and the classes or labels that each unit holds."""
+class SamplingUnits:
+    """The rows of a problem, gathered into the units that are drawn.
 
-    of_record: Ints
-    holds: Array
+    Attributes:
+        unit_of_row: Each row's unit, numbered from 0.
+        has_class: Whether a unit has a row of a class or label, as (n_units, n_classes).
+        noun: What messages call the units, such as "rows" or "groups".
+    """
+
+    unit_of_row: Ints
+    has_class: Array
     multilabel: bool
     noun: str
 
     @classmethod
-    def of(cls, truth: Ints, units: Ints, noun: str) -> Self:
+    def of(cls, y_true: Ints, units: Ints, noun: str) -> Self:
+        """Gather rows into units, given each row's class or labels and the id of its unit."""
         unit = np.unique(units, return_inverse=True)[1]
-        records, labels = np.nonzero(truth) if truth.ndim == 2 else (slice(None), truth)
-        holds = np.zeros((unit.max() + 1, labels.max(initial=0) + 1), dtype=bool)
-        holds[unit[records], labels] = True
-        return cls(unit, holds, truth.ndim == 2, noun)
+        rows, labels = np.nonzero(y_true) if y_true.ndim == 2 else (slice(None), y_true)
+        has_class = np.zeros((unit.max() + 1, labels.max(initial=0) + 1), dtype=bool)
+        has_class[unit[rows], labels] = True
+        return cls(unit, has_class, y_true.ndim == 2, noun)
 
     def __len__(self) -> int:
-        return len(self.holds)
+        return len(self.has_class)
 
     @cached_property
     def strata(self) -> Ints:
         """The rarest class that each unit holds, since that is the one a fold may run out of."""
-        rarest_first = np.argsort(self.holds.sum(axis=0), kind="stable")
-        return np.asarray(rarest_first[self.holds[:, rarest_first].argmax(axis=1)])
+        rarest_first = np.argsort(self.has_class.sum(axis=0), kind="stable")
+        return np.asarray(rarest_first[self.has_class[:, rarest_first].argmax(axis=1)])
 
-    def records(self, units: Ints) -> Ints:
-        """Return the records of these units, in order, as often as their unit is listed."""
-        times = np.bincount(units, minlength=len(self))[self.of_record]
+    def select_rows(self, units: Ints) -> Ints:
+        """Return the rows of these units, in order, as often as their unit is listed."""
+        times = np.bincount(units, minlength=len(self))[self.unit_of_row]
         return np.repeat(np.arange(len(times)), times)
 
-    def folds(self, folds: int, repeats: int, stratify: bool, seed: int) -> list[Ints]:
-        """Return the test records of each fold, repeat after repeat."""
-        if len(self) < folds:
+    def draw_folds(self, n_folds: int, n_repeats: int, stratify: bool, seed: int) -> list[Ints]:
+        """Return the test rows of each fold, repeat after repeat."""
+        if len(self) < n_folds:
             raise HarnessError(
-                f"{folds} folds need at least {folds} {self.noun}, and there are {len(self)}.",
+                f"{n_folds} folds need at least {n_folds} {self.noun}, and there are {len(self)}.",
                 "Lower protocol.folds, or bring more data.",
             )
-        if stratify and (self.multilabel or np.bincount(self.strata).max() < folds):
-            dealt = self._deals(np.full(folds, 1 / folds), repeats, seed)
+        if stratify and (self.multilabel or np.bincount(self.strata).max() < n_folds):
+            assignments = self._assign_parts(np.full(n_folds, 1 / n_folds), n_repeats, seed)
             return [
-                self.records(np.flatnonzero(deal == fold))
-                for deal in dealt
-                for fold in range(folds)
+                self.select_rows(np.flatnonzero(parts == fold))
+                for parts in assignments
+                for fold in range(n_folds)
             ]
-        kind = (
+        splitter_class = (
             model_selection.RepeatedStratifiedKFold if stratify else model_selection.RepeatedKFold
         )
-        splitter = kind(n_splits=folds, n_repeats=repeats, random_state=seed)
-        # A class smaller than the fold count gets a caution of ours instead.
+        splitter = splitter_class(n_splits=n_folds, n_repeats=n_repeats, random_state=seed)
+        # scikit-learn warns of a class with fewer rows than folds. The small_class caution says so.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            return [self.records(test) for _, test in splitter.split(self.strata, self.strata)]
+            return [self.select_rows(test) for _, test in splitter.split(self.strata, self.strata)]
 
-    def holdouts(self, share: float, repeats: int, stratify: bool, seed: int) -> list[Ints]:
-        """Return the test records of each repeat."""
-        size = int(np.ceil(round(share * len(self), 9)))
-        if size >= len(self):
+    def draw_holdouts(self, share: float, n_repeats: int, stratify: bool, seed: int) -> list[Ints]:
+        """Return the test rows of each repeat."""
+        n_test = int(np.ceil(round(share * len(self), 9)))
+        if n_test >= len(self):
             raise HarnessError(
                 f"testing on {share:.0%} of {len(self)} {self.noun} leaves none to train on.",
                 "Lower protocol.test_size.",
             )
-        sizes = np.unique(self.strata, return_counts=True)[1]
-        too_few = sizes.min() < 2 or min(size, len(self) - size) < len(sizes)
+        stratum_sizes = np.unique(self.strata, return_counts=True)[1]
+        too_few = stratum_sizes.min() < 2 or min(n_test, len(self) - n_test) < len(stratum_sizes)
         if stratify and (self.multilabel or too_few):
-            dealt = self._deals(np.array([size, len(self) - size]) / len(self), repeats, seed)
-            return [self.records(np.flatnonzero(deal == 0)) for deal in dealt]
-        kind = model_selection.StratifiedShuffleSplit if stratify else model_selection.ShuffleSplit
-        splitter = kind(n_splits=repeats, test_size=size, random_state=seed)
-        return [self.records(test) for _, test in splitter.split(self.strata, self.strata)]
+            assignments = self._assign_parts(
+                np.array([n_test, len(self) - n_test]) / len(self), n_repeats, seed
+            )
+            return [self.select_rows(np.flatnonzero(parts == 0)) for parts in assignments]
+        splitter_class = (
+            model_selection.StratifiedShuffleSplit if stratify else model_selection.ShuffleSplit
+        )
+        splitter = splitter_class(n_splits=n_repeats, test_size=n_test, random_state=seed)
+        return [self.select_rows(test) for _, test in splitter.split(self.strata, self.strata)]
 
-    def bootstraps(self, repeats: int, stratify: bool, seed: int) -> list[Ints]:
-        """Return the training records of each repeat. A draw that misses no unit is redrawn."""
+    def draw_bootstraps(self, n_repeats: int, stratify: bool, seed: int) -> list[Ints]:
+        """Return the training rows of each repeat. A draw that leaves no unit out is redrawn."""
         strata = self.strata if stratify else np.zeros(len(self), int)
         pools = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
         if len(pools) == len(self):
             raise HarnessError(
                 f"a bootstrap needs more than {len(self)} {self.noun}.", "Bring more data."
             )
-        random = np.random.default_rng(seed)
-        bags: list[Ints] = []
-        while len(bags) < repeats:
-            drawn = np.concatenate([random.choice(pool, len(pool)) for pool in pools])
+        rng = np.random.default_rng(seed)
+        train_sets: list[Ints] = []
+        while len(train_sets) < n_repeats:
+            drawn = np.concatenate([rng.choice(pool, len(pool)) for pool in pools])
             if len(np.unique(drawn)) < len(self):
-                bags.append(self.records(drawn))
-        return bags
+                train_sets.append(self.select_rows(drawn))
+        return train_sets
 
-    def _deals(self, shares: Floats, repeats: int, seed: int) -> Iterator[Ints]:
-        random = np.random.default_rng(seed)
-        return (deal(self.holds, shares, random) for _ in range(repeats))
+    def _assign_parts(self, shares: Floats, n_repeats: int, seed: int) -> Iterator[Ints]:
+        rng = np.random.default_rng(seed)
+        return (stratify_iteratively(self.has_class, shares, rng) for _ in range(n_repeats))
 
 
-def deal(holds: Array, shares: Floats, random: np.random.Generator) -> Ints:
-    """Deal units into parts that each get their share of every label.
+def stratify_iteratively(has_class: Array, shares: Floats, rng: np.random.Generator) -> Ints:
+    """Assign each unit to a part, so that every part gets its share of every label.
 
-    This is Sechidis, Tsoumakas and Vlahavas's iterative stratification: the rarest label goes
-    first, each unit to the part that most wants that label. No part is left empty.
+    This is the iterative stratification of Sechidis, Tsoumakas and Vlahavas. It starts with the
+    rarest label, and gives each unit to the part that is furthest from its share of that label.
+    Unlike scikit-learn's splitters it takes several labels and tiny classes. No part is left empty.
     """
-    part_of = np.full(len(holds), -1)
-    room = shares * len(holds)
-    wanted = np.outer(holds.sum(axis=0), shares)
-    while (waiting := part_of < 0).any():
-        left = holds[waiting].sum(axis=0)
-        label = int(np.where(left > 0, left, np.inf).argmin())
-        turn = waiting & holds[:, label] if left.any() else waiting
-        for unit in random.permutation(np.flatnonzero(turn)):
-            need = wanted[label] if left.any() else room
-            order = np.lexsort((random.random(len(room)), room, need.round(9), room > 1e-9))
+    part_of = np.full(len(has_class), -1)
+    room = shares * len(has_class)
+    wanted = np.outer(has_class.sum(axis=0), shares)
+    while (unassigned := part_of < 0).any():
+        n_left = has_class[unassigned].sum(axis=0)
+        label = int(np.where(n_left > 0, n_left, np.inf).argmin())
+        candidates = unassigned & has_class[:, label] if n_left.any() else unassigned
+        for unit in rng.permutation(np.flatnonzero(candidates)):
+            need = wanted[label] if n_left.any() else room
+            # The last key counts most: prefer a part with room, then by need, room and chance.
+            order = np.lexsort((rng.random(len(room)), room, need.round(9), room > 1e-9))
             part_of[unit] = part = order[-1]
             room[part] -= 1
-            wanted[holds[unit], part] -= 1
+            wanted[has_class[unit], part] -= 1
+    # A part that is still empty takes one unit from the largest.
     for part in np.setdiff1d(np.arange(len(shares)), part_of):
         part_of[np.argmax(part_of == np.bincount(part_of).argmax())] = part
     return part_of

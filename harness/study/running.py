@@ -36,7 +36,7 @@ def run_study(
         name: Plan.of(name, one, dataset, options, chosen.entry)
         for name, one in classifiers.items()
     }
-    partition = protocols.draw(dataset, options, splitter)
+    partition = protocols.draw_partition(dataset, options, splitter)
     _check(plans, partition, chosen, options)
 
     splits = [*partition.splits, *[whole(dataset)] * (partition.protocol == "bootstrap")]
@@ -73,7 +73,7 @@ def run_study(
         cautions=(*dataset.cautions, *found.cautions, *failed, *warned),
         notices=(
             *dataset.notices,
-            *protocols.notices(dataset, partition, options.protocol),
+            *protocols.protocol_notices(dataset, partition, options.protocol),
             *chosen.notices,
             *(
                 f"{name} holds code that is in no module's file, so its fits are not stored"
@@ -106,7 +106,7 @@ def _check(
     check_names(options, plans)
     check_methods(options, partition, chosen.rank_by)
     per_split = sum(plan.fits_per_split for plan in plans.values())
-    protocols.check_fits(len(partition.splits) * per_split, options)
+    protocols.check_fit_limit(len(partition.splits) * per_split, options)
 
 
 def _final_models(

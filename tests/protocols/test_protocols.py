@@ -9,19 +9,19 @@ from sklearn import model_selection as ms
 from harness import HarnessError, protocols
 from harness.data import Dataset
 from harness.options import Limits, Options, ProtocolOptions
-from harness.protocols.recipes import RECIPES
+from harness.protocols.catalogue import PROTOCOLS
 from tests.builders import problem_of
 
 
-def dataset_of(truth, groups=None, **more):
-    truth = np.asarray(truth)
-    classes = truth.shape[1] if truth.ndim == 2 else truth.max() + 1
+def dataset_of(y_true, groups=None, **more):
+    y_true = np.asarray(y_true)
+    classes = y_true.shape[1] if y_true.ndim == 2 else y_true.max() + 1
     problem = problem_of(
-        truth, classes, groups=None if groups is None else np.asarray(groups).astype(str)
+        y_true, classes, groups=None if groups is None else np.asarray(groups).astype(str)
     )
     return Dataset(
         name="",
-        features=np.zeros((len(truth), 1)),
+        features=np.zeros((len(y_true), 1)),
         problem=problem,
         labels=np.arange(classes),
         roles={},
@@ -33,10 +33,12 @@ def dataset_of(truth, groups=None, **more):
 
 
 def draw(dataset, name, seed=0, **keys):
-    return protocols.draw(dataset, Options(seed=seed, protocol=ProtocolOptions(name=name, **keys)))
+    return protocols.draw_partition(
+        dataset, Options(seed=seed, protocol=ProtocolOptions(name=name, **keys))
+    )
 
 
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", PROTOCOLS)
 @settings(max_examples=15)
 @given(
     seed=st.integers(0, 999),
@@ -46,13 +48,13 @@ def draw(dataset, name, seed=0, **keys):
 def test_invariants(name, seed, kind, stratify):
     random = np.random.default_rng(seed)
     rows = int(random.integers(40, 90))
-    truth = (
+    y_true = (
         random.integers(2, size=(rows, 3))
         if kind == "labels"
         else random.choice(3, rows, p=[0.7, 0.27, 0.03])
     )
     groups = np.sort(random.integers(25, size=rows)) if kind == "groups" else None
-    dataset = dataset_of(truth, groups)
+    dataset = dataset_of(y_true, groups)
     units = dataset.problem.units
     partition = draw(replace(dataset, folds=units % 3), name, seed, stratify=stratify, repeats=3)
     for split in partition.splits:
@@ -65,23 +67,38 @@ def test_invariants(name, seed, kind, stratify):
         for span in partition.repeat_slices:
             assert sorted(partition.test_rows[span]) == list(range(rows))
     if name in ("kfold", "repeated_kfold", "five_by_two") and stratify and kind == "rows":
-        counts = [np.bincount(truth[split.test], minlength=3) for split in partition.splits]
+        counts = [np.bincount(y_true[split.test], minlength=3) for split in partition.splits]
         assert np.ptp(counts, axis=0).max() <= 1
     if name == "holdout" and stratify and kind == "rows":
         assert (
             np.abs(
-                np.bincount(truth[partition.test_rows], minlength=3)
-                - np.bincount(truth, minlength=3) / 3
+                np.bincount(y_true[partition.test_rows], minlength=3)
+                - np.bincount(y_true, minlength=3) / 3
             ).max()
             < 2
         )
 
 
 def test_the_splits_are_scikit_learns():
-    truth = np.arange(60) % 3
-    theirs = ms.RepeatedStratifiedKFold(n_splits=5, n_repeats=5, random_state=7).split(truth, truth)
-    ours = draw(dataset_of(truth), "repeated_kfold", 7).splits
+    y_true = np.arange(60) % 3
+    theirs = ms.RepeatedStratifiedKFold(n_splits=5, n_repeats=5, random_state=7).split(
+        y_true, y_true
+    )
+    ours = draw(dataset_of(y_true), "repeated_kfold", 7).splits
     assert [split.test.tolist() for split in ours] == [test.tolist() for _, test in theirs]
+
+
+@pytest.mark.parametrize(
+    ("name", "groups", "description"),
+    [
+        ("kfold", None, "stratified 10-fold"),
+        ("bootstrap", None, "bootstrap x 50"),
+        ("repeated_kfold", np.arange(40) // 2, "stratified 5-fold x 5 by group"),
+        ("loo", np.arange(40) // 2, "leave-one-group-out"),
+    ],
+)
+def test_a_partition_is_described_in_words(name, groups, description):
+    assert draw(dataset_of(np.arange(40) % 2, groups), name).description == description
 
 
 def test_a_bootstrap_draws_n_rows_of_which_632_are_distinct():
@@ -91,8 +108,8 @@ def test_a_bootstrap_draws_n_rows_of_which_632_are_distinct():
 
 
 def test_several_labels_are_each_spread_evenly():
-    truth = (np.random.default_rng(0).random((300, 5)) < [0.5, 0.3, 0.1, 0.05, 0.04]).astype(int)
-    counts = [truth[split.test].sum(axis=0) for split in draw(dataset_of(truth), "kfold").splits]
+    y_true = (np.random.default_rng(0).random((300, 5)) < [0.5, 0.3, 0.1, 0.05, 0.04]).astype(int)
+    counts = [y_true[split.test].sum(axis=0) for split in draw(dataset_of(y_true), "kfold").splits]
     assert np.ptp(counts, axis=0).max() <= 2
 
 
@@ -130,7 +147,7 @@ def test_the_fingerprint_follows_truth_groups_and_splits_alone():
     ],
 )
 def test_any_splitter_is_a_protocol(splitter, scheme, repeats):
-    partition = protocols.draw(dataset_of(np.arange(40) % 2), Options(), splitter)
+    partition = protocols.draw_partition(dataset_of(np.arange(40) % 2), Options(), splitter)
     assert (partition.scheme, len(partition.repeat_slices)) == (scheme, repeats)
 
 
@@ -143,12 +160,12 @@ def test_what_would_leak_or_cannot_be_drawn_is_refused():
     with pytest.raises(HarnessError, match="dataset.test_path"):
         draw(grouped, "given")
     with pytest.raises(HarnessError, match="limits.fits"):
-        protocols.draw(grouped, Options(limits=Limits(fits=10)))
+        protocols.draw_partition(grouped, Options(limits=Limits(fits=10)))
 
 
 def test_an_idle_key_gets_a_notice():
     dataset, options = dataset_of(np.arange(12) % 2), ProtocolOptions(name="holdout", folds=5)
-    assert protocols.notices(dataset, draw(dataset, "holdout"), options) == [
+    assert protocols.protocol_notices(dataset, draw(dataset, "holdout"), options) == [
         "protocol=holdout does not use protocol.folds"
     ]
 
