@@ -88,7 +88,7 @@ def _analyse(
     command: str, flags: argparse.Namespace, paths: list[Path], given: dict[str, Any]
 ) -> Status:
     from harness.cli.output import conclude, notify
-    from harness.data import Columns
+    from harness.data import PredictionColumns
     from harness.study.inputs import compare_sources, named_sources
     from harness.study.publishing import new_folder
     from harness.study.scoring import score_sources
@@ -99,7 +99,7 @@ def _analyse(
     else:
         if flags.positive is not None:
             given["dataset"] = {**given.get("dataset", {}), "positive": flags.positive}
-        columns = Columns(
+        columns = PredictionColumns(
             prediction=tuple(flags.prediction),
             score=tuple(flags.score),
             **{

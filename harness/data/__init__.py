@@ -1,18 +1,26 @@
-"""Readers, column roles and the Dataset."""
+"""From files and arrays to a Dataset, and from prediction files to Predictions.
+
+    sources/, formats/ -> RawTable -> assembly -> Dataset
+
+`assembly` finds the columns' `roles`, reads the `target` and the `split_columns`, has
+`column_types/` type the `features`, and runs the `checks`. `prediction_files/` starts from a
+RawTable too.
+"""
 
 from harness.data.costs import cost_matrix
 from harness.data.dataset import Dataset
-from harness.data.imported import Columns, Imported, read_predictions
+from harness.data.features import FeatureReader
 from harness.data.labels import find_label
-from harness.data.loading import load_dataset, read_table
-from harness.data.memory import from_arrays
-from harness.data.reader import Reader
+from harness.data.prediction_files.reading import ImportedPredictions, read_predictions
+from harness.data.prediction_files.schema import PredictionColumns
+from harness.data.sources.loading import load_dataset, read_table
+from harness.data.sources.memory import from_arrays
 
 __all__ = [
-    "Columns",
     "Dataset",
-    "Imported",
-    "Reader",
+    "FeatureReader",
+    "ImportedPredictions",
+    "PredictionColumns",
     "cost_matrix",
     "find_label",
     "from_arrays",

@@ -1,4 +1,7 @@
-"""Cells as text, and the spellings of a gap. Arrow does the work on whole columns."""
+"""Operations on whole columns of text cells, and the markers of a missing value.
+
+Arrow does the work, since a loop over cells in Python would be too slow for large files.
+"""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeAlias
@@ -10,33 +13,34 @@ import pyarrow.compute as pc
 
 from harness.arrays import Array, Ints
 
-Text: TypeAlias = Any
+ArrowStrings: TypeAlias = Any
 """An Arrow array of large strings."""
 
 _STR = pd.StringDtype("pyarrow", na_value=np.nan)
 
-GAPS = frozenset({"?", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"})
-"""In lower case, what stands for a gap in any column."""
+MISSING_MARKERS = frozenset({"?", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"})
+"""In lower case, what marks a missing value in any column."""
 
-NUMBER_GAPS = GAPS | {
+NUMERIC_MISSING_MARKERS = MISSING_MARKERS | {
     *("none", "nil", "missing", "n.a.", "nat", "-", "--", "---", "\u2013", "\u2014", "."),
     *("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", "\u221e", "-\u221e"),
     *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 }
-"""And what does so among numbers and dates."""
+"""In lower case, what marks a missing value in a column of numbers or dates."""
 
 
-def strings(values: Iterable[str | None]) -> Text:
+def to_strings(values: Iterable[str | None]) -> ArrowStrings:
+    """Make an Arrow array of Python strings, with null for None."""
     values = list(values)
     try:
         return pa.array(values, pa.large_string())
     except UnicodeEncodeError:
         # JSON and Python strings can hold half of a surrogate pair, which UTF-8 cannot.
-        return strings(value and value.encode(errors="replace").decode() for value in values)
+        return to_strings(value and value.encode(errors="replace").decode() for value in values)
 
 
-def as_text(cells: pd.Series) -> Text:
-    """Spell cells of any type, with null for a gap and no point in a whole number."""
+def as_text(cells: pd.Series) -> ArrowStrings:
+    """Convert cells of any type to text, as `spell` does, with null for a missing value."""
     dtype = cells.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         codes = cells.cat.codes.to_numpy()
@@ -46,13 +50,17 @@ def as_text(cells: pd.Series) -> Text:
         return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
     if pd.api.types.is_object_dtype(dtype):
         # Factorising first would take 1 and True for one value, and fail on lists.
-        gaps = cells.isna().tolist()
-        return strings(None if gap else spell(cell) for cell, gap in zip(cells, gaps, strict=True))
+        is_missing = cells.isna().tolist()
+        return to_strings(
+            None if missing else spell(cell)
+            for cell, missing in zip(cells, is_missing, strict=True)
+        )
     codes, values = pd.factorize(cells)
-    return strings(map(spell, values.to_numpy())).take(pa.array(codes, mask=codes < 0))
+    return to_strings(map(spell, values.to_numpy())).take(pa.array(codes, mask=codes < 0))
 
 
 def spell(value: object) -> str:
+    """Convert one value to text. A whole float loses its point, so that 1.0 and 1 are equal."""
     if (
         isinstance(value, float | np.floating)
         and float(value).is_integer()
@@ -62,17 +70,18 @@ def spell(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def text_series(text: Text) -> pd.Series:
+def to_series(text: ArrowStrings) -> pd.Series:
+    """Wrap an Arrow array as a pandas Series of the `str` dtype."""
     return pd.Series(
         pd.arrays.ArrowStringArray(text.cast(pa.large_string()), dtype=_STR), copy=False
     )
 
 
-def series_of(values: Sequence[Any]) -> pd.Series:
-    """Hold Python values as numbers or text where they are all such."""
+def make_series(values: Sequence[Any]) -> pd.Series:
+    """Make a Series of Python values: of text or floats if all are such, else of objects."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds <= {str}:
-        return text_series(strings(values))
+        return to_series(to_strings(values))
     cells = pd.Series(values, dtype=object)
     try:
         return cells.astype(float) if float in kinds and kinds <= {int, float} else cells
@@ -80,54 +89,45 @@ def series_of(values: Sequence[Any]) -> pd.Series:
         return cells
 
 
-def distinct(text: Text) -> tuple[Ints, Text]:
-    """Return the distinct values, and each cell's index among them or -1 for null."""
+def factorize(text: ArrowStrings) -> tuple[Ints, ArrowStrings]:
+    """Return each cell's index among the distinct values (-1 for null), and those values."""
     encoded = pc.dictionary_encode(text)
-    return numpy(pc.fill_null(encoded.indices, -1)), encoded.dictionary
+    return to_numpy(pc.fill_null(encoded.indices, -1)), encoded.dictionary
 
 
-def cleaned(text: Text, gaps: Collection[str] = ()) -> Text:
-    """Trim cells, and make null those that are empty or, in lower case, among `gaps`."""
+def clean(text: ArrowStrings, markers: Collection[str] = ()) -> ArrowStrings:
+    """Trim cells, and make null those that are empty or, in lower case, among `markers`."""
     text = pc.utf8_trim_whitespace(text)
-    folded = pc.utf8_lower(text) if gaps else text
-    return pc.if_else(pc.is_in(folded, strings(["", *gaps])), None, text)
+    folded = pc.utf8_lower(text) if markers else text
+    return pc.if_else(pc.is_in(folded, to_strings(["", *markers])), None, text)
 
 
-def matches(text: Text, pattern: str) -> Array:
-    """Tell which cells the pattern matches whole, in any case."""
+def fullmatch(text: ArrowStrings, pattern: str) -> Array:
+    """Tell for each cell whether the pattern matches all of it, ignoring case."""
     found = pc.match_substring_regex(text, f"^(?:{pattern})$", ignore_case=True)
-    return numpy(pc.fill_null(found, False))
+    return to_numpy(pc.fill_null(found, False))
 
 
-def present(text: Text) -> Array:
-    return numpy(text.is_valid())
+def is_present(text: ArrowStrings) -> Array:
+    return to_numpy(text.is_valid())
 
 
-def numpy(values: Any) -> Array:
+def to_numpy(values: Any) -> Array:
     return np.asarray(values.to_numpy(zero_copy_only=False))
 
 
-def sample(text: Text, most: int) -> Text:
-    """Take cells from the whole length of a column, since files are often sorted."""
-    if len(text) <= most:
+def take_evenly(text: ArrowStrings, limit: int) -> ArrowStrings:
+    """Take up to `limit` evenly spaced cells. The first ones would mislead in a sorted file."""
+    if len(text) <= limit:
         return text
-    return text.take(np.linspace(0, len(text) - 1, most).astype(int))
+    return text.take(np.linspace(0, len(text) - 1, limit).astype(int))
 
 
-def quoted(value: object, most: int = 40) -> str:
-    """Show a name or a cell in a message.
+def quote(value: object, most: int = 40) -> str:
+    """Put a name or a cell in quotes for a message, with control characters escaped.
 
-    >>> print(quoted("a long cell", most=6))
+    >>> print(quote("a long cell", most=6))
     "a long..."
     """
     text = "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(value)[:200])
     return f'"{text[:most]}..."' if len(text) > most else f'"{text}"'
-
-
-def counted(count: int, noun: str) -> str:
-    """Put a count before a regular noun.
-
-    >>> counted(1, "row"), counted(2000, "row")
-    ('1 row', '2,000 rows')
-    """
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from harness.arrays import Floats
-from harness.data.cells import quoted
+from harness.data.cells import quote
 from harness.data.labels import find_label
 from harness.errors import HarnessError
 
@@ -24,9 +24,9 @@ def cost_matrix(costs: Any, classes: Sequence[str], positive: int | None) -> Flo
     if costs is None:
         return None
     if isinstance(costs, Mapping) and costs:
-        cells = _binary_cells(costs, len(classes), positive)
+        cells = _read_binary_costs(costs, len(classes), positive)
     elif isinstance(costs, list | tuple) and costs:
-        cells = _listed_cells(costs, classes)
+        cells = _read_listed_costs(costs, classes)
     else:
         raise HarnessError(f"dataset.costs cannot be {costs!r}.", _FORMS)
     matrix = 1 - np.eye(len(classes))
@@ -42,34 +42,34 @@ def cost_matrix(costs: Any, classes: Sequence[str], positive: int | None) -> Flo
     return matrix
 
 
-def _binary_cells(
-    costs: Mapping[str, Any], classes: int, positive: int | None
+def _read_binary_costs(
+    costs: Mapping[str, Any], n_classes: int, positive: int | None
 ) -> dict[tuple[int, int], Any]:
-    if strangers := [key for key in costs if key not in ("fn", "fp", "tp", "tn")]:
-        raise HarnessError(f"dataset.costs has the unknown key {quoted(strangers[0])}.", _FORMS)
+    if unknown_keys := [key for key in costs if key not in ("fn", "fp", "tp", "tn")]:
+        raise HarnessError(f"dataset.costs has the unknown key {quote(unknown_keys[0])}.", _FORMS)
     if positive is None:
         raise HarnessError(
-            f"fn and fp in dataset.costs need two classes, and there are {classes}.",
+            f"fn and fp in dataset.costs need two classes, and there are {n_classes}.",
             "List the costs instead: [{actual: a, predicted: b, cost: 5}, ...]",
         )
-    yes, no = positive, 1 - positive
-    places = {"fn": (yes, no), "fp": (no, yes), "tp": (yes, yes), "tn": (no, no)}
+    pos, neg = positive, 1 - positive
+    places = {"fn": (pos, neg), "fp": (neg, pos), "tp": (pos, pos), "tn": (neg, neg)}
     return {places[key]: cost for key, cost in costs.items()}
 
 
-def _listed_cells(costs: Sequence[Any], classes: Sequence[str]) -> dict[tuple[int, int], Any]:
+def _read_listed_costs(costs: Sequence[Any], classes: Sequence[str]) -> dict[tuple[int, int], Any]:
     cells = {}
-    for entry in costs:
-        if not isinstance(entry, Mapping) or set(entry) != {"actual", "predicted", "cost"}:
-            raise HarnessError(f"dataset.costs cannot hold {entry!r}.", _FORMS)
+    for item in costs:
+        if not isinstance(item, Mapping) or set(item) != {"actual", "predicted", "cost"}:
+            raise HarnessError(f"dataset.costs cannot hold {item!r}.", _FORMS)
         actual, predicted = (
-            find_label(entry[side], classes, side) for side in ("actual", "predicted")
+            find_label(item[side], classes, side) for side in ("actual", "predicted")
         )
         if (actual, predicted) in cells:
             raise HarnessError(
-                f"dataset.costs lists actual {quoted(classes[actual])}, "
-                f"predicted {quoted(classes[predicted])} twice.",
+                f"dataset.costs lists actual {quote(classes[actual])}, "
+                f"predicted {quote(classes[predicted])} twice.",
                 "Keep one of the entries.",
             )
-        cells[actual, predicted] = entry["cost"]
+        cells[actual, predicted] = item["cost"]
     return cells

@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.arrays import Array, Ints
 from harness.cautions import Caution
-from harness.data.reader import Reader
+from harness.data.features import FeatureReader
 from harness.problem import Problem
 
 
@@ -19,13 +19,13 @@ class Dataset:
         labels: What estimators are given for each of the problem's classes: whole numbers or
             booleans where the labels are such, else text.
         roles: The role of every column of the source, those that are no features included.
-        fingerprint: A digest of the records' cells and the columns' roles.
+        fingerprint: A digest of the cells and the columns' roles.
         origin: Where the data came from: a path, or a description.
         reader: Turns new rows into features like these.
         raw: The caller's own X without the dropped rows, for pipelines that prepare it
             themselves. None for data that was read here.
-        time: Numbers that put the records in time order.
-        folds: The given fold in which each record is tested, from 0; -1 if it only trains.
+        time: Numbers that put the rows in time order.
+        folds: The given fold in which each row is tested, from 0; -1 if it only trains.
         notices: What was detected or assumed, each with the key that overrides it.
     """
 
@@ -36,7 +36,7 @@ class Dataset:
     roles: dict[str, str]
     fingerprint: str
     origin: str
-    reader: Reader
+    reader: FeatureReader
     raw: Any = None
     time: Array | None = None
     folds: Ints | None = None

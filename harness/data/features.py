@@ -1,65 +1,152 @@
-"""From a table's columns to typed features."""
+"""The features of a table, and the reader that makes the same features of new rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from harness.data.plan import Plan
-from harness.data.reader import Reader, as_csr
-from harness.data.roles import Conventions, Typed, role_notices, type_column, uselessness
-from harness.data.table import Table, check_size
+from harness.data.column_types.detection import (
+    TableConventions,
+    TypedColumn,
+    detect_useless,
+    type_column,
+)
+from harness.data.column_types.parser import ColumnParser
+from harness.data.limits import check_size
+from harness.data.names import normalise_name, positional_names, tidy_names
+from harness.data.roles import ColumnRoles
+from harness.data.table import RawTable, as_csr, as_frame, is_sparse
 from harness.errors import HarnessError, listing
 from harness.options import Limits
 
 
+@dataclass(frozen=True, kw_only=True)
+class FeatureReader:
+    """Types new rows as the training data was typed. A final model is pickled with one.
+
+    Attributes:
+        parsers: How to read each feature. Empty where the features are a sparse matrix.
+        column_orders: The columns that input without names may hold, from the features alone to
+            the whole table. The input's number of columns tells which applies.
+    """
+
+    feature_names: tuple[str, ...]
+    parsers: tuple[ColumnParser, ...]
+    column_orders: tuple[tuple[str, ...], ...]
+
+    def transform(self, raw: Any) -> Any:
+        """Type a DataFrame, array, sparse matrix or list of texts like the training features."""
+        if not self.parsers:
+            return self._transform_sparse(raw)
+        frame = as_frame(raw.toarray() if is_sparse(raw) else raw)
+        positions = self._locate(frame)
+        typed = {
+            parser.name: parser.parse(frame.iloc[:, position])
+            for parser, position in zip(self.parsers, positions, strict=True)
+        }
+        return pd.DataFrame(typed)
+
+    def _transform_sparse(self, raw: Any) -> Any:
+        if is_sparse(raw):
+            return as_csr(as_csr(raw)[:, self._locate_by_width(raw.shape[1])])
+        frame = as_frame(raw)
+        try:
+            return as_csr(frame.iloc[:, self._locate(frame)].to_numpy(float, na_value=np.nan))
+        except HarnessError:
+            raise
+        except (TypeError, ValueError) as error:
+            raise HarnessError(f"this model takes only numbers: {error}.") from error
+
+    def _locate(self, frame: pd.DataFrame) -> list[int]:
+        """Find each feature's position in the frame: by its name, a similar name, or its order."""
+        names = tidy_names(frame.columns)
+        exact = {name: at for at, name in enumerate(names)}
+        if all(name in exact for name in self.feature_names):
+            return [exact[name] for name in self.feature_names]
+        if names == positional_names(len(names)):
+            return self._locate_by_width(len(names))
+        # A column with the exact name of a training column cannot stand in for a similar one.
+        claimed = set(self.column_orders[0]) | set(self.column_orders[-1])
+        loose = {normalise_name(name): at for name, at in exact.items() if name not in claimed}
+        positions = {
+            name: exact.get(name, loose.get(normalise_name(name), -1))
+            for name in self.feature_names
+        }
+        if absent := [name for name, position in positions.items() if position < 0]:
+            raise HarnessError(
+                f"the input lacks columns that the model was trained on: {listing(absent)}.",
+                f"It has: {listing(names)}",
+            )
+        return list(positions.values())
+
+    def _locate_by_width(self, n_columns: int) -> list[int]:
+        candidates = {order for order in self.column_orders if len(order) == n_columns}
+        if len(candidates) != 1:
+            raise HarnessError(
+                f"the input has {n_columns} unnamed columns, "
+                f"and the model takes {len(self.feature_names)}.",
+                f"Give these, in this order or by name: {listing(self.feature_names)}",
+            )
+        positions = {name: at for at, name in enumerate(candidates.pop())}
+        return [positions[name] for name in self.feature_names]
+
+
 @dataclass(frozen=True, eq=False)
-class Features:
-    """The features, with the role of every column of their table."""
+class TypedFeatures:
+    """A table's typed features.
+
+    Attributes:
+        values: As `Dataset.features`.
+        roles: The role of every column of the table, those that are no features included.
+    """
 
     values: Any
     roles: dict[str, str]
-    reader: Reader
+    reader: FeatureReader
     notices: list[str]
 
 
-def make_features(table: Table, plan: Plan, usage: Conventions, limits: Limits) -> Features:
+def make_features(
+    table: RawTable, roles: ColumnRoles, conventions: TableConventions, limits: Limits
+) -> TypedFeatures:
+    """Type each column that may be a feature, and leave out those that are of no use."""
     notices = []
     if table.matrix is not None:
-        if dense := [name for name in table.columns if name not in plan.apart]:
+        if dense := [name for name in table.columns if name not in roles.non_features]:
             check_size(8 * len(table) * len(table.names), f"{table.origin}, made dense,", limits)
             notices.append(f"The sparse data is made dense, to sit beside {listing(dense, 4)}.")
-            table = table.densified(table.names)
+            table = table.densify(table.names)
         else:
-            roles = {name: plan.apart.get(name, "numeric") for name in table.names}
-            reader = _reader(table, plan, tuple(table.sparse_names), [])
-            return Features(as_csr(table.matrix), roles, reader, role_notices(roles))
+            role_of = {name: roles.non_features.get(name, "numeric") for name in table.names}
+            reader = _make_reader(table, roles, tuple(table.sparse_names), [])
+            return TypedFeatures(as_csr(table.matrix), role_of, reader, _describe_left_out(role_of))
 
-    roles, kept = {}, []
+    role_of, typed_columns = {}, []
     for name in table.names:
-        if name in plan.apart:
-            roles[name] = plan.apart[name]
+        if name in roles.non_features:
+            role_of[name] = roles.non_features[name]
             continue
-        cells, forced = table.columns[name], plan.forced.get(name)
+        cells, forced = table.columns[name], roles.forced.get(name)
         if not forced and _is_nested(cells):
-            roles[name] = "nested"
+            role_of[name] = "nested"
             continue
-        typed = type_column(name, cells, forced or table.declared.get(name), usage)
-        useless = None if forced or table.complete else uselessness(typed)
-        roles[name] = useless or typed.column.role
-        if not useless:
-            kept.append(typed)
+        typed = type_column(name, cells, forced or table.declared_roles.get(name), conventions)
+        reason = None if forced or table.all_features else detect_useless(typed)
+        role_of[name] = reason or typed.parser.role
+        if not reason:
+            typed_columns.append(typed)
             notices += typed.notices
-    if not kept:
-        left = listing(f"{name} ({role})" for name, role in roles.items())
+    if not typed_columns:
+        columns = listing(f"{name} ({role})" for name, role in role_of.items())
         raise HarnessError(
-            f"{table.origin} has no feature to learn from. Its columns: {left}.",
+            f"{table.origin} has no feature to learn from. Its columns: {columns}.",
             "To keep a column, list it in dataset.numeric, dataset.categorical or dataset.text.",
         )
-    values = pd.DataFrame({typed.column.name: typed.values for typed in kept})
-    reader = _reader(table, plan, tuple(values.columns), kept)
-    return Features(values, roles, reader, [*role_notices(roles), *notices])
+    values = pd.DataFrame({typed.parser.name: typed.values for typed in typed_columns})
+    reader = _make_reader(table, roles, tuple(values.columns), typed_columns)
+    return TypedFeatures(values, role_of, reader, [*_describe_left_out(role_of), *notices])
 
 
 def _is_nested(cells: pd.Series) -> bool:
@@ -68,11 +155,44 @@ def _is_nested(cells: pd.Series) -> bool:
     return any(isinstance(cell, list | tuple | dict | np.ndarray) for cell in cells.dropna()[:100])
 
 
-def _reader(table: Table, plan: Plan, names: tuple[str, ...], kept: list[Typed]) -> Reader:
-    inputs = tuple(name for name in table.names if name not in plan.target)
-    offered = tuple(name for name in inputs if name not in plan.apart)
-    layouts = [names, offered, inputs]
-    if not table.complete:  # A caller's X never held the target, so a wider X is a mistake.
-        layouts.append(table.names)
-    columns = tuple(typed.column for typed in kept)
-    return Reader(names=names, columns=columns, layouts=tuple(dict.fromkeys(layouts)))
+def _make_reader(
+    table: RawTable, roles: ColumnRoles, names: tuple[str, ...], typed_columns: list[TypedColumn]
+) -> FeatureReader:
+    without_target = tuple(name for name in table.names if name not in roles.target)
+    candidates = tuple(name for name in without_target if name not in roles.non_features)
+    orders = [names, candidates, without_target]
+    if not table.all_features:  # A caller's X never held the target, so a wider X is a mistake.
+        orders.append(table.names)
+    parsers = tuple(typed.parser for typed in typed_columns)
+    return FeatureReader(
+        feature_names=names, parsers=parsers, column_orders=tuple(dict.fromkeys(orders))
+    )
+
+
+def summarise_features(roles: Mapping[str, str]) -> str:
+    """Say how many features there are of each type, given the role of every column."""
+    kinds = [
+        f"{len(names):,} {role}" + ("" if role == "numeric" else f" ({listing(names, 4)})")
+        for role in ("numeric", "categorical", "date", "text")
+        if (names := _select_names(roles, role))
+    ]
+    return f"Features: {', '.join(kinds)} (dataset.numeric, .categorical, .date, .text)."
+
+
+def _describe_left_out(roles: Mapping[str, str]) -> list[str]:
+    reasons = {"id": "ID", "constant": "constant", "empty": "empty", "nested": "nested"}
+    left_out = [
+        f"{listing(names, 6)} ({reason})"
+        for role, reason in reasons.items()
+        if (names := _select_names(roles, role))
+    ]
+    notices = []
+    if left_out:
+        notices.append(f"Left out: {'; '.join(left_out)}. To keep a column, give it a role.")
+    if dropped := _select_names(roles, "dropped"):
+        notices.append(f"Dropped: {listing(dropped, 6)} (dataset.drop).")
+    return notices
+
+
+def _select_names(roles: Mapping[str, str], role: str) -> list[str]:
+    return [name for name in roles if roles[name] == role]

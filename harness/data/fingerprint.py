@@ -9,33 +9,33 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from harness.data.cells import as_text, numpy
-from harness.data.reader import is_sparse
+from harness.data.cells import as_text, to_numpy
+from harness.data.table import is_sparse
 
 
 def fingerprint(*parts: Any) -> str:
     """Digest frames, columns, arrays, sparse matrices and plain JSON values."""
     digest = hashlib.sha256()
-    for chunk in _chunks(parts):
-        # With lengths, no two sequences of chunks run together into the same bytes.
+    for chunk in _encode(parts):
+        # The length keeps the chunks "ab", "c" from giving the same digest as "a", "bc".
         digest.update(len(chunk).to_bytes(8, "little"))
         digest.update(chunk)
     return digest.hexdigest()[:32]
 
 
-def _chunks(parts: Iterable[Any]) -> Iterator[bytes | memoryview]:
+def _encode(parts: Iterable[Any]) -> Iterator[bytes | memoryview]:
     for part in parts:
         if isinstance(part, pd.DataFrame):
-            yield from _chunks([list(map(str, part.columns))])
-            yield from _chunks(cells for _, cells in part.items())
+            yield from _encode([list(map(str, part.columns))])
+            yield from _encode(cells for _, cells in part.items())
         elif isinstance(part, pd.Series):
-            yield from _column(part)
+            yield from _encode_column(part)
         elif is_sparse(part):
             csr = part.tocsr()
             places = (csr.indptr.astype(np.int64), csr.indices.astype(np.int64))
-            yield from _chunks([csr.shape, *places, csr.data])
+            yield from _encode([csr.shape, *places, csr.data])
         elif isinstance(part, np.ndarray) and part.dtype.hasobject:
-            yield from _chunks([part.shape, pd.Series(part.ravel(), dtype=object)])
+            yield from _encode([part.shape, pd.Series(part.ravel(), dtype=object)])
         elif isinstance(part, np.ndarray):
             yield f"{part.dtype.str}{part.shape}".encode()
             if part.dtype.kind == "f" and np.isnan(part).any():
@@ -45,12 +45,12 @@ def _chunks(parts: Iterable[Any]) -> Iterator[bytes | memoryview]:
             yield json.dumps(part).encode()
 
 
-def _column(cells: pd.Series) -> Iterator[bytes | memoryview]:
+def _encode_column(cells: pd.Series) -> Iterator[bytes | memoryview]:
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        yield from _chunks([pd.Series(cells.dtype.categories), np.asarray(cells.array.codes)])
+        yield from _encode([pd.Series(cells.dtype.categories), np.asarray(cells.array.codes)])
     elif isinstance(cells.dtype, np.dtype) and not cells.dtype.hasobject:
-        yield from _chunks([cells.to_numpy()])
+        yield from _encode([cells.to_numpy()])
     else:
         text = as_text(cells)
-        yield from _chunks([str(cells.dtype), numpy(pc.fill_null(pc.binary_length(text), -1))])
+        yield from _encode([str(cells.dtype), to_numpy(pc.fill_null(pc.binary_length(text), -1))])
         yield "".join(text.drop_null().to_pylist()).encode()

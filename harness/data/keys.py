@@ -6,18 +6,22 @@ from dataclasses import fields
 from harness.errors import HarnessError
 from harness.options import DatasetOptions
 
-LAYOUT = {
+# How a file is laid out. Each format lists those that it uses in its own KEYS.
+LAYOUT_KEYS = {
     *("format", "encoding", "separator", "quoting", "header"),
     *("skip_rows", "skip_footer", "sheet", "index_base"),
 }
-SPELLING = {"missing", "decimal", "date_order", "merge_labels", "missing_labels"}
-COMMON = SPELLING | {
+# How cells and labels are written.
+SPELLING_KEYS = {"missing", "decimal", "date_order", "merge_labels", "missing_labels"}
+# The keys that every source of a data set takes.
+COMMON_KEYS = SPELLING_KEYS | {
     *("name", "target", "positive", "costs", "group", "group_pattern", "time", "fold"),
     *("drop", "numeric", "categorical", "date", "text"),
 }
-OWN = {
+# The further keys of each source.
+SOURCE_KEYS = {
     "builtin": set[str](),
-    "file": {"path", "test_path", *LAYOUT},
+    "file": {"path", "test_path", *LAYOUT_KEYS},
     "synthetic": {"rows", "features", "informative", "classes", "weights", "separation", "noise"},
     "openml": {"id", "version"},
     "loader": {"loader"},
@@ -35,11 +39,12 @@ def given_keys(options: DatasetOptions) -> list[str]:
     ]
 
 
-def refuse_unused(options: DatasetOptions, used: Collection[str], user: str) -> None:
+def refuse_unused(options: DatasetOptions, used: Collection[str], source_name: str) -> None:
+    """Refuse a key that was set but is not in `used`. `source_name` is for the message."""
     for key in given_keys(options):
         if key not in used:
-            owner = next((source for source, keys in OWN.items() if key in keys), None)
+            owner = next((source for source, keys in SOURCE_KEYS.items() if key in keys), None)
             raise HarnessError(
-                f"dataset.{key} does not apply to {user}.",
+                f"dataset.{key} does not apply to {source_name}.",
                 f"Leave it out, or use it with dataset={owner}." if owner else "Leave it out.",
             )

@@ -10,25 +10,25 @@ import numpy as np
 
 from harness.arrays import Ints
 from harness.cautions import Caution
-from harness.data.cells import GAPS, quoted, spell
-from harness.data.names import setting, spelled_as
+from harness.data.cells import MISSING_MARKERS, quote, spell
+from harness.data.names import find_spellings, format_setting
 from harness.errors import HarnessError, listing, nearest
 from harness.options import DatasetOptions
 
-_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"))
-_MISSING_WORDS = GAPS | {"none", "-", "."}
-# A leading zero makes a code of a number: 010 is not 10.
+_NO_YES_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"))
+_MISSING_WORDS = MISSING_MARKERS | {"none", "-", "."}
+# A whole number, perhaps written as 1.0. With a leading zero it is a code: 010 is not 10.
 _WHOLE = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:[.,]0{0,2}|\.0{4,})?|([+-]?[0-9])\.000")
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
 @dataclass(frozen=True, eq=False)
-class Classes:
+class ClassEncoding:
     """The classes that some spellings stand for.
 
     Attributes:
-        codes: Each spelling's index into `names`, or -1 where it marks a missing label. A last
-            entry of -1 lets the index -1 of an empty cell pass through.
+        codes: Each spelling's index into `names`, or -1 where it marks a missing label. An
+            extra -1 at the end maps the index -1 of an empty cell to -1.
     """
 
     names: tuple[str, ...]
@@ -39,27 +39,27 @@ class Classes:
 
 def find_classes(
     spellings: Sequence[str], counts: Ints, options: DatasetOptions, *, literal: bool = False
-) -> Classes:
+) -> ClassEncoding:
     """Merge the spellings of a target into sorted classes.
 
-    With `literal`, the source declares its classes: none is merged or taken for a gap.
+    With `literal`, the source declares its classes: none is merged or taken for a missing value.
     """
     merging = options.merge_labels and not literal
     texts = [_tidy(text) if merging else text.strip() for text in spellings]
-    missing = _missing(set(texts), options, literal)
-    keys = _keys(set(texts) - missing) if merging else {}
+    missing = _find_missing(set(texts), options, literal)
+    keys = _merge_keys(set(texts) - missing) if merging else {}
     members = defaultdict(list)
     for at in np.argsort(-counts, kind="stable").tolist():
         if texts[at] not in missing:
             members[keys.get(texts[at], texts[at])].append(at)
     named = {texts[group[0]]: group for group in members.values()}
-    names = in_order(list(named))
+    names = sort_labels(list(named))
     codes = np.full(len(texts) + 1, -1)
     for code, name in enumerate(names):
         codes[named[name]] = code
 
     merged = [
-        f"{listing((quoted(spellings[at]) for at in group), 5)} as {quoted(name)}"
+        f"{listing((quote(spellings[at]) for at in group), 5)} as {quote(name)}"
         for name, group in named.items()
         if len(group) > 1
     ]
@@ -68,15 +68,18 @@ def find_classes(
         "If they are different classes, set dataset.merge_labels=false."
     )
     notices = [
-        f"{quoted(name)} is a class. If it marks a gap, list it in dataset.missing_labels."
+        f"{quote(name)} is a class. If it marks a missing value, list it in dataset.missing_labels."
         for name in names
-        if name.lower() in GAPS | {"none"} and not literal and options.missing_labels is None
+        if name.lower() in MISSING_MARKERS | {"none"}
+        and not literal
+        and options.missing_labels is None
     ]
     cautions = (Caution("merged_labels", message),) if merged else ()
-    return Classes(tuple(names), codes, tuple(notices), cautions)
+    return ClassEncoding(tuple(names), codes, tuple(notices), cautions)
 
 
 def _tidy(text: str) -> str:
+    """Remove what a label's name should not show: extra spaces, quotes and a final .0."""
     text = unicodedata.normalize("NFC", " ".join(text.split()))
     if len(text) > 2 and text[0] == text[-1] and text[0] in "'\"":
         text = text[1:-1].strip()
@@ -84,40 +87,42 @@ def _tidy(text: str) -> str:
     return whole[1] or whole[2] if whole else text
 
 
-def _key(text: str) -> str:
+def _merge_key(text: str) -> str:
+    """Reduce a label to a form that is equal for all spellings of one class."""
     text = _tidy(unicodedata.normalize("NFKC", text).replace("\u2212", "-"))
     return str(int(text)) if _WHOLE.fullmatch(text) else text.casefold().rstrip(".") or text
 
 
-def _keys(texts: set[str]) -> dict[str, str]:
-    keys = {text: _key(text) for text in texts}
-    if _is_pair(set(keys.values())):
+def _merge_keys(texts: set[str]) -> dict[str, str]:
+    keys = {text: _merge_key(text) for text in texts}
+    if _is_no_yes_pair(set(keys.values())):
         return keys
-    # Case carries the meaning in A against a, and wherever nothing else parts the classes.
-    alone = len(set(keys.values())) == 1
+    # Keep the case of single letters such as A and a, and where merging would leave one class.
+    one_class = len(set(keys.values())) == 1
     return {
-        text: text if text.isalpha() and (alone or len(text) == 1) else key
+        text: text if text.isalpha() and (one_class or len(text) == 1) else key
         for text, key in keys.items()
     }
 
 
-def _is_pair(keys: set[str]) -> bool:
-    return any(keys == set(pair) for pair in _PAIRS)
+def _is_no_yes_pair(keys: set[str]) -> bool:
+    return any(keys == set(pair) for pair in _NO_YES_PAIRS)
 
 
-def _missing(texts: set[str], options: DatasetOptions, literal: bool) -> set[str]:
+def _find_missing(texts: set[str], options: DatasetOptions, literal: bool) -> set[str]:
+    """Return those of a target's spellings that mark a missing label."""
     if options.missing_labels is not None:
-        found = (spelled_as(value, list(texts)) for value in options.missing_labels)
+        found = (find_spellings(value, list(texts)) for value in options.missing_labels)
         return {""}.union(*found)
     if literal:
         return {""}
     words = {text for text in texts if text.lower() in _MISSING_WORDS}
-    words |= {text for text in texts for gap in options.missing or () if text == spell(gap)}
-    others = {_key(text) for text in texts - words - {""}}
+    words |= {text for text in texts for marker in options.missing or () if text == spell(marker)}
+    others = {_merge_key(text) for text in texts - words - {""}}
     # NA and None are often true classes, but hardly beside numbers or beside yes and no.
-    if len(others) > 1 and (_is_pair(others) or all(map(is_number, others))):
+    if len(others) > 1 and (_is_no_yes_pair(others) or all(map(is_number, others))):
         return {"", *words}
-    return {"", "?", *(spell(gap) for gap in options.missing or ())}
+    return {"", "?", *(spell(marker) for marker in options.missing or ())}
 
 
 def is_number(text: str) -> bool:
@@ -128,10 +133,10 @@ def is_whole(text: str) -> bool:
     return bool(re.fullmatch(r"[+-]?(0|[1-9][0-9]{0,17})", text))
 
 
-def in_order(texts: Sequence[str]) -> list[str]:
+def sort_labels(texts: Sequence[str]) -> list[str]:
     """Sort texts, by value where all are numbers.
 
-    >>> in_order(["10", "9"]), in_order(["10", "9", "x"])
+    >>> sort_labels(["10", "9"]), sort_labels(["10", "9", "x"])
     (['9', '10'], ['10', '9', 'x'])
     """
     if all(map(is_number, texts)):
@@ -139,33 +144,35 @@ def in_order(texts: Sequence[str]) -> list[str]:
     return sorted(texts)
 
 
-def indicator(text: str) -> int | None:
+def parse_yes_no(text: str) -> int | None:
     """Return 1 for a spelling of yes, 0 for one of no, and None for anything else."""
-    return next((pair.index(_key(text)) for pair in _PAIRS if _key(text) in pair), None)
+    return next(
+        (pair.index(_merge_key(text)) for pair in _NO_YES_PAIRS if _merge_key(text) in pair), None
+    )
 
 
 def find_label(value: object, classes: Sequence[str], key: str = "dataset.positive") -> int:
     """Return the index of the class that a config value means.
 
-    YAML has by then made False of `no` and 8 of `010`, so these match too.
+    YAML reads `no` as False and `010` as 8, so such values match those labels too.
 
     >>> find_label(False, ["no", "yes"]), find_label(1, ["-1", "+1"])
     (0, 1)
     """
-    found = spelled_as(value, classes)
+    found = find_spellings(value, classes)
     if not found and isinstance(value, str):
-        found = [name for name in classes if _key(name) == _key(value)]
+        found = [name for name in classes if _merge_key(name) == _merge_key(value)]
     if len(found) == 1:
         return classes.index(found[0])
     if found:
         raise HarnessError(
-            f"{key} was read as {value}, which could mean {' or '.join(map(quoted, found))}.",
+            f"{key} was read as {value}, which could mean {' or '.join(map(quote, found))}.",
             f"Put the label in quotes: \"{key}='{found[0]}'\"",
         )
     guess = nearest(str(value), classes)
     raise HarnessError(
-        f"{key} is {quoted(value)}, but the classes are {listing(map(quoted, classes))}.",
-        f"Set it to one of them, as in {setting(key, (guess or classes)[0])}",
+        f"{key} is {quote(value)}, but the classes are {listing(map(quote, classes))}.",
+        f"Set it to one of them, as in {format_setting(key, (guess or classes)[0])}",
     )
 
 
@@ -182,10 +189,10 @@ def choose_positive(
         return None, []
     if given is not None:
         return find_label(given, classes, key), []
-    if _is_pair({_key(name) for name in classes}):
-        positive, why = int(indicator(classes[1]) == 1), ""
+    if _is_no_yes_pair({_merge_key(name) for name in classes}):
+        positive, why = int(parse_yes_no(classes[1]) == 1), ""
     elif counts[0] == counts[1]:
         positive, why = 1, ", the later of two of equal size"
     else:
         positive, why = int(counts.argmin()), ", the rarer one"
-    return positive, [f"The positive class is {quoted(classes[positive])}{why} ({key})."]
+    return positive, [f"The positive class is {quote(classes[positive])}{why} ({key})."]

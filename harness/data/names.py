@@ -1,4 +1,4 @@
-"""Finding the column that a config value means."""
+"""Column names: tidying them, and finding the one that a config value means."""
 
 import re
 import unicodedata
@@ -8,7 +8,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from harness.data.cells import quoted, spell
+from harness.data.cells import quote, spell
 from harness.errors import HarnessError, listing, nearest
 
 _YAML_WORDS = {True: {"true", "yes", "on"}, False: {"false", "no", "off"}}
@@ -20,7 +20,7 @@ def tidy_names(names: Iterable[object]) -> tuple[str, ...]:
     >>> tidy_names(["", " a ", "a"])
     ('Unnamed: 0', 'a', 'a.1')
     """
-    trimmed = [_trimmed(name) or f"Unnamed: {at}" for at, name in enumerate(names)]
+    trimmed = [_trim(name) or f"Unnamed: {at}" for at, name in enumerate(names)]
     taken, copies, tidy = set(trimmed), dict[str, int](), []
     for name in trimmed:
         unique = name
@@ -33,34 +33,37 @@ def tidy_names(names: Iterable[object]) -> tuple[str, ...]:
     return tuple(tidy)
 
 
-def _trimmed(name: object) -> str:
+def _trim(name: object) -> str:
     text = spell(name).encode(errors="replace").decode().replace("\ufeff", "")
     return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
-def positional_names(count: int) -> tuple[str, ...]:
-    return tuple(map(str, range(count)))
+def positional_names(n_columns: int) -> tuple[str, ...]:
+    """Name columns that have no header "0", "1" and so on."""
+    return tuple(map(str, range(n_columns)))
 
 
-def loosely(name: str) -> str:
-    """Reduce a name to what stays when its case and the marks between its words change."""
-    return re.sub(r"[\s_-]+(?=\w)(?<!^-)", "", _trimmed(name).casefold())
+def normalise_name(name: str) -> str:
+    """Fold a name's case and drop its spaces, underscores and hyphens, for loose matching."""
+    return re.sub(r"[\s_-]+(?=\w)(?<!^-)", "", _trim(name).casefold())
 
 
-def spelled_as(value: object, texts: Sequence[str]) -> list[str]:
-    """Return the texts that were `value` before YAML or the command line read them.
+def find_spellings(value: object, texts: Sequence[str]) -> list[str]:
+    """Return the texts that YAML or the command line would have read as `value`.
 
-    >>> spelled_as(False, ["No", "Yes"]), spelled_as(8, ["010", "8", "9"])
+    >>> find_spellings(False, ["No", "Yes"]), find_spellings(8, ["010", "8", "9"])
     (['No'], ['010', '8'])
     """
     if isinstance(value, bool | np.bool_):
         return [text for text in texts if text.lower() in _YAML_WORDS[bool(value)]]
     if isinstance(value, Real):
-        return [text for text in texts if text == spell(value) or value in _readings(text)]
+        return [
+            text for text in texts if text == spell(value) or value in _parse_as_yaml_might(text)
+        ]
     return [text for text in texts if text == str(value)]
 
 
-def _readings(text: str) -> set[float]:
+def _parse_as_yaml_might(text: str) -> set[float]:
     readings = set[float]()
     with suppress(ValueError):
         readings.add(int(text) if text.isdigit() else float(text))
@@ -74,33 +77,33 @@ def find_column(value: object, names: Sequence[str], origin: str, key: str) -> s
 
     `key` is the config key or the flag that gave the value.
     """
-    found = spelled_as(value, names)
+    found = find_spellings(value, names)
     if not found and isinstance(value, str):
-        wanted = loosely(value)
-        found = [name for name in names if loosely(name) == wanted]
+        wanted = normalise_name(value)
+        found = [name for name in names if normalise_name(name) == wanted]
     if len(found) == 1:
         return found[0]
     if found:
         raise HarnessError(
-            f"{key} could mean any of {listing(map(quoted, found))} in {origin}.",
+            f"{key} could mean any of {listing(map(quote, found))} in {origin}.",
             "Give the name exactly, in quotes.",
         )
     whole = isinstance(value, Integral | str) and re.fullmatch(r"-?[0-9]{1,9}", str(value))
     if whole and -len(names) <= int(str(value)) < len(names):
         return names[int(str(value))]
-    missed = f"{origin} has no column {quoted(value)}."
+    missed = f"{origin} has no column {quote(value)}."
     if guesses := [] if whole else nearest(str(value), names):
         raise HarnessError(
-            f"{missed} Did you mean {' or '.join(map(quoted, guesses))}?",
-            f"Set it with {setting(key, guesses[0])}",
+            f"{missed} Did you mean {' or '.join(map(quote, guesses))}?",
+            f"Set it with {format_setting(key, guesses[0])}",
         )
     raise HarnessError(missed, f"Set {key} to one of its {len(names)}: {listing(names, 24)}")
 
 
-def setting(key: str, value: str) -> str:
+def format_setting(key: str, value: str) -> str:
     """Write a flag or an override as it must be typed in a shell.
 
-    >>> print(setting("dataset.target", "y"), setting("dataset.positive", ">50K"))
+    >>> print(format_setting("dataset.target", "y"), format_setting("dataset.positive", ">50K"))
     dataset.target=y "dataset.positive='>50K'"
     """
     plain = re.fullmatch(r"[A-Za-z0-9_.+-]+", value)

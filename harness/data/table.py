@@ -1,4 +1,4 @@
-"""What every source yields: named columns whose roles are not yet known."""
+"""What every source of data gives: named columns whose roles are not yet known."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -7,27 +7,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.data.cells import as_text, text_series
+from harness.arrays import Ints
+from harness.data.cells import as_text, to_series
 from harness.errors import HarnessError, listing
-from harness.options import Limits
-
-MEGABYTE = 2**20
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Table:
-    """Cells as their source holds them.
+class RawTable:
+    """Cells as their source holds them, before any column is typed.
 
     Attributes:
         origin: How messages name the source.
         names: Every column, in the source's order.
         columns: The cells of every column that is not in `matrix`.
         matrix: The other columns, in order, as a CSR matrix.
-        target: The source's own target columns.
-        declared: Roles that the source states. Such a column's cells are taken literally.
-        complete: Whether every column is meant as a feature, so that none is an ID or constant.
-        separator: That of a delimited file, which hints at its decimal mark.
-        test_rows: How many of the last rows came from a test file.
+        target: The columns that the source itself marks as the target.
+        declared_roles: Roles that the source states. Such a column's cells are taken literally.
+        all_features: Whether every column is meant as a feature, as in a numeric array. Then none
+            is left out as an ID or a constant.
+        separator: The separator of a delimited file, which hints at its decimal mark.
+        n_test_rows: How many of the last rows came from a test file.
+        notices: What was detected while reading, each with the key that overrides it.
     """
 
     origin: str
@@ -35,10 +35,10 @@ class Table:
     columns: Mapping[str, pd.Series]
     matrix: Any = None
     target: tuple[str, ...] = ()
-    declared: Mapping[str, str] = field(default_factory=dict)
-    complete: bool = False
+    declared_roles: Mapping[str, str] = field(default_factory=dict)
+    all_features: bool = False
     separator: str | None = None
-    test_rows: int = 0
+    n_test_rows: int = 0
     notices: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -48,12 +48,22 @@ class Table:
 
     @property
     def sparse_names(self) -> list[str]:
+        """The names of the columns of `matrix`."""
         return [name for name in self.names if name not in self.columns]
 
-    def saying(self, *notices: str) -> "Table":
+    def with_notices(self, *notices: str) -> "RawTable":
+        """Return the table with these notices added."""
         return replace(self, notices=(*self.notices, *notices))
 
-    def densified(self, names: Iterable[str]) -> "Table":
+    def take(self, rows: Ints) -> "RawTable":
+        """Keep the rows at these positions, which must be increasing."""
+        if len(rows) == len(self):
+            return self
+        columns = {name: cells.iloc[rows] for name, cells in self.columns.items()}
+        matrix = None if self.matrix is None else self.matrix[rows]
+        return replace(self, columns=columns, matrix=matrix)
+
+    def densify(self, names: Iterable[str]) -> "RawTable":
         """Move those of `names` that lie in the matrix into `columns`."""
         wanted = set(names) - set(self.columns)
         if not wanted:
@@ -66,46 +76,62 @@ class Table:
         return replace(self, columns=columns, matrix=matrix)
 
 
-def check_width(columns: int, origin: str, limits: Limits) -> None:
-    if columns > limits.columns:
-        raise HarnessError(
-            f"{origin} has {columns:,} columns, and the limit is {limits.columns:,}.",
-            f"Raise it with limits.columns={columns}",
-        )
-
-
-def check_size(size: float, origin: str, limits: Limits) -> None:
-    if size > limits.megabytes * MEGABYTE:
-        raise HarnessError(
-            f"{origin} holds more than {limits.megabytes:,} MB of data, which is the limit.",
-            "Take a sample of its rows, or raise limits.megabytes.",
-        )
-
-
-def stack(train: Table, test: Table) -> Table:
+def stack(train: RawTable, test: RawTable) -> RawTable:
     """Put a test file's rows below the training file's, matching columns by name."""
-    present = set(test.names)
-    if absent := [name for name in train.names if name not in present]:
+    test_names = set(test.names)
+    if absent := [name for name in train.names if name not in test_names]:
         raise HarnessError(
             f"{test.origin} lacks columns of {train.origin}: {listing(absent)}.",
             "A test file needs the same columns, the target included.",
         )
     if train.sparse_names != test.sparse_names:
-        train, test = train.densified(train.names), test.densified(test.names)
+        train, test = train.densify(train.names), test.densify(test.names)
     matrix = None
     if train.matrix is not None:
         from scipy.sparse import vstack
 
         matrix = vstack([train.matrix, test.matrix], format="csr")
-    columns = {name: _joined(cells, test.columns[name]) for name, cells in train.columns.items()}
+    columns = {
+        name: _concatenate(cells, test.columns[name]) for name, cells in train.columns.items()
+    }
     notices = [notice for notice in test.notices if notice not in train.notices]
-    if extra := sorted(present - set(train.names)):
+    if extra := sorted(test_names - set(train.names)):
         notices.append(f"Left out, as only {test.origin} has them: {listing(extra)}.")
-    stacked = replace(train, columns=columns, matrix=matrix, test_rows=len(test))
-    return stacked.saying(*notices)
+    stacked = replace(train, columns=columns, matrix=matrix, n_test_rows=len(test))
+    return stacked.with_notices(*notices)
 
 
-def _joined(upper: pd.Series, lower: pd.Series) -> pd.Series:
+def _concatenate(upper: pd.Series, lower: pd.Series) -> pd.Series:
     if upper.dtype != lower.dtype:
-        upper, lower = text_series(as_text(upper)), text_series(as_text(lower))
+        upper, lower = to_series(as_text(upper)), to_series(as_text(lower))
     return pd.concat([upper, lower], ignore_index=True)
+
+
+def is_sparse(data: object) -> bool:
+    """Tell whether this is a SciPy sparse matrix, without the cost of importing SciPy."""
+    return hasattr(data, "tocsr")
+
+
+def as_csr(data: Any) -> Any:
+    """Copy a matrix into canonical CSR form, in which equal matrices have equal bytes."""
+    from scipy.sparse import csr_matrix
+
+    matrix = csr_matrix(data, dtype=float, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    matrix.data[~np.isfinite(matrix.data)] = np.nan
+    return matrix
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    """View a table, an array or a list of rows or texts as a DataFrame."""
+    if isinstance(data, pd.DataFrame):
+        return data
+    try:
+        return pd.DataFrame(data.to_pandas() if hasattr(data, "to_pandas") else data)
+    except (TypeError, ValueError) as error:
+        shape = f" of shape {data.shape}" if hasattr(data, "shape") else ""
+        raise HarnessError(
+            f"cannot take a {type(data).__name__}{shape} as a table.",
+            "Give a DataFrame, a 2-D array, a sparse matrix or a list of texts.",
+        ) from error

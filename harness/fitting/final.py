@@ -33,7 +33,7 @@ class FinalModel:
 
     def predict(self, raw: Any) -> pd.DataFrame:
         """Return `prediction` (or `prediction_<label>`) and `score_<class>` for each row."""
-        features = raw if self.reader is None else self.reader.features(raw)
+        features = raw if self.reader is None else self.reader.transform(raw)
         matrix = features if self.transformer is None else self.transformer.transform(features)
         output = self.model.output(matrix, np.arange(np.shape(matrix)[0]))
         decisions = self.rule.decide(output, self.cut)

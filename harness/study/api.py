@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness.data import Columns, from_arrays
+from harness.data import PredictionColumns, from_arrays
 from harness.errors import HarnessError
 from harness.options import Classifier, Options, parse
 from harness.options.parsing import require
@@ -100,7 +100,7 @@ def score(
             `prediction` or `score` columns make a classifier each.
         out, **options: As for `evaluate`.
     """
-    columns = Columns(
+    columns = PredictionColumns(
         truth=truth,
         prediction=(prediction,) if isinstance(prediction, str) else tuple(prediction),
         score=(score,) if isinstance(score, str) else tuple(score),

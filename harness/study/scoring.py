@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from harness.data import Columns, read_predictions
+from harness.data import PredictionColumns, read_predictions
 from harness.errors import HarnessError, one_line
 from harness.options import Options, parse
 from harness.partition import Partition
@@ -27,9 +27,11 @@ from harness.study.reframing import reframed
 Sources = Mapping[str, Path | pd.DataFrame]
 
 
-def score_sources(sources: Sources, columns: Columns, given: Mapping[str, Any]) -> Results:
+def score_sources(
+    sources: Sources, columns: PredictionColumns, given: Mapping[str, Any]
+) -> Results:
     """Score named files or frames. A run's own predictions need no columns to be named."""
-    unnamed = columns == Columns()
+    unnamed = columns == PredictionColumns()
     own = {name: about for name, one in sources.items() if unnamed and (about := _metadata(one))}
     earlier = [options_of(about["config"]) for about in own.values()]
     options = inherited(earlier[0], given) if earlier else parse(Options, given)

@@ -29,7 +29,7 @@ def test_noise_gets_no_caution_even_when_sorted_or_wide():
         NOISE.a.where(Y == 1),
         Y ^ (np.arange(300) < 2),
     ],
-    ids=["number", "category", "gap", "nearly"],
+    ids=["number", "category", "missing", "nearly"],
 )
 def test_a_feature_that_gives_the_target_away_is_named(cells):
     assert 'from "refund" alone' in cautions(NOISE.assign(refund=cells))["leak"]

@@ -59,7 +59,7 @@ def test_a_file_reads_as_its_clean_twin(load, write, frame, twin):
 
 
 @pytest.mark.parametrize(
-    ("twin", "said"),
+    ("twin", "notice"),
     [
         ("semicolon", "semicolon-separated"),
         ("windows-1252", "cp1252"),
@@ -70,8 +70,8 @@ def test_a_file_reads_as_its_clean_twin(load, write, frame, twin):
         ("decimal comma", "comma marks decimals"),
     ],
 )
-def test_what_was_detected_is_said(load, frame, twin, said):
-    assert said in " ".join(load(TWINS[twin](frame.to_csv(index=False))).notices)
+def test_what_was_detected_is_said(load, frame, twin, notice):
+    assert notice in " ".join(load(TWINS[twin](frame.to_csv(index=False))).notices)
 
 
 @pytest.mark.parametrize("columns", [["age", "spend", "plan", "y"], ["plan", "y"], ["spend", "y"]])
@@ -81,7 +81,7 @@ def test_without_a_header_the_first_row_is_data(load, frame, columns):
     assert "no header" in dataset.notices[0]
 
 
-def test_a_first_row_with_gaps_is_data(load, frame):
+def test_a_first_row_with_missing_values_is_data(load, frame):
     text = ",,plus,no\n" + frame.to_csv(index=False, header=False)
     assert len(load(text, target=3).problem) == 41
     assert len(load("age,spend,plan,y\n" + text).problem) == 41

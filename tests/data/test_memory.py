@@ -64,8 +64,8 @@ def test_vectors_shape_the_splits_and_make_no_features():
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_matrix, pd.DataFrame])
 def test_a_matrix_is_a_multilabel_target(form):
-    truth = np.column_stack([Y, np.arange(12) % 3 == 0])
-    np.testing.assert_array_equal(build(X, form(truth)).problem.y_true, truth)
+    y_true = np.column_stack([Y, np.arange(12) % 3 == 0])
+    np.testing.assert_array_equal(build(X, form(y_true)).problem.y_true, y_true)
 
 
 @pytest.mark.parametrize(
@@ -124,25 +124,25 @@ def test_a_reader_types_new_rows_as_in_training(load, write):
     dataset = load(MESSY, categorical="zip")
     reader, raw = pickle.loads(pickle.dumps(dataset.reader)), pd.read_csv(write(MESSY), sep=";")
     for twin in (raw, raw.iloc[:, ::-1].assign(more=1), raw.to_numpy()[:, :-1], dataset.features):
-        pd.testing.assert_frame_equal(reader.features(twin), dataset.features)
-    assert reader.features(raw[1:2])["day"].dt.month.tolist() == [2]
-    assert reader.features(raw.assign(garage="Huge"))["garage"].tolist() == ["Huge"] * 3
+        pd.testing.assert_frame_equal(reader.transform(twin), dataset.features)
+    assert reader.transform(raw[1:2])["day"].dt.month.tolist() == [2]
+    assert reader.transform(raw.assign(garage="Huge"))["garage"].tolist() == ["Huge"] * 3
 
 
 def test_a_reader_refuses_what_it_would_misread(load, frame):
     reader = load(frame).reader
     with pytest.raises(HarnessError, match=r"lacks columns .*: spend"):
-        reader.features(frame.drop(columns="spend"))
+        reader.transform(frame.drop(columns="spend"))
     with pytest.raises(HarnessError, match='"old" in row 0'):
-        reader.features(frame.assign(age="old"))
+        reader.transform(frame.assign(age="old"))
     with pytest.raises(HarnessError, match="2 unnamed columns"):
-        reader.features(np.zeros((1, 2)))
+        reader.transform(np.zeros((1, 2)))
     reader = load("a;b;y\n1.234;0,5;u\n2.500;1,5;v\n").reader
     with pytest.raises(HarnessError, match="thousands"):
-        reader.features(pd.DataFrame({"a": [1.234], "b": ["0,5"]}))
+        reader.transform(pd.DataFrame({"a": [1.234], "b": ["0,5"]}))
 
 
 def test_a_reader_of_sparse_features_gives_sparse_ones():
     reader = build(sparse.csr_matrix(X), Y).reader
     for raw in (X, sparse.csc_matrix(X)):
-        np.testing.assert_array_equal(reader.features(raw).toarray(), X)
+        np.testing.assert_array_equal(reader.transform(raw).toarray(), X)

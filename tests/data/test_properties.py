@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from harness.data import Columns, read_predictions
+from harness.data import PredictionColumns, read_predictions
 from harness.errors import HarnessError
 from harness.options import DatasetOptions, Limits
 
@@ -81,7 +81,7 @@ def test_damaged_predictions_load_or_are_refused(write, edits):
     for count in (1, 2):
         try:
             some = dict(list(sources.items())[:count])
-            found = read_predictions(some, Columns(), DatasetOptions(), Limits())
+            found = read_predictions(some, PredictionColumns(), DatasetOptions(), Limits())
         except HarnessError:
             continue
         assert all((np.diff(split.test) > 0).all() for split in found.partition.splits)

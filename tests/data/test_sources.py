@@ -31,6 +31,16 @@ def test_a_builtin_is_scikit_learns_with_named_classes(load, name):
     assert dataset.problem.positive == (1 if name == "breast_cancer" else None)
 
 
+def test_only_the_users_own_data_has_its_columns_described(load):
+    assert load(source="builtin", name="iris", drop=0).notices == (
+        "Dropped: sepal length (cm) (dataset.drop).",
+    )
+    assert load(source="loader", loader=datasets.load_iris).notices == (
+        'The target is "target" (dataset.target).',
+        "Features: 4 numeric (dataset.numeric, .categorical, .date, .text).",
+    )
+
+
 @pytest.mark.parametrize("informative", [0, 3])
 def test_synthetic_data_follows_its_keys(load, informative):
     keys = {"rows": 200, "features": 4, "weights": 0.1, "noise": 0, "informative": informative}
@@ -124,7 +134,9 @@ def openml(monkeypatch, tmp_path):
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     for name in ("_SEARCH_NAME", "_DATA_INFO", "_DATA_FEATURES", "_DATA_QUALITIES"):
         address = f"http://127.0.0.1:{server.server_port}/{name}/{{}}"
-        monkeypatch.setattr(_openml, name, address + "/limit/2" * (name == "_SEARCH_NAME"))
+        if name == "_SEARCH_NAME":
+            address += "/limit/2"
+        monkeypatch.setattr(_openml, name, address)
     resolve = socket.getaddrinfo
 
     def loopback_only(host, *arguments, **keywords):

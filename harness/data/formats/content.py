@@ -11,16 +11,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from harness.data.table import MEGABYTE, check_size
+from harness.data.limits import MEGABYTE, check_size
 from harness.errors import HarnessError, nearest, one_line
 from harness.options import Limits
 
-_PACKERS: dict[bytes, Callable[[Any], Any]] = {
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9]1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
-_MARKS = {
+_BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
@@ -28,10 +28,11 @@ _MARKS = {
     codecs.BOM_UTF8: "utf-8",
 }
 _CODE_PAGES = ["cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "gb18030", "cp949", "big5"]
-_HEAD = 65536
+_HEAD_SIZE = 65536
 
 
 def read_bytes(path: Path, limits: Limits) -> bytes:
+    """Read a file or a pipe, and unpack gzip, bzip2 or xz."""
     try:
         real = path.expanduser()
         if real.is_file():
@@ -39,24 +40,24 @@ def read_bytes(path: Path, limits: Limits) -> bytes:
             data = real.read_bytes()
         else:  # A pipe has no size to look up.
             with real.open("rb") as stream:
-                data = _bounded(stream, path, limits, keep=True)
+                data = _read_within_limit(stream, path, limits, keep=True)
     except FileNotFoundError as error:
-        raise _not_found(path) from error
+        raise _not_found_error(path) from error
     except HarnessError:
         raise
     except (OSError, ValueError, RuntimeError) as error:
         reason = getattr(error, "strerror", None) or error
         raise HarnessError(f"cannot read {path}: {reason}.", "Name a readable file.") from error
-    for magic, unpack in _PACKERS.items():
+    for magic, unpack in _DECOMPRESSORS.items():
         if re.match(magic, data):
-            data = _unpacked(data, unpack, path, limits)
+            data = _decompress(data, unpack, path, limits)
             break
     if not data or data.isspace():
         raise HarnessError(f"{path} is empty.", "Check that the export finished.")
     return data
 
 
-def _not_found(path: Path) -> HarnessError:
+def _not_found_error(path: Path) -> HarnessError:
     if re.match(r"(https?|ftp|s3|gs):", str(path)):
         return HarnessError(f"{path} is an address, not a file.", "Download it first.")
     guess = nearest(path.name, (other.name for other in path.parent.glob("*")))
@@ -64,7 +65,7 @@ def _not_found(path: Path) -> HarnessError:
     return HarnessError(f"there is no file {path}.{hint}", f"Paths count from {Path.cwd()}.")
 
 
-def _unpacked(data: bytes, unpack: Callable[[Any], Any], path: Path, limits: Limits) -> bytes:
+def _decompress(data: bytes, unpack: Callable[[Any], Any], path: Path, limits: Limits) -> bytes:
     try:
         with unpack(io.BytesIO(data)) as stream:
             start: bytes = stream.read(128 * MEGABYTE)
@@ -73,14 +74,15 @@ def _unpacked(data: bytes, unpack: Callable[[Any], Any], path: Path, limits: Lim
                 return start
             # Measure first, so that a file beyond the limit does not fill the memory.
             stream.seek(0)
-            _bounded(stream, f"{path}, unpacked,", limits, keep=False)
+            _read_within_limit(stream, f"{path}, unpacked,", limits, keep=False)
             stream.seek(0)
             return bytes(stream.read())
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        raise damaged(path, "compressed file", error) from error
+        raise damaged_error(path, "compressed file", error) from error
 
 
-def _bounded(stream: Any, origin: object, limits: Limits, *, keep: bool) -> bytes:
+def _read_within_limit(stream: Any, origin: object, limits: Limits, *, keep: bool) -> bytes:
+    """Read a stream in chunks, up to the size limit. Without `keep`, only check its size."""
     chunks, size = [], 0
     while chunk := stream.read(MEGABYTE):
         size += len(chunk)
@@ -90,7 +92,8 @@ def _bounded(stream: Any, origin: object, limits: Limits, *, keep: bool) -> byte
     return b"".join(chunks)
 
 
-def damaged(path: Path, kind: str, error: BaseException) -> HarnessError:
+def damaged_error(path: Path, kind: str, error: BaseException) -> HarnessError:
+    """Build the error for a file that a library could not read as a `kind`."""
     return HarnessError(
         f"{path} cannot be read as a {kind} ({one_line(error, 120)}).",
         "It may be cut short or damaged: copy or export it again.",
@@ -99,34 +102,35 @@ def damaged(path: Path, kind: str, error: BaseException) -> HarnessError:
 
 def decode(data: bytes, path: Path, encoding: str | None) -> tuple[str, list[str]]:
     """Return the text with plain line ends, and a notice unless it was UTF-8."""
-    chosen = encoding or _announced(data)
+    codec = encoding or _detect_unicode(data)
     try:
-        text = data.decode(chosen or "utf-8")
+        text = data.decode(codec or "utf-8")
     except (LookupError, UnicodeError) as error:
         if not isinstance(error, UnicodeDecodeError):
             raise HarnessError(
                 f'dataset.encoding cannot be "{encoding}".', "Name one such as utf-8 or cp1252."
             ) from error
-        if not chosen:
-            _refuse_binary(data[:_HEAD].decode("latin-1"), path)
-        guess = None if chosen else _legacy_encoding(data, error.start)
+        if not codec:
+            _refuse_binary(data[:_HEAD_SIZE].decode("latin-1"), path)
+        guess = None if codec else _guess_legacy_encoding(data, error.start)
         if guess is None:
             line = data.count(b"\n", 0, error.start) + 1
             raise HarnessError(
-                f"line {line} of {path} is not valid {chosen or 'utf-8'}.",
+                f"line {line} of {path} is not valid {codec or 'utf-8'}.",
                 "Save the file as UTF-8, or name its encoding in dataset.encoding.",
             ) from error
-        chosen, text = guess, data.decode(guess)
-    _refuse_binary(text[:_HEAD], path)
+        codec, text = guess, data.decode(guess)
+    _refuse_binary(text[:_HEAD_SIZE], path)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    usual = encoding or chosen in (None, "utf-8")
-    notices = [] if usual else [f"{path.name} is encoded as {chosen} (dataset.encoding)."]
+    usual = encoding or codec in (None, "utf-8")
+    notices = [] if usual else [f"{path.name} is encoded as {codec} (dataset.encoding)."]
     return text.lstrip("\ufeff").removesuffix("\x1a"), notices
 
 
-def _announced(data: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
+def _detect_unicode(data: bytes) -> str | None:
+    """Return the encoding that a byte-order mark or the zero bytes of UTF-16 show, if any."""
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
         if data.startswith(mark):
             return encoding
     # Separators, digits and line ends leave a zero in every other byte of UTF-16.
@@ -136,16 +140,17 @@ def _announced(data: bytes) -> str | None:
     return None
 
 
-def _refuse_binary(head: str, path: Path) -> None:
-    if len(re.findall(r"[\x00\x02-\x08\x0e-\x19]", head)) > max(1, len(head) / 100):
+def _refuse_binary(start: str, path: Path) -> None:
+    if len(re.findall(r"[\x00\x02-\x08\x0e-\x19]", start)) > max(1, len(start) / 100):
         raise HarnessError(
             f"{path} is a binary file in no format that harness reads.",
             "Use delimited text, Excel, Parquet, JSON Lines, ARFF or libsvm.",
         )
 
 
-def _legacy_encoding(data: bytes, fault: int) -> str | None:
-    near = data[max(0, fault - _HEAD) : fault + _HEAD]
+def _guess_legacy_encoding(data: bytes, fault: int) -> str | None:
+    """Guess the code page of bytes that stop being valid UTF-8 at the offset `fault`."""
+    near = data[max(0, fault - _HEAD_SIZE) : fault + _HEAD_SIZE]
     as_utf8 = near.decode(errors="replace")
     if len(re.findall("[^\x00-\x7f\ufffd]", as_utf8)) >= as_utf8.count("\ufffd"):
         return None  # UTF-8 with a flaw: any other encoding would garble the rest.
@@ -163,3 +168,15 @@ def _legacy_encoding(data: bytes, fault: int) -> str | None:
             continue
         return guess
     return None
+
+
+def first_lines(text: str, n_lines: int = 200) -> str:
+    """Return the first lines, or fewer of them where they are very long."""
+    end = 0
+    for count in range(n_lines):
+        end = text.find("\n", end) + 1
+        if not end:
+            return text
+        if end > 2**20 and count > 10:
+            break
+    return text[:end]

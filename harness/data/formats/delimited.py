@@ -1,4 +1,4 @@
-"""Text whose cells are parted by commas, semicolons, tabs, pipes or spaces."""
+"""Text whose cells are separated by commas, semicolons, tabs, pipes or spaces."""
 
 import re
 from dataclasses import replace
@@ -9,66 +9,77 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from harness.data.cells import Text, counted, quoted, strings
-from harness.data.formats.dialect import SEPARATORS, Dialect, find_dialect, head, usual_width
+from harness.data.cells import ArrowStrings, quote, to_strings
+from harness.data.formats.content import first_lines
+from harness.data.formats.dialect import SEPARATORS, Dialect, find_dialect, find_usual_width
 from harness.data.formats.layout import (
     EMPTY_ROWS,
     RULE,
-    describe,
+    count_skipped_rows,
+    describe_skipped,
     find_layout,
     make_table,
-    skipped_rows,
 )
-from harness.data.table import Table, check_width
+from harness.data.limits import check_width
+from harness.data.table import RawTable
 from harness.errors import HarnessError
 from harness.options import DatasetOptions, Limits
+from harness.text import format_count
 
 KEYS = ("encoding", "separator", "quoting", "header", "skip_rows", "skip_footer")
 
 
-def fits(text: str) -> bool:
+def detect(text: str) -> bool:
+    """Accept any text, since this format is tried last."""
     return True
 
 
-def read(text: str, path: Path, options: DatasetOptions, limits: Limits) -> Table:
+def read(text: str, path: Path, options: DatasetOptions, limits: Limits) -> RawTable:
+    """Detect the dialect and the header, and read every cell as text."""
     if re.match(r"(?i)\s*<(!doctype|html|\?xml)", text[:200]):
         raise HarnessError(f"{path} is a web page or XML, not a table.", "Download the raw file.")
     stated = re.match(r'(?i)"?sep=(.)"?[,;\t]*\n', text[:200])
-    skipped = max(skipped_rows(options), bool(stated))
-    if skipped:
+    n_skipped = max(count_skipped_rows(options), 1 if stated else 0)
+    if n_skipped:
         # Blank lines stand in for those skipped, so that messages count lines as an editor does.
-        skipped = min(skipped, text.count("\n") + 1)
-        text = "\n" * skipped + _from_line(text, skipped + 1)
+        n_skipped = min(n_skipped, text.count("\n") + 1)
+        text = "\n" * n_skipped + _from_line(text, n_skipped + 1)
     dialect = find_dialect(text, path, options, stated[1] if stated else None)
-    records = list(islice(dialect.records(head(text, skipped + 400)), skipped, skipped + 200))
-    rows = [cells for _, cells in records]
-    width = usual_width(rows)
+    numbered_rows = list(
+        islice(dialect.read_rows(first_lines(text, n_skipped + 400)), n_skipped, n_skipped + 200)
+    )
+    rows = [cells for _, cells in numbered_rows]
+    width = find_usual_width(rows)
     check_width(width - 1, str(path), limits)
     layout = find_layout(rows, width, options)
     if layout.start >= len(rows):
-        return Table(origin=str(path), names=(), columns={})
+        return RawTable(origin=str(path), names=(), columns={})
 
-    header, notices = None, describe(layout, rows)
+    header, notices = None, describe_skipped(layout, rows)
     if layout.header is not None:
-        header = _fitted(records[layout.header], rows[layout.start :], width, path)
+        header = _fit_header(numbered_rows[layout.header], rows[layout.start :], width, path)
         if len(header) > len(rows[layout.header]):
             notices.append("The header is one name short, so the first column holds row names.")
-        width = max(width, len(header) - (not header[-1].strip()))
+        n_names = len(header) if header[-1].strip() else len(header) - 1
+        width = max(width, n_names)
     elif options.skip_rows is None and layout.start and len(rows[layout.start - 1]) > 1:
-        line, cells = records[layout.start - 1]
+        line, cells = numbered_rows[layout.start - 1]
         if len(cells) != width and not cells[0].startswith("#"):
-            raise _ragged(line, cells, width, path)
-    line = records[layout.start][0]
+            raise _ragged_error(line, cells, width, path)
+    line = numbered_rows[layout.start][0]
     body = _from_line(text, line)
     columns = _read_regular(body, dialect, width)
     if columns is None:
-        columns, passed = _read_irregular(body, dialect, width, line, path, options)
-        notices += passed
+        columns, skip_notices = _read_irregular(body, dialect, width, line, path, options)
+        notices += skip_notices
+    # Fewer rows than lines means that some cells span lines, or that some lines are empty.
     if columns and len(columns[0]) <= body.count("\n", 0, len(body) - 2):
         notices += _multiline_notices(columns) or [EMPTY_ROWS]
 
     table = make_table(header, columns, str(path), options)
-    summary = _summary(path, dialect, None if layout.header is None else records[layout.header][0])
+    summary = _summarise(
+        path, dialect, None if layout.header is None else numbered_rows[layout.header][0]
+    )
     notices = [summary, *notices, *table.notices]
     return replace(table, separator=dialect.separator, notices=tuple(notices))
 
@@ -78,7 +89,7 @@ def _from_line(text: str, line: int) -> str:
     return parts[-1] if len(parts) == line else ""
 
 
-def _summary(path: Path, dialect: Dialect, header: int | None) -> str:
+def _summarise(path: Path, dialect: Dialect, header: int | None) -> str:
     words = {mark: word for word, mark in SEPARATORS.items()}
     parts = [
         f"{words.get(dialect.separator, repr(dialect.separator))}-separated (dataset.separator)"
@@ -92,11 +103,11 @@ def _summary(path: Path, dialect: Dialect, header: int | None) -> str:
     return f"{path.name}: {', '.join(parts)}."
 
 
-def _fitted(
-    record: tuple[int, list[str]], rows: list[list[str]], width: int, path: Path
+def _fit_header(
+    numbered_row: tuple[int, list[str]], rows: list[list[str]], width: int, path: Path
 ) -> list[str]:
-    """Check a header against the width of the data."""
-    line, names = record
+    """Return a header that covers the data's width, or refuse one that is too short."""
+    line, names = numbered_row
     whole = [row for row in rows if len(row) == width]
     if len(names) >= width or not any(cell.strip() for row in whole for cell in row[len(names) :]):
         return names
@@ -108,10 +119,10 @@ def _fitted(
     words = not any(re.fullmatch(r"[-+\d.,]*", first) for first in firsts)
     if len(names) == width - 1 and len(set(firsts)) == len(firsts) and (counting or words):
         return ["", *names]
-    raise _ragged(line, names, width, path)
+    raise _ragged_error(line, names, width, path)
 
 
-def _read_regular(body: str, dialect: Dialect, width: int) -> list[Text] | None:
+def _read_regular(body: str, dialect: Dialect, width: int) -> list[ArrowStrings] | None:
     """Read rows that all have the same width, at Arrow's speed. Return None for any others."""
     quotes = dialect.quoting and '"' in body
     padded = quotes and (f"{dialect.separator} " in body or body.startswith(" ") or "\n " in body)
@@ -144,25 +155,30 @@ def _read_regular(body: str, dialect: Dialect, width: int) -> list[Text] | None:
 
 def _read_irregular(
     body: str, dialect: Dialect, width: int, start: int, path: Path, options: DatasetOptions
-) -> tuple[list[Text], list[str]]:
+) -> tuple[list[ArrowStrings], list[str]]:
     """Read row by row, passing over comments and refusing a ragged row by its line."""
-    rows, comments = [], 0
-    records = [record for record in dialect.records(body) if any(map(str.strip, record[1]))]
-    filled = _filled_width([cells for _, cells in records if len(cells) == width], width)
-    for at, (line, cells) in enumerate(records):
+    rows, n_comments = [], 0
+    numbered_rows = [
+        numbered_row
+        for numbered_row in dialect.read_rows(body)
+        if any(map(str.strip, numbered_row[1]))
+    ]
+    filled = _filled_width([cells for _, cells in numbered_rows if len(cells) == width], width)
+    for at, (line, cells) in enumerate(numbered_rows):
         if len(cells) != width:
             if cells[0].startswith(("#", "```")) or re.fullmatch(RULE, "".join(cells)):
-                comments += 1
+                n_comments += 1
                 continue
-            left = len(records) - at
-            apart = left <= 3 and len(cells) == 1 and line > records[at - 1][0] + 1
-            footer = apart or left <= (options.skip_footer or 0)
+            n_left = len(numbered_rows) - at
+            is_detached = n_left <= 3 and len(cells) == 1 and line > numbered_rows[at - 1][0] + 1
+            footer = is_detached or n_left <= (options.skip_footer or 0)
             if not footer and (len(cells) < filled or any(map(str.strip, cells[width:]))):
-                raise _ragged(line + start - 1, cells, width, path)
+                raise _ragged_error(line + start - 1, cells, width, path)
             cells = (cells + [""] * width)[:width]
         rows.append(cells)
-    columns = [strings(cell or None for cell in cells) for cells in zip(*rows, strict=True)]
-    return columns, [f"Skipped {counted(comments, 'comment line')}."] * bool(comments)
+    columns = [to_strings(cell or None for cell in cells) for cells in zip(*rows, strict=True)]
+    notices = [f"Skipped {format_count(n_comments, 'comment line')}."] if n_comments else []
+    return columns, notices
 
 
 def _filled_width(rows: list[list[str]], width: int) -> int:
@@ -170,15 +186,15 @@ def _filled_width(rows: list[list[str]], width: int) -> int:
     return width - 1 if rows and not any(row[-1].strip() for row in rows) else width
 
 
-def _ragged(line: int, cells: list[str], width: int, path: Path) -> HarnessError:
+def _ragged_error(line: int, cells: list[str], width: int, path: Path) -> HarnessError:
     return HarnessError(
-        f"line {line} of {path} has {counted(len(cells), 'cell')} where {width} are expected: "
-        f"{quoted(' | '.join(cells), 60)}.",
+        f"line {line} of {path} has {format_count(len(cells), 'cell')} where {width} are expected: "
+        f"{quote(' | '.join(cells), 60)}.",
         "Mend the line, or check dataset.separator, dataset.skip_rows and dataset.skip_footer.",
     )
 
 
-def _multiline_notices(columns: list[Text]) -> list[str]:
+def _multiline_notices(columns: list[ArrowStrings]) -> list[str]:
     count = sum(pc.sum(pc.match_substring(text, "\n")).as_py() or 0 for text in columns)
-    notice = f"{counted(count, 'quoted cell')} with line breaks inside (dataset.quoting)."
+    notice = f"{format_count(count, 'quoted cell')} with line breaks inside (dataset.quoting)."
     return [notice] if count else []

@@ -7,11 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.data.cells import quoted, spell, strings
-from harness.data.formats.content import damaged
-from harness.data.formats.layout import describe, find_layout, make_table, skipped_rows
+from harness.data.cells import quote, spell, to_strings
+from harness.data.formats.content import damaged_error
+from harness.data.formats.layout import (
+    count_skipped_rows,
+    describe_skipped,
+    find_layout,
+    make_table,
+)
+from harness.data.limits import check_size
 from harness.data.names import find_column
-from harness.data.table import Table, check_size
+from harness.data.table import RawTable
 from harness.errors import HarnessError, listing
 from harness.options import DatasetOptions, Limits
 
@@ -20,32 +26,34 @@ KEYS = ("sheet", "header", "skip_rows", "skip_footer")
 _CELL_BYTES = 32
 
 
-def fits(data: bytes) -> bool:
+def detect(data: bytes) -> bool:
+    """Tell whether the bytes begin as a zip archive or an old Office file does."""
     return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def read(data: bytes, path: Path, options: DatasetOptions, limits: Limits) -> Table:
+def read(data: bytes, path: Path, options: DatasetOptions, limits: Limits) -> RawTable:
+    """Read the sheet that holds the data, with every cell as text."""
     try:
         if data.startswith(b"PK"):
             _check_archive(data, path, limits)
-        name, others, cells = _data_sheet(data, path, options)
+        name, others, cells = _read_data_sheet(data, path, options)
     except (HarnessError, KeyboardInterrupt):
         raise
     except BaseException as error:  # A panic in calamine's Rust code is no Exception.
-        raise damaged(path, "workbook", error) from error
-    skipped = skipped_rows(options)
-    rows = [[_spelled(cell) for cell in row] for row in cells[skipped:]]
+        raise damaged_error(path, "workbook", error) from error
+    n_skipped = count_skipped_rows(options)
+    rows = [[_spell_cell(cell) for cell in row] for row in cells[n_skipped:]]
     layout = find_layout(rows[:200], len(rows[0]) if rows else 0, options)
     body = zip(*rows[layout.start :], strict=True)
-    columns = [strings(cell or None for cell in column) for column in body]
+    columns = [to_strings(cell or None for cell in column) for column in body]
     header = None if layout.header is None else rows[layout.header]
     table = make_table(header, columns, str(path), options)
-    where = "no header" if layout.header is None else f"header in row {skipped + layout.header + 1}"
-    beside = f", not {listing(map(quoted, others), 4)}" if others else ""
-    summary = (
-        f"{path.name}: sheet {quoted(name)}{beside} (dataset.sheet), {where} (dataset.header)."
+    where = (
+        "no header" if layout.header is None else f"header in row {n_skipped + layout.header + 1}"
     )
-    return replace(table, notices=(summary, *describe(layout, rows), *table.notices))
+    beside = f", not {listing(map(quote, others), 4)}" if others else ""
+    summary = f"{path.name}: sheet {quote(name)}{beside} (dataset.sheet), {where} (dataset.header)."
+    return replace(table, notices=(summary, *describe_skipped(layout, rows), *table.notices))
 
 
 def _check_archive(data: bytes, path: Path, limits: Limits) -> None:
@@ -64,7 +72,7 @@ def _check_archive(data: bytes, path: Path, limits: Limits) -> None:
                     check_size(_CELL_BYTES * width * int(span[2]), f"a sheet of {path}", limits)
 
 
-def _data_sheet(
+def _read_data_sheet(
     data: bytes, path: Path, options: DatasetOptions
 ) -> tuple[str, list[str], list[list[Any]]]:
     """Return the chosen sheet's name, the names of the others, and its cells."""
@@ -78,7 +86,7 @@ def _data_sheet(
             candidates = [find_column(options.sheet, names, str(path), "dataset.sheet")]
         except HarnessError:
             raise HarnessError(
-                f"{path} has no sheet {quoted(options.sheet)}.",
+                f"{path} has no sheet {quote(options.sheet)}.",
                 f"Set dataset.sheet to one of: {listing(names)}",
             ) from None
     else:
@@ -86,19 +94,19 @@ def _data_sheet(
     cells = {
         name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in candidates
     }
-    name = max(cells, key=lambda name: _promise(cells[name], options.target))
+    name = max(cells, key=lambda name: _rank_sheet(cells[name], options.target))
     return name, [other for other in names if other != name], cells[name]
 
 
-def _promise(rows: list[list[Any]], target: object) -> tuple[bool, int]:
-    """Rank a sheet: one with the target above some rows first, and then the fullest."""
+def _rank_sheet(rows: list[list[Any]], target: object) -> tuple[bool, int]:
+    """Return a sort key that prefers a sheet whose header has the target, and then the fullest."""
     wanted = str(target).strip().casefold()
     heads = (row for row in rows[:30] if sum(cell != "" for cell in row) > 1)
     has_target = any(str(cell).strip().casefold() == wanted for cell in next(heads, []))
     return has_target, sum(cell != "" for row in rows for cell in row)
 
 
-def _spelled(cell: object) -> str:
+def _spell_cell(cell: object) -> str:
     text = spell(cell)
-    # A stored 1.234 must not pass for a thousand where cells of text have decimal commas.
+    # Write 1.234 as 1.2340, so that it is not read as 1234 beside text with decimal commas.
     return f"{text}0" if isinstance(cell, float) and text[-4:-3] == "." else text

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.data.cells import quoted, series_of
-from harness.data.formats.dialect import head
-from harness.data.labels import in_order
-from harness.data.table import Table, check_width
-from harness.data.target import check_classes
+from harness.data.cells import make_series, quote
+from harness.data.formats.content import first_lines
+from harness.data.labels import sort_labels
+from harness.data.limits import check_classes, check_width
+from harness.data.table import RawTable
 from harness.errors import HarnessError
 from harness.options import DatasetOptions, Limits
 from harness.options.parsing import require
@@ -24,45 +24,46 @@ KEYS = ("encoding", "index_base")
 _LINE = re.compile(r"([^\s:]*)(\s+qid:\d+)?((?:(?:^|\s+)\d+:[^\s:,;]+)*)")
 
 
-def fits(text: str) -> bool:
-    found = [_LINE.fullmatch(line) for _, line in _lines(head(text, 50))]
-    # A table with times such as 10:30 has the same shape, but for its header.
-    paired = sum(bool(match and match[3]) for match in found)
-    return bool(found and found[0] and paired > sum(not match for match in found))
+def detect(text: str) -> bool:
+    """Tell whether most of the first lines hold a label and index:value pairs."""
+    found = [_LINE.fullmatch(line) for _, line in _number_lines(first_lines(text, 50))]
+    # Rows with times such as 10:30 look alike, but their header would not match.
+    n_with_pairs = sum(bool(match and match[3]) for match in found)
+    return bool(found and found[0] and n_with_pairs > sum(not match for match in found))
 
 
-def _lines(text: str) -> list[tuple[int, str]]:
+def _number_lines(text: str) -> list[tuple[int, str]]:
     lines = (line.partition("#")[0].strip() for line in text.split("\n"))
     return [(number, line) for number, line in enumerate(lines, start=1) if line]
 
 
-def read(text: str, path: Path, options: DatasetOptions, limits: Limits) -> Table:
-    """Read a file with a column for each index from 0. `aligned` settles the index base."""
-    lines = _lines(text)
+def read(text: str, path: Path, options: DatasetOptions, limits: Limits) -> RawTable:
+    """Read a file with a column for each index from 0. `align` then settles the index base."""
+    lines = _number_lines(text)
     if not lines:
-        return Table(origin=str(path), names=(), columns={})
+        return RawTable(origin=str(path), names=(), columns={})
     firsts = [line.split(None, 1)[0] for _, line in lines]
     labels = ["" if ":" in first else first for first in firsts]
     # Labels are kept as they are written, so scikit-learn gets a stand-in for each.
     pairs = [f"0 {line[len(label) :]}" for (_, line), label in zip(lines, labels, strict=True)]
     matrix = _parse(pairs)
     if matrix is None:
-        number, line = lines[_first_fault(pairs)]
+        number, line = lines[_find_bad_line(pairs)]
         raise HarnessError(
-            f"line {number} of {path} is not libsvm: {quoted(line, 60)}.",
+            f"line {number} of {path} is not libsvm: {quote(line, 60)}.",
             "Write a label and then index:value pairs with rising indices, or set dataset.format.",
         )
     check_width(matrix.shape[1] - 1, str(path), limits)
-    columns = {"label": series_of(labels)}
+    columns = {"label": make_series(labels)}
     if any("," in label for label in labels):
-        columns = _label_sets(labels, path, limits)
-    return Table(
+        columns = _split_label_sets(labels, path, limits)
+    return RawTable(
         origin=str(path),
         names=(*columns, *map(str, range(matrix.shape[1]))),
         columns=columns,
         matrix=matrix,
         target=tuple(columns),
-        complete=True,
+        all_features=True,
     )
 
 
@@ -75,7 +76,7 @@ def _parse(lines: Sequence[str]) -> Any:
         return None
 
 
-def _first_fault(lines: Sequence[str]) -> int:
+def _find_bad_line(lines: Sequence[str]) -> int:
     """Find by bisection the line that scikit-learn refuses without naming it."""
     low, high = 0, len(lines)
     while high - low > 1:
@@ -84,19 +85,21 @@ def _first_fault(lines: Sequence[str]) -> int:
     return low
 
 
-def _label_sets(labels: list[str], path: Path, limits: Limits) -> dict[str, pd.Series]:
+def _split_label_sets(labels: list[str], path: Path, limits: Limits) -> dict[str, pd.Series]:
     sets = [set(label.split(",")) - {""} for label in labels]
-    names = in_order(list(set().union(*sets)))
+    names = sort_labels(list(set().union(*sets)))
     check_classes(len(names), str(path), limits)
     return {f"label_{name}": pd.Series([int(name in held) for held in sets]) for name in names}
 
 
-def aligned(tables: Sequence[Table], options: DatasetOptions) -> list[Table]:
+def align(tables: Sequence[RawTable], options: DatasetOptions) -> list[RawTable]:
     """Give files one index base, one width and, if they are multi-label, the same labels."""
-    zeroed = [table.origin for table in tables if (table.matrix.indices == 0).any()]
-    base = int(not zeroed) if options.index_base is None else options.index_base
-    wanted = f"0, since {zeroed[0]} has the index 0" if zeroed else "0 or 1"
-    require(base == 0 or (base == 1 and not zeroed), "dataset.index_base", base, wanted)
+    zero_based = [table.origin for table in tables if (table.matrix.indices == 0).any()]
+    base = options.index_base
+    if base is None:
+        base = 0 if zero_based else 1
+    wanted = f"0, since {zero_based[0]} has the index 0" if zero_based else "0 or 1"
+    require(base == 0 or (base == 1 and not zero_based), "dataset.index_base", base, wanted)
     width = max(table.matrix.shape[1] for table in tables)
     target = tuple(dict.fromkeys(name for table in tables for name in table.target))
     if "label" in target and len(target) > 1:
@@ -112,6 +115,6 @@ def aligned(tables: Sequence[Table], options: DatasetOptions) -> list[Table]:
         names = (*target, *map(str, range(base, width)))
         table = replace(table, names=names, columns=columns, matrix=matrix[:, base:], target=target)
         results.append(
-            table.saying(f"libsvm format, with indices from {base} (dataset.index_base).")
+            table.with_notices(f"libsvm format, with indices from {base} (dataset.index_base).")
         )
     return results

@@ -4,21 +4,24 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from harness.data.formats.content import damaged
+from harness.data.formats.content import damaged_error
+from harness.data.limits import check_size, check_width
 from harness.data.names import tidy_names
-from harness.data.table import Table, check_size, check_width
+from harness.data.table import RawTable
 from harness.errors import HarnessError
 from harness.options import DatasetOptions, Limits
 
 KEYS = ()
 
 
-def fits(data: bytes) -> bool:
+def detect(data: bytes) -> bool:
+    """Tell whether the bytes have Parquet's signature."""
     # A header of text may begin with the same four letters.
     return data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:1024])
 
 
-def read(data: bytes, path: Path, options: DatasetOptions, limits: Limits) -> Table:
+def read(data: bytes, path: Path, options: DatasetOptions, limits: Limits) -> RawTable:
+    """Read every column with its stored type."""
     from pyarrow.parquet import ParquetFile
 
     try:
@@ -36,5 +39,5 @@ def read(data: bytes, path: Path, options: DatasetOptions, limits: Limits) -> Ta
     except HarnessError:
         raise
     except (pa.ArrowException, OSError, ValueError) as error:
-        raise damaged(path, "Parquet file", error) from error
-    return Table(origin=str(path), names=names, columns=dict(frame.items()))
+        raise damaged_error(path, "Parquet file", error) from error
+    return RawTable(origin=str(path), names=names, columns=dict(frame.items()))

@@ -1,4 +1,4 @@
-"""Data sets from OpenML, through scikit-learn's loader and its cache."""
+"""Data sets from OpenML, through scikit-learn's loader, which keeps a copy of each."""
 
 import socket
 import warnings
@@ -11,12 +11,12 @@ from harness.disk import writing
 from harness.errors import HarnessError, one_line
 from harness.options import DatasetOptions
 
-CACHE = Path("outputs/openml")
-_PATIENCE = 30
+DOWNLOADS = Path("outputs/openml")
+_TIMEOUT_SECONDS = 30
 
 
 def fetch(options: DatasetOptions) -> tuple[Any, list[str]]:
-    """Return scikit-learn's Bunch, and what it warned of."""
+    """Return scikit-learn's Bunch, and its warnings as notices."""
     from sklearn.datasets import fetch_openml
 
     if options.id is not None and options.version is None:
@@ -30,15 +30,15 @@ def fetch(options: DatasetOptions) -> tuple[Any, list[str]]:
             "Set dataset.id=31, or dataset.name=credit-g dataset.version=1",
         )
     what = f"OpenML data set {options.name if options.id is None else options.id}"
-    with writing(CACHE):
-        CACHE.mkdir(parents=True, exist_ok=True)
+    with writing(DOWNLOADS):
+        DOWNLOADS.mkdir(parents=True, exist_ok=True)
     # The loader takes no timeout, and would wait for ever behind a firewall that drops packets.
-    usual = socket.getdefaulttimeout()
-    socket.setdefaulttimeout(_PATIENCE)
+    previous_timeout = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(_TIMEOUT_SECONDS)
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
-            bunch = fetch_openml(**query, data_home=str(CACHE), n_retries=1, delay=0.5)
+            bunch = fetch_openml(**query, data_home=str(DOWNLOADS), n_retries=1, delay=0.5)
     except (HTTPError, ValueError, KeyError) as error:
         raise HarnessError(
             f"cannot load {what}: {one_line(error)}",
@@ -47,10 +47,10 @@ def fetch(options: DatasetOptions) -> tuple[Any, list[str]]:
     except (OSError, HTTPException, EOFError) as error:
         reason = error.reason if isinstance(error, URLError) else one_line(error)
         raise HarnessError(
-            f"cannot reach OpenML ({reason}), and {CACHE} holds no copy of {what}.",
+            f"cannot reach OpenML ({reason}), and {DOWNLOADS} holds no copy of {what}.",
             "Connect once, or download the ARFF file and use dataset=file dataset.path=FILE",
         ) from error
     finally:
-        socket.setdefaulttimeout(usual)
-    said = (str(warning.message) for warning in caught if warning.category is UserWarning)
-    return bunch, [f"OpenML: {text.splitlines()[0]}" for text in said if "Retrying" not in text]
+        socket.setdefaulttimeout(previous_timeout)
+    messages = (str(warning.message) for warning in caught if warning.category is UserWarning)
+    return bunch, [f"OpenML: {text.splitlines()[0]}" for text in messages if "Retrying" not in text]

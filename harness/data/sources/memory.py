@@ -10,10 +10,10 @@ import pandas as pd
 from harness.data.assembly import assemble
 from harness.data.dataset import Dataset
 from harness.data.fingerprint import fingerprint
-from harness.data.keys import COMMON, refuse_unused
+from harness.data.keys import COMMON_KEYS, refuse_unused
+from harness.data.limits import check_width
 from harness.data.names import find_column, positional_names, tidy_names
-from harness.data.reader import as_csr, as_frame, is_sparse
-from harness.data.table import Table, check_width
+from harness.data.table import RawTable, as_csr, as_frame, is_sparse
 from harness.errors import HarnessError
 from harness.options import DatasetOptions, Limits
 
@@ -30,46 +30,49 @@ def from_arrays(
 ) -> Dataset:
     """Build a data set from a caller's own values.
 
-    Each of `y`, `groups`, `time` and `folds` is a vector with an entry for each row of `X`, or
+    Each of `y`, `groups`, `time` and `folds` is a vector with a value for each row of `X`, or
     the name of one of its columns. A multi-label `y` is a matrix of 0 and 1, or a list of names.
     """
-    refuse_unused(options, COMMON, "data given in Python")
-    table = table_of(X, "X", limits)
-    own = table.names
+    refuse_unused(options, COMMON_KEYS, "data given in Python")
+    table = to_table(X, "X", limits)
+    x_names = table.names
     for key, value in {"target": y, "group": groups, "time": time, "fold": folds}.items():
         if value is None:
             continue
         if getattr(options, key) is not None:
             raise HarnessError(f"the {key} is given twice.", f"Leave out dataset.{key}.")
-        if not _names_columns(value, table):
+        if not _is_column_reference(value, table):
             _check_order(X, value, key)
-            table, added = with_columns(table, value, key)
+            table, added = add_columns(table, value, key)
             value = list(added) if key == "target" else added[0]
             if key == "time":  # It orders the rows, but new rows will come without it.
                 options = replace(options, drop=(*options.drop, value))
         options = replace(options, **{key: value})
-    options = _pinned(options, own)
+    options = _resolve_negative_positions(options, x_names)
     dataset = assemble(table, options.name or "data", options, limits, own_labels=True)
 
-    apart = ("target", "group", "fold", "time", "dropped")
-    columns = [at for at, name in enumerate(own) if dataset.roles[name] not in apart]
-    raw = _subset(X, dataset.problem.row_numbers, columns, (len(table), len(own)))
+    non_features = ("target", "group", "fold", "time", "dropped")
+    columns = [at for at, name in enumerate(x_names) if dataset.roles[name] not in non_features]
+    raw = _select(X, dataset.problem.row_numbers, columns, (len(table), len(x_names)))
     # A pipeline that is given `raw` can tell apart cells that make the same features.
     exact = raw if is_sparse(raw) or isinstance(raw, np.ndarray) else as_frame(raw)
     digest = fingerprint(dataset.fingerprint, type(raw).__name__, exact)
     # The vectors that were added above are no part of the rows that a final model will get.
-    layouts = tuple(layout for layout in dataset.reader.layouts if set(layout) <= set(own))
-    reader = replace(dataset.reader, layouts=layouts)
+    orders = tuple(order for order in dataset.reader.column_orders if set(order) <= set(x_names))
+    reader = replace(dataset.reader, column_orders=orders)
     return replace(
         dataset, raw=raw, reader=reader, fingerprint=digest, origin="data given in Python"
     )
 
 
-def table_of(data: Any, origin: str, limits: Limits) -> Table:
+def to_table(data: Any, origin: str, limits: Limits) -> RawTable:
+    """Make a table of a DataFrame, an array, a sparse matrix or a list of rows or texts."""
     if is_sparse(data):
         check_width(data.shape[-1], origin, limits)
         names = positional_names(data.shape[-1])
-        return Table(origin=origin, names=names, columns={}, matrix=as_csr(data), complete=True)
+        return RawTable(
+            origin=origin, names=names, columns={}, matrix=as_csr(data), all_features=True
+        )
     frame = as_frame(data)
     check_width(frame.shape[1], origin, limits)
     if not frame.shape[1]:
@@ -77,15 +80,15 @@ def table_of(data: Any, origin: str, limits: Limits) -> Table:
     names = tidy_names(frame.columns)
     cells = (column for _, column in frame.reset_index(drop=True).items())
     numeric = all(dtype.kind in "biuf" for dtype in frame.dtypes)
-    return Table(
+    return RawTable(
         origin=origin,
         names=names,
         columns=dict(zip(names, cells, strict=True)),
-        complete=numeric and names == positional_names(len(names)),
+        all_features=numeric and names == positional_names(len(names)),
     )
 
 
-def with_columns(table: Table, values: Any, key: str) -> tuple[Table, tuple[str, ...]]:
+def add_columns(table: RawTable, values: Any, key: str) -> tuple[RawTable, tuple[str, ...]]:
     """Add a vector, or the columns of a multi-label target, under names that are still free."""
     frame = as_frame(values.toarray() if is_sparse(values) else values).reset_index(drop=True)
     if len(frame) != len(table) or not frame.shape[1] or (key != "target" and frame.shape[1] > 1):
@@ -102,14 +105,15 @@ def with_columns(table: Table, values: Any, key: str) -> tuple[Table, tuple[str,
     return replace(table, target=added) if key == "target" else table, added
 
 
-def _names_columns(value: Any, table: Table) -> bool:
+def _is_column_reference(value: Any, table: RawTable) -> bool:
+    """Tell whether an argument names columns of X, as opposed to holding a value for each row."""
     if isinstance(value, list | tuple) and 0 < len(value) != len(table):
         return all(isinstance(item, str) and item in table.names for item in value)
     return isinstance(value, str | int)
 
 
 def _check_order(X: Any, values: Any, key: str) -> None:
-    """Refuse rows that pandas would pair by their index otherwise than we do by position."""
+    """Refuse a vector whose index is X's in another order, since rows are paired by position."""
     if not all(isinstance(data, pd.DataFrame | pd.Series) for data in (X, values)):
         return
     ours, theirs = X.index, values.index
@@ -123,27 +127,28 @@ def _check_order(X: Any, values: Any, key: str) -> None:
         )
 
 
-def _pinned(options: DatasetOptions, names: tuple[str, ...]) -> DatasetOptions:
+def _resolve_negative_positions(options: DatasetOptions, names: tuple[str, ...]) -> DatasetOptions:
     """Turn positions from the end into names, so that they count X's own columns only."""
 
-    def pin(value: Any, key: str) -> Any:
+    def resolve(value: Any, key: str) -> Any:
         if isinstance(value, list | tuple):
-            return tuple(pin(item, key) for item in value)
+            return tuple(resolve(item, key) for item in value)
         from_end = isinstance(value, int) and value < 0
         return find_column(value, names, "X", f"dataset.{key}") if from_end else value
 
     keys = ("target", "group", "time", "fold", "drop", "numeric", "categorical", "date", "text")
-    return replace(options, **{key: pin(getattr(options, key), key) for key in keys})
+    return replace(options, **{key: resolve(getattr(options, key), key) for key in keys})
 
 
-def _subset(X: Any, rows: Any, columns: list[int], shape: tuple[int, int]) -> Any:
-    whole_rows = len(columns) == shape[1]
+def _select(X: Any, rows: Any, columns: list[int], shape: tuple[int, int]) -> Any:
+    """Take rows and columns of X, keeping its type where that is possible."""
+    all_columns = len(columns) == shape[1]
     if is_sparse(X):
         X = X.tocsr()  # The other formats cannot be indexed by row.
-    if whole_rows and len(rows) == shape[0] and not isinstance(X, Mapping):
+    if all_columns and len(rows) == shape[0] and not isinstance(X, Mapping):
         return X
-    if isinstance(X, list | tuple) and whole_rows:
+    if isinstance(X, list | tuple) and all_columns:
         return [X[row] for row in rows]
     if is_sparse(X) or (isinstance(X, np.ndarray) and not X.dtype.names):
-        return X[rows] if whole_rows else X[rows][:, columns]
+        return X[rows] if all_columns else X[rows][:, columns]
     return X.iloc[rows] if isinstance(X, pd.Series) else as_frame(X).iloc[rows, columns]

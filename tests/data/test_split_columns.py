@@ -19,15 +19,15 @@ def test_groups_come_from_a_column_or_a_part_of_it(load, frame):
         ({"group": "plan", "group_pattern": "("}, "malformed"),
         ({"group_pattern": "a"}, "needs a column"),
         ({"group": "y"}, "is the target"),
-        ({"group": "gappy"}, "first in row 1"),
-        ({"time": "gappy"}, "first in row 1"),
+        ({"group": "partial"}, "first in row 1"),
+        ({"time": "partial"}, "first in row 1"),
         ({"time": "plan"}, "neither numbers nor dates"),
-        ({"drop": ["age", "spend", "plan", "gappy"]}, "no feature"),
+        ({"drop": ["age", "spend", "plan", "partial"]}, "no feature"),
     ],
 )
 def test_unusable_structure_is_refused(load, frame, keys, cause):
     with pytest.raises(HarnessError, match=cause):
-        load(frame.assign(gappy=[1, None] * 20), **keys)
+        load(frame.assign(partial=[1, None] * 20), **keys)
 
 
 def test_time_sorts_by_date_and_not_by_text(column):

@@ -21,8 +21,8 @@ from harness.options import DatasetOptions, Limits
         (["3 kg", "4.5 kg", "\u22121 kg"], [3, 4.5, -1]),
         (["TRUE", "false", "True"], [1, 0, 1]),
         *(
-            (["1.5", gap, "2"], [1.5, np.nan, 2])
-            for gap in ["", "?", " ?", "NA", "n/a", "-", "inf", "#DIV/0!"]
+            (["1.5", marker, "2"], [1.5, np.nan, 2])
+            for marker in ["", "?", " ?", "NA", "n/a", "-", "inf", "#DIV/0!"]
         ),
     ],
 )
@@ -44,10 +44,11 @@ def test_the_decimal_mark_comes_from_the_user_or_from_other_columns(column, load
     assert load("a;b;y\n1.234;0,5;u\n2.500;1,5;v\n").features["a"].tolist() == [1234, 2500]
 
 
-def test_a_stray_word_among_numbers_is_a_gap_and_is_said(column):
+def test_a_stray_word_among_numbers_is_missing_and_is_said(column):
     dataset = column([*np.arange(30) / 4, "oops"])
     assert dataset.features["x"].isna().sum() == 1
-    assert '"oops"' in " ".join(dataset.notices)
+    notice = 'Missing values in "x": 1 cell with no number, such as "oops" (dataset.categorical).'
+    assert notice in dataset.notices
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from harness.data import Columns, read_predictions
+from harness.data import PredictionColumns, read_predictions
 from harness.errors import HarnessError
 from harness.options import DatasetOptions, Limits
 from harness.partition import Partition, Split
@@ -27,7 +27,9 @@ BARE = BASE[["row", "truth", "prediction"]]
 
 def read(*frames, options=None, **columns):
     sources = dict(zip("abc", frames, strict=False))
-    return read_predictions(sources, Columns(**columns), DatasetOptions(**options or {}), Limits())
+    return read_predictions(
+        sources, PredictionColumns(**columns), DatasetOptions(**options or {}), Limits()
+    )
 
 
 def changed(name, value, at=3):
@@ -163,6 +165,12 @@ def test_wide_and_long_tables_hold_several_classifiers():
     np.testing.assert_array_equal(long["knn"].y_pred, long["tree"].y_pred)
 
 
+def test_classifiers_with_the_same_name_are_told_apart_by_their_source():
+    tree, knn = BARE.assign(classifier="tree"), BARE.assign(classifier="knn")
+    assert list(read(tree, knn, BARE).predictions) == ["tree", "knn", "c"]
+    assert list(read(tree, tree, BARE).predictions) == ["a/tree", "b/tree", "c"]
+
+
 def test_labels_are_matched_by_name():
     columns = {"truth_a": [1, 0, 1], "truth_b": [0, 0, 1], "prediction_b": [1, 0, 0]}
     frame = pd.DataFrame({**columns, "prediction_a": [1, 1, 0], "score_b": 0.9, "score_a": 0.4})
@@ -183,8 +191,8 @@ def test_rows_without_truth_are_dropped_with_a_caution():
 def test_procs_example_gives_its_areas(shared):
     path = shared / "reference" / "proc" / "asah.csv"
     found = read(path, truth="outcome", score=("s100b", "wfns", "ndka"))
-    truth = found.partition.problem.y_true
-    areas = [roc_auc_score(truth, one.y_score[:, 1]) for one in found.predictions.values()]
+    y_true = found.partition.problem.y_true
+    areas = [roc_auc_score(y_true, one.y_score[:, 1]) for one in found.predictions.values()]
     assert areas == pytest.approx([0.7314, 0.8237, 0.6120], abs=5e-5)
 
 

@@ -1,0 +1,126 @@
+"""Reading a column's cells in the way that was detected in the training data."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from harness.arrays import Floats
+from harness.data.cells import (
+    ArrowStrings,
+    as_text,
+    clean,
+    factorize,
+    is_present,
+    quote,
+    spell,
+    to_series,
+)
+from harness.data.column_types.dates import read_dates, to_naive_utc
+from harness.data.column_types.numbers import NumberStyle, mask_infinite, read_numbers
+from harness.errors import HarnessError
+
+FeatureRole = Literal["numeric", "categorical", "date", "text"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnParser:
+    """How to read one feature's column. A final model is pickled with these.
+
+    Attributes:
+        missing_markers: In lower case, what marks a missing value besides an empty cell.
+        coerce_errors: Whether a cell that is no number or date becomes missing, or is refused.
+        date_order: "dmy", "mdy" or "ymd", where the spelling of dates leaves that open.
+        categories: The categories of the training data, sorted.
+        na_category: A category, such as "None", that pandas reads as a missing value. Missing
+            values in new rows are taken to be this category.
+    """
+
+    name: str
+    role: FeatureRole
+    missing_markers: frozenset[str] = frozenset()
+    coerce_errors: bool = False
+    number_style: NumberStyle = field(default_factory=NumberStyle)
+    date_order: str | None = None
+    categories: tuple[str, ...] = ()
+    na_category: str | None = None
+
+    def parse(self, cells: pd.Series) -> Any:
+        """Return the cells as an array of the role's type."""
+        if self.role == "categorical":
+            return self._parse_categories(cells)
+        if self.role == "date" and cells.dtype.kind == "M":
+            return to_naive_utc(cells)
+        if self.role == "numeric" and (numbers := as_floats(cells)) is not None:
+            return self._check_numbers(numbers)
+        text = clean(as_text(cells), self.missing_markers)
+        if self.role == "text":
+            return to_series(text).array
+        numeric = self.role == "numeric"
+        values = (
+            read_numbers(text, self.number_style) if numeric else read_dates(text, self.date_order)
+        )
+        unreadable = is_present(text) & np.isnan(values)
+        if unreadable.any() and not self.coerce_errors:
+            row = int(unreadable.argmax())
+            raise HarnessError(
+                f"column {quote(self.name)} holds {quote(text[row])} in row {row}, which is not "
+                f"a {'number' if numeric else 'date'} as the training data wrote them.",
+                "Correct the cell, or leave it empty.",
+            )
+        return values
+
+    def _check_numbers(self, numbers: Floats) -> Floats:
+        """Check numbers that the caller has parsed, and apply numeric markers such as -999."""
+        if self.number_style.thousands_points and (numbers % 1 > 0).any():
+            raise HarnessError(
+                f"column {quote(self.name)} holds fractions, where the training data had whole "
+                "numbers with points between the thousands.",
+                'Read the file with thousands="." and decimal=",", or with dtype=str.',
+            )
+        if sentinels := [marker for marker in self.missing_markers if _is_number(marker)]:
+            return np.where(np.isin(numbers, np.array(sentinels, float)), np.nan, numbers)
+        return numbers
+
+    def _parse_categories(self, cells: pd.Series) -> pd.Categorical:
+        """Keep the codes of the known categories, and give new ones the codes after them."""
+        codes, spellings = factorize(as_text(cells))
+        values = clean_categories(spellings, self.missing_markers)
+        if not isinstance(cells.dtype, pd.StringDtype):
+            # pandas may have turned "007" into 7 and "TRUE" into True, so match such values too.
+            known = set(self.categories)
+            parsed = {_as_pandas_reads(category): category for category in self.categories}
+            values = [
+                v if v is None or v in known else parsed.get(_as_pandas_reads(v), v) for v in values
+            ]
+        values.append(self.na_category)
+        unseen = {value for value in values if value is not None}.difference(self.categories)
+        categories = pd.Index([*self.categories, *sorted(unseen)], dtype="str")
+        positions = categories.get_indexer(pd.Index(values, dtype="str"))
+        return pd.Categorical.from_codes(positions[codes], categories)
+
+
+def clean_categories(spellings: ArrowStrings, markers: frozenset[str]) -> list[str | None]:
+    """Return the category that each spelling stands for, or None for a missing value."""
+    return list(clean(pc.utf8_normalize(spellings, "NFC"), markers).to_pylist())
+
+
+def as_floats(cells: pd.Series) -> Floats | None:
+    """Return the cells as floats if their type is numeric already. A duration is in seconds."""
+    if cells.dtype.kind == "m":
+        cells = cells.dt.total_seconds()
+    if cells.dtype.kind not in "biuf":
+        return None
+    if isinstance(cells.dtype, np.dtype):
+        return mask_infinite(cells.to_numpy(dtype=float))
+    return mask_infinite(cells.to_numpy(dtype=float, na_value=np.nan))
+
+
+def _is_number(text: str) -> bool:
+    return text.removeprefix("-").replace(".", "", 1).isdecimal()
+
+
+def _as_pandas_reads(category: str) -> str:
+    return spell(float(category)) if _is_number(category) else category.lower()
