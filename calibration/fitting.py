@@ -7,17 +7,17 @@ import sklearn
 
 from calibration.cases import LEARNERS, Case, Sample
 from harness import protocols
+from harness.benchmark import ClassifierResult
 from harness.data import Dataset
-from harness.fitting.assembly import Assembly
-from harness.fitting.decisions import Rule
-from harness.fitting.model import Model
-from harness.fitting.plan import Plan
-from harness.fitting.runner import tasks_for
-from harness.fitting.task import Bench, perform
+from harness.fitting.executors.base import InlineExecutor
+from harness.fitting.fitted_model import FittedModel
+from harness.fitting.fitter import Fitter
+from harness.fitting.runner import Runner
+from harness.fitting.schedule import FitRequest
+from harness.fitting.spec import ClassifierSpec
 from harness.metrics.catalogue import catalogue
 from harness.metrics.inputs import MetricInput
 from harness.options import Options, ProtocolOptions
-from harness.predictions import Predictions
 from harness.problem import Problem
 
 METRICS = ("accuracy", "balanced_accuracy", "f1", "roc_auc", "log_loss")
@@ -28,7 +28,7 @@ POPULATION = 3000
 class Draw:
     """Each block's predictions, and how a model of the protocol's training size really scores."""
 
-    predictions: list[Predictions]
+    results: list[ClassifierResult]
     population: dict[str, float]
 
 
@@ -38,33 +38,34 @@ def fit_draw(case: Case, draw: int) -> Draw:
     datasets = [_dataset(sample, block) for block in sample.blocks]
     options = Options(seed=draw, protocol=ProtocolOptions(name=case.protocol), train_scores=False)
     partition = protocols.draw_partition(datasets[0], options)
-    plan = Plan(estimator=LEARNERS[case.learner], preprocess=None, multiclass="native", search=None)
-    tasks = tasks_for({case.learner: plan}, partition.splits, partition, options)
-    rule, metrics = Rule.of("auto", partition.problem), catalogue(partition.problem)
+    spec, metrics = ClassifierSpec(estimator=LEARNERS[case.learner]), catalogue(partition.problem)
+    runner = Runner(InlineExecutor(), code_loaded_since=0)
 
-    predictions, outcomes = [], []
+    results, on_population = [], []
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-        for bench in map(Bench, datasets):
-            fits = {task.split: perform(task, bench) for task in tasks}
-            predictions.append(Assembly.of(fits, partition, rule).test)
+        for dataset in datasets:
+            fitter = Fitter(dataset, partition, {case.learner: spec}, options, runner)
+            fitter.fit([FitRequest(partition=partition, classifiers=[case.learner])])
+            results.append(fitter.benchmark().classifiers[case.learner])
         for index, dataset in enumerate(datasets[: case.equals]):
-            train = partition.splits[(draw + index) % len(tasks)].train_rows(case.n)
-            model = Model.fit(
-                plan.build({}, draw), dataset.features[train], sample.truth[train], dataset.labels
+            train = partition.splits[(draw + index) % len(partition.splits)].train_rows(case.n)
+            model = FittedModel.fit(
+                spec.build({}, draw), dataset.features[train], sample.truth[train], dataset.labels
             )
-            said = model.output(population.blocks[index], np.arange(POPULATION))
-            outcomes.append(
+            output = model.predict(population.blocks[index], np.arange(POPULATION))
+            on_population.append(
                 MetricInput(
                     y_true=population.truth,
                     n_classes=len(dataset.labels),
-                    y_pred=said.y_pred,
-                    y_score=said.y_score,
+                    y_pred=output.y_pred,
+                    y_score=output.y_score,
                 )
             )
     real = {
-        name: float(np.mean([metrics[name].value(one) for one in outcomes])) for name in METRICS
+        name: float(np.mean([metrics[name].value(inputs) for inputs in on_population]))
+        for name in METRICS
     }
-    return Draw(predictions, real)
+    return Draw(results, real)
 
 
 def _dataset(sample: Sample, block: np.ndarray) -> Dataset:

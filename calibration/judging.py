@@ -5,12 +5,12 @@ from itertools import combinations
 
 from calibration.cases import Case
 from calibration.fitting import METRICS, Draw
+from harness.inference.design import SamplingDesign
 from harness.inference.estimates import estimate
-from harness.inference.layout import Layout
-from harness.inference.pairs import RecordPair
-from harness.inference.scored import Sample, Scored
-from harness.inference.steadiness import wavers
-from harness.inference.verdicts import judge
+from harness.inference.metric_scores import MetricScores, Pair, make_scorer
+from harness.inference.paired_tests import run_test
+from harness.inference.stability import has_unstable_decisions
+from harness.inference.verdicts import compare_pairs
 from harness.metrics.catalogue import catalogue
 from harness.options import Options
 
@@ -18,20 +18,23 @@ WINS = ("a_better", "b_better")
 
 
 def judge_draw(case: Case, index: int, draw: Draw) -> Iterator[dict]:
-    partition = draw.predictions[0].partition
-    layout, metrics = Layout(partition, index), catalogue(partition.problem)
-    samples = [Sample.of(one, layout) for one in draw.predictions]
-    cautioned = any(map(wavers, draw.predictions[:2]))
+    partition = draw.results[0].predictions.partition
+    design, metrics = SamplingDesign(partition, index), catalogue(partition.problem)
+    scorers = [make_scorer(result, design) for result in draw.results]
+    n_units = int(partition.problem.units.max()) + 1
+    cautioned = any(has_unstable_decisions(one.predictions, n_units) for one in draw.results[:2])
     for name in METRICS:
-        scores = [Scored(metrics[name], sample) for sample in samples]
+        scores = [scorer(metrics[name]) for scorer in scorers]
         place = {"case": case.name, "protocol": case.protocol, "draw": index, "metric": name}
         for row in (*_intervals(scores[:2], len(partition.splits)), *_tests(case, scores)):
             yield place | {"population": draw.population[name], "cautioned": cautioned} | row
 
 
-def _intervals(scores: list[Scored], splits: int) -> Iterator[dict]:
-    methods = ["auto"] + ["wilson"] * (scores[0].metric.name == "accuracy")
-    for method in methods + ["t", "corrected_t"] * (splits > 1):
+def _intervals(scores: list[MetricScores], splits: int) -> Iterator[dict]:
+    methods = ["auto", "wilson"] if scores[0].metric.name == "accuracy" else ["auto"]
+    if splits > 1:
+        methods += ["t", "corrected_t"]
+    for method in methods:
         for scored in scores:
             found = estimate(scored, 0.95, method)
             # Where a plain interval has no width the product gives another; count it as it is.
@@ -40,19 +43,21 @@ def _intervals(scores: list[Scored], splits: int) -> Iterator[dict]:
             yield {"question": "interval", "method": method, "low": low, "high": high}
 
 
-def _tests(case: Case, scores: list[Scored]) -> Iterator[dict]:
-    sign, splits = scores[0].metric.sign, len(scores[0].splits)
+def _tests(case: Case, scores: list[MetricScores]) -> Iterator[dict]:
+    sign, splits = scores[0].metric.sign, len(scores[0].by_split)
     families = {"null": [(0, 1)]}
     if case.gap:
         families["gap"] = [(0, len(scores) - 1)]
     if case.equals > 2:
         families["family"] = list(combinations(range(case.equals), 2))
-    others = ["paired_t", "corrected_t", "record"] * (splits > 1)
-    others += ["five_by_two_t", "five_by_two_f"] * (case.protocol == "five_by_two")
+    others = ["paired_t", "corrected_t", "record"] if splits > 1 else []
+    if case.protocol == "five_by_two":
+        others += ["five_by_two_t", "five_by_two_f"]
     for question, pairs in families.items():
-        family = {(str(a), str(b)): RecordPair(scores[a], scores[b]) for a, b in pairs}
+        family = {(str(a), str(b)): Pair(scores[a], scores[b]) for a, b in pairs}
         wanted = ("a_better",) if question == "gap" else WINS
-        rows = [row for row in judge(family, sign, Options()) if row.verdict in wanted]
+        comparisons = compare_pairs(family, scores[0].metric.name, sign, Options())
+        rows = [row for row in comparisons if row.verdict in wanted]
         yield {
             "question": question,
             "method": "auto",
@@ -61,7 +66,7 @@ def _tests(case: Case, scores: list[Scored]) -> Iterator[dict]:
         yield {"question": question, "method": "auto, fragile too", "found": bool(rows)}
         for method in others if question != "family" else ():
             (pair,) = family.values()
-            test = pair.test(method, 0.95, "two-sided")
+            test = run_test(pair, method, 0.95, "two-sided")
             right_way = question == "null" or sign * test.difference > 0
             yield {
                 "question": question,

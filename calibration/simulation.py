@@ -16,6 +16,7 @@ from harness.disk import atomic
 
 ROOT = Path(__file__).parents[1]
 CHUNK = 50
+_PICKLED_MODULES = ("benchmark", "partition", "predictions", "problem")
 
 
 def simulate(cases: Sequence[Case], draws: int, folder: Path, workers: int = -1) -> pd.DataFrame:
@@ -34,7 +35,11 @@ def simulate(cases: Sequence[Case], draws: int, folder: Path, workers: int = -1)
 
 
 def fitted(case: Case, draws: range, folder: Path) -> tuple[Path, list]:
-    key = hashlib.sha256(repr((case, draws, sklearn.__version__)).encode()).hexdigest()[:16]
+    # The pickles hold harness's own classes, so they are made again when those change.
+    classes = _digest(*(ROOT / "harness" / f"{name}.py" for name in _PICKLED_MODULES))
+    key = hashlib.sha256(repr((case, draws, sklearn.__version__, classes)).encode()).hexdigest()[
+        :16
+    ]
     path = folder / f"{key}.pickle"
     if not path.exists():
         with atomic(path) as scratch:

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from harness.errors import HarnessError
+from harness.legacy_modules import install_legacy_modules
 from harness.version import VERSION
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ __all__ = [
     "save",
     "score",
 ]
+
+install_legacy_modules()
 
 
 def __getattr__(name: str) -> Any:

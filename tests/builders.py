@@ -3,8 +3,9 @@
 import numpy as np
 
 import harness
-from harness.inference.layout import Layout
-from harness.inference.scored import Sample, Scored
+from harness.benchmark import ClassifierInfo, ClassifierResult
+from harness.inference.design import SamplingDesign
+from harness.inference.metric_scores import make_scorer
 from harness.metrics.catalogue import catalogue
 from harness.partition import Partition, Split
 from harness.predictions import Predictions
@@ -16,7 +17,9 @@ def evaluate(X, y, classifiers, **options):
 
 
 def value(results, classifier, metric="accuracy"):
-    return results.panels[0].estimate(classifier, metric)
+    """A classifier's row of the estimates."""
+    table = results.estimates
+    return next(table[(table.classifier == classifier) & (table.metric == metric)].itertuples())
 
 
 def deciding(results, metric="accuracy"):
@@ -40,7 +43,7 @@ def problem_of(truth, classes=2, **more):
 
 
 def partition_of(problem, repeats=1, folds=1, scheme=None):
-    """Every repeat tests every record, in folds of consecutive records."""
+    """Every repeat tests every row, in folds of consecutive rows."""
     tests = np.array_split(np.arange(len(problem)), folds)
     splits = tuple(
         Split(repeat=repeat, fold=fold, test=test, train_size=len(problem) - len(test))
@@ -51,13 +54,13 @@ def partition_of(problem, repeats=1, folds=1, scheme=None):
     return Partition(problem=problem, protocol="test", description="", scheme=scheme, splits=splits)
 
 
-def scored(metric, partition, decisions=None, scores=None):
+def scored(metric, partition, y_pred=None, y_score=None, design=None):
     predictions = Predictions(
-        partition=partition, y_pred=decisions, y_score=scores, probabilistic=scores is not None
+        partition=partition, y_pred=y_pred, y_score=y_score, probabilistic=y_score is not None
     )
-    return Scored(
-        catalogue(partition.problem)[metric], Sample.of(predictions, Layout(partition, 0))
-    )
+    result = ClassifierResult(info=ClassifierInfo(name="m"), predictions=predictions)
+    scorer = make_scorer(result, design or SamplingDesign(partition, 0))
+    return scorer(catalogue(partition.problem)[metric])
 
 
 def noise(rows, features=5, seed=0):

@@ -58,28 +58,28 @@ def metric(custom: CustomMetric, problem: Problem) -> Metric:
     name = custom.name or getattr(function, "__name__", "custom")
     needs = custom.needs or _needs_of(function)
 
-    def call(outcome: MetricInput) -> float:
+    def call(inputs: MetricInput) -> float:
         if needs == "decisions":
-            given = _labels(outcome.require_y_pred(), problem)
+            given = _labels(inputs.require_y_pred(), problem)
         elif problem.positive is None:
-            given = outcome.require_y_score()
+            given = inputs.require_y_score()
         else:
-            given = outcome.require_y_score()[:, problem.positive]
+            given = inputs.require_y_score()[:, problem.positive]
         with warnings.catch_warnings(action="ignore"):
-            return float(function(_labels(outcome.y_true, problem), given, **custom.arguments))
+            return float(function(_labels(inputs.y_true, problem), given, **custom.arguments))
 
-    def defined(outcome: MetricInput) -> float:
+    def defined(inputs: MetricInput) -> float:
         try:
-            result = call(outcome)
+            result = call(inputs)
         except (ValueError, ArithmeticError):
             return np.nan
         return result if np.isfinite(result) else np.nan
 
-    def value(outcome: MetricInput) -> Floats:
-        if outcome.weights is None:
-            return np.asarray(defined(outcome))
-        rows = (np.repeat(np.arange(len(outcome)), line.astype(int)) for line in outcome.weights)
-        plain = replace(outcome, weights=None)
+    def value(inputs: MetricInput) -> Floats:
+        if inputs.weights is None:
+            return np.asarray(defined(inputs))
+        rows = (np.repeat(np.arange(len(inputs)), line.astype(int)) for line in inputs.weights)
+        plain = replace(inputs, weights=None)
         return np.array([defined(plain.take(resample)) for resample in rows])
 
     perfect = MetricInput(

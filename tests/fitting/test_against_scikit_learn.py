@@ -51,7 +51,7 @@ def mixed():
     return X.mask(random.random(X.shape) < 0.1), y
 
 
-def test_mixed_columns_with_gaps(mixed):
+def test_mixed_columns_with_missing_values(mixed):
     preprocess = {"scale": "standard", "category_gaps": "most_frequent"}
     results = evaluate(
         *mixed,
@@ -109,7 +109,7 @@ def test_labels_seeds_and_wrappers_are_the_users(ours, theirs):
     assert_same_folds(results, theirs, X, y + 1, {"accuracy": "accuracy", "f1": "f1_macro"})
 
 
-def test_a_pipelines_own_imputer_sees_the_gaps(mixed):
+def test_a_pipelines_own_imputer_sees_the_missing_values(mixed):
     X, y = mixed[0].drop(columns="colour"), mixed[1]
     own = make_pipeline(KNNImputer(), LogisticRegression())
     assert_same_folds(
@@ -132,7 +132,7 @@ def test_labels_come_from_predict():
     picky = FixedThresholdClassifier(LogisticRegression(), threshold=0.8)
     results = evaluate(X, y, {"m": picky}, protocol=CV)
     assert_same_folds(results, picky, X, y, {"recall": "recall"})
-    assert results.panels[0].predictions["m"].threshold is None
+    assert results.benchmarks[0].classifiers["m"].predictions.threshold is None
 
 
 def test_without_probabilities_auc_stands_and_log_loss_is_undefined():

@@ -25,7 +25,7 @@ def test_costs_decide_and_rank():
     )
     assert value(results, "m", "cost").value == approx(paid.mean())
     assert value(results, "constant", "cost").value == 0.5
-    assert results.panels[0].rank_by == "cost"
+    assert results.leaderboards[0].rank_by == "cost"
     at_turn = results.thresholds.query("classifier == 'm' and abs(threshold - 1 / 6) < 1e-9")
     assert at_turn.cost.item() == approx(paid.mean())
 

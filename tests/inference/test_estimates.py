@@ -96,7 +96,7 @@ def test_time_order_takes_the_larger_of_drift_and_record_variance():
 def test_an_undefined_fold_is_left_out_and_counted():
     partition = partition_of(problem_of([0, 1, 0, 1, 0, 0]), folds=3)
     p = np.array([0.1, 0.9, 0.8, 0.7, 0.5, 0.5])
-    found = estimate(scored("roc_auc", partition, scores=np.column_stack([1 - p, p])), 0.95)
+    found = estimate(scored("roc_auc", partition, y_score=np.column_stack([1 - p, p])), 0.95)
     assert found.value == 0.5
     assert "1 of 3" in found.note
 

@@ -1,39 +1,58 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
 
 from harness import HarnessError
-from harness.inference.pairs import RecordPair, SplitPair
-from harness.inference.verdicts import gate, judge
+from harness.benchmark import Benchmark
+from harness.inference.design import SamplingDesign
+from harness.inference.metric_scores import Pair, make_scorer
+from harness.inference.verdicts import Untestable, compare_pairs, decide_gate
+from harness.metrics.rowwise import ACCURACY
 from harness.options import CompareOptions, Options
 from tests.builders import partition_of, problem_of, scored
 
 JITTER = np.tile([0.002, -0.002], 5)
 
 
-def lead(size):
-    return SplitPair(0.8 + size + JITTER, np.full(10, 0.8), 1 / 9)
+def fold_scores(a, b, sign=1):
+    """A pair with these scores on ten folds. With a sign of -1, less is better."""
+    benchmark = Benchmark.from_fold_scores(
+        {"a": a, "b": b},
+        [(0, fold) for fold in range(10)],
+        metric="accuracy",
+        dataset="",
+        protocol="",
+        test_to_train=1 / 9,
+    )
+    design, metric = (
+        SamplingDesign(benchmark.partition, 0),
+        replace(ACCURACY, greater_is_better=sign > 0),
+    )
+    return Pair(*(make_scorer(one, design)(metric) for one in benchmark.classifiers.values()))
 
 
-def decide(pair, sign=1, **compare):
-    return judge({("a", "b"): pair}, sign, Options(compare=CompareOptions(**compare)))[0]
+def lead(size, sign=1):
+    return fold_scores(0.8 + size + JITTER, np.full(10, 0.8), sign)
 
 
-def passes(pair, sign=1, **compare):
+def decide(pair, **compare):
+    options = Options(compare=CompareOptions(**compare))
+    return compare_pairs({("a", "b"): pair}, pair.metric.name, pair.metric.sign, options)[0]
+
+
+def passes(pair, **compare):
     options = Options(compare=CompareOptions(gate="a", baseline="b", **compare))
-    return gate({("a", "b"): pair}, "score", sign, options).passed
+    return decide_gate({("a", "b"): pair}, "score", options).passed
 
 
 def errors(a, b, rows=100, metric="accuracy", groups=None, **layout):
     """A pair that errs on the given rows."""
     partition = partition_of(problem_of(np.arange(rows) % 2, groups=groups), **layout)
-    truth = partition.problem.y_true[partition.test_rows]
-    return RecordPair(
-        *(
-            scored(metric, partition, truth ^ np.isin(partition.test_rows, wrong))
-            for wrong in (a, b)
-        )
-    )
+    y_true, design = partition.problem.y_true[partition.test_rows], SamplingDesign(partition, 0)
+    y_preds = (y_true ^ np.isin(partition.test_rows, wrong) for wrong in (a, b))
+    return Pair(*(scored(metric, partition, y_pred, design=design) for y_pred in y_preds))
 
 
 @pytest.mark.parametrize(
@@ -52,7 +71,7 @@ def errors(a, b, rows=100, metric="accuracy", groups=None, **layout):
     ],
 )
 def test_verdict(size, sign, compare, verdict):
-    assert decide(lead(size), sign, **compare).verdict == verdict
+    assert decide(lead(size, sign), **compare).verdict == verdict
 
 
 def test_an_inconclusive_study_says_what_it_could_detect():
@@ -99,40 +118,49 @@ def test_a_win_that_rests_on_few_records_is_fragile():
 )
 def test_what_auto_picks(layout, test):
     pair = errors([50], range(45), **layout)
-    row = decide(pair, pair.a.metric.sign)
+    row = decide(pair)
     assert row.test.name == test
-    assert row.test.difference == approx(pair.gap)
+    assert row.test.difference == approx(pair.difference)
     assert (row.verdict == "unavailable") == (test == "none")
     assert row.verdict != "b_better"
 
 
 def test_holm_runs_over_the_valid_pairs():
-    family = {("a", "b"): lead(0.0025), ("a", "c"): lead(0.0), ("a", "d"): "d has failed fits"}
-    first, _, last = (row for row in judge(family, 1, Options()) if row.verdict)
+    family = {
+        ("a", "b"): lead(0.0025),
+        ("a", "c"): lead(0.0),
+        ("a", "d"): Untestable("d has failed fits"),
+    }
+    first, _, last = (row for row in compare_pairs(family, "accuracy", 1, Options()) if row.verdict)
     assert first.p_adjusted == approx(2 * first.test.p)
     assert (first.verdict, last.verdict) == ("inconclusive", "unavailable")
-    assert judge(family, 1, Options(compare=CompareOptions(adjust="none")))[0].verdict == "a_better"
+    assert (
+        compare_pairs(family, "accuracy", 1, Options(compare=CompareOptions(adjust="none")))[
+            0
+        ].verdict
+        == "a_better"
+    )
 
 
 @pytest.mark.parametrize(
-    ("pair", "sign", "margin", "passed"),
+    ("pair", "margin", "passed"),
     [
-        (lead(0.05), 1, None, True),
-        (lead(0.05), -1, None, False),
-        (lead(0.0), 1, None, False),
-        (lead(-0.005), 1, 0.01, True),
-        (lead(-0.009), 1, 0.01, False),
-        (lead(0.005), -1, 0.01, True),
-        (lead(0.05), -1, 0.01, False),
-        (SplitPair(JITTER, JITTER, 1), 1, 0.01, True),
-        (SplitPair(JITTER, JITTER, 1), 1, None, False),
-        ("a has failed fits", 1, 0.5, False),
+        (lead(0.05), None, True),
+        (lead(0.05, -1), None, False),
+        (lead(0.0), None, False),
+        (lead(-0.005), 0.01, True),
+        (lead(-0.009), 0.01, False),
+        (lead(0.005, -1), 0.01, True),
+        (lead(0.05, -1), 0.01, False),
+        (fold_scores(JITTER, JITTER), 0.01, True),
+        (fold_scores(JITTER, JITTER), None, False),
+        (Untestable("a has failed fits"), 0.5, False),
     ],
 )
-def test_gate(pair, sign, margin, passed):
-    assert passes(pair, sign, margin=margin) is passed
+def test_gate(pair, margin, passed):
+    assert passes(pair, margin=margin) is passed
 
 
 def test_different_partitions_are_never_paired():
     with pytest.raises(HarnessError, match="different splits"):
-        RecordPair(errors([], [], folds=4).a, errors([], [], folds=5).a)
+        Pair(errors([], [], folds=4).a, errors([], [], folds=5).a)

@@ -7,6 +7,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
+from harness.study.comparing import sweep
 from sklearn.datasets import make_classification, make_multilabel_classification
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
@@ -17,7 +18,6 @@ import harness
 from harness.options import Options
 from harness.reporting import report
 from harness.results import Job
-from harness.study.comparing import sweep
 
 AWKWARD = (">50K", "<=50K", "a/b", "<b>x</b>", "[red]", "$x$", "${y}", "=1+1", "a|b", "_x")
 AWKWARD += ("\x1b[31mq", "日本語")

@@ -1,0 +1,186 @@
+"""Finished results that are used again give their own numbers, or say why they cannot."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.naive_bayes import GaussianNB
+
+import harness
+from harness import HarnessError, inference
+from harness.workflows.run_folder import save_run
+from tests.builders import codes, deciding, evaluate, signal, value
+
+TWO = {"lr": LogisticRegression(), "nb": GaussianNB()}
+THREE_FOLDS = {"name": "kfold", "folds": 3}
+
+
+def saved(results, folder):
+    return save_run(results, folder, with_report=False).folder
+
+
+@pytest.mark.parametrize(
+    ("protocol", "test"), [("subsampling", "corrected_t"), ("forward", "record")]
+)
+def test_outside_predictions_are_tested_by_the_studys_design_in_either_order(protocol, test):
+    X, y = signal(300)
+    ours = evaluate(X, y, {"lr": LogisticRegression()}, protocol=protocol)
+    frame = ours.predictions[["repeat", "fold", "row", "truth"]]
+    frame = frame.assign(prediction=(X[frame.row, 1] > 0.5).astype(int))
+    frame.attrs = {}
+    theirs = harness.score({"rule": frame})
+    first, second = deciding(harness.compare(ours, theirs)), deciding(harness.compare(theirs, ours))
+    assert (first.test, second.test) == (test, test)
+    assert (second.p, second.low) == approx((first.p, -first.high))
+    if protocol == "subsampling":
+        a, b = (run.folds.query("metric == 'accuracy'").value for run in (ours, theirs))
+        assert first.p == approx(inference.corrected_t(a, b, test_to_train=100 / 200).p)
+
+
+def test_runs_that_were_analysed_differently_are_not_merged_in_silence():
+    by_f1, plain = (evaluate(*signal(), TWO, protocol="holdout", rank_by=m) for m in ("f1", None))
+    assert (
+        "the runs differ in rank_by, so the first run's is used"
+        in harness.compare(by_f1, plain).notices
+    )
+    assert harness.compare(by_f1, plain, rank_by="mcc").notices == ()
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["estimates", "comparisons", "folds", "classes", "thresholds", "fits", "predictions", "splits"],
+)
+def test_changing_a_table_does_not_change_the_results(name):
+    results = evaluate(*signal(), TWO, protocol="holdout")
+    before, printed = getattr(results, name).copy(), repr(results)
+    table = getattr(results, name)
+    table["run"] = "x"
+    table.loc[:, table.select_dtypes("number").columns] = 0
+    assert getattr(results, name).equals(before)
+    assert repr(results) == printed
+    assert harness.compare(results).estimates.equals(results.estimates)
+
+
+@pytest.mark.parametrize(
+    ("threshold", "ignored"), [("auto", True), ("cost", False), ("model", False)]
+)
+def test_costs_are_said_to_be_ignored_only_where_they_were(threshold, ignored):
+    ridge = {"ridge": RidgeClassifier()}
+    run = evaluate(*signal(), ridge, protocol=THREE_FOLDS, costs={"fn": 5}, threshold=threshold)
+    for results in (run, harness.compare(run), harness.score(run.predictions)):
+        assert ("costs_ignored" in codes(results)) is ignored
+    # A threshold that was tuned for other costs ignores the new ones.
+    assert "costs_ignored" in codes(harness.compare(run, costs={"fn": 2}))
+
+
+def test_a_dummy_is_still_known_as_one_in_the_predictions():
+    run = evaluate(*signal(300, strength=2), TWO | {"majority": DummyClassifier()})
+    assert codes(harness.score(run.predictions)) == codes(run) == set()
+
+
+def test_a_lambda_metric_has_its_saved_scores_at_any_level(tmp_path):
+    options = {"metrics": [lambda y, y_pred: np.mean(y > y_pred)], "rank_by": "<lambda>"}
+    folder = saved(evaluate(*signal(), TWO, protocol=THREE_FOLDS, **options), tmp_path)
+    right = evaluate(*signal(), TWO, protocol=THREE_FOLDS, level=0.8, **options)
+    again = harness.score(folder / "predictions.parquet", level=0.8)
+    assert again.estimates.equals(right.estimates)
+    assert again.comparisons.equals(right.comparisons)
+    assert any("cannot be imported" in notice for notice in again.notices)
+
+
+def test_saved_scores_are_not_used_once_they_no_longer_hold(tmp_path):
+    def run(function, **options):
+        return evaluate(*signal(), TWO, protocol="holdout", metrics=["f1", function], **options)
+
+    misses = run(lambda y, y_pred: np.mean(y > y_pred), rank_by="<lambda>")
+    alarms = saved(run(lambda y, y_pred: np.mean(y < y_pred)), tmp_path / "alarms")
+    with pytest.raises(HarnessError, match="different metrics named"):
+        harness.compare(saved(misses, tmp_path / "misses"), alarms)
+    with pytest.raises(HarnessError, match="Give the function in metrics="):
+        harness.compare(tmp_path / "misses", threshold=0.9)
+    moved = harness.compare(alarms, threshold=0.9)
+    assert set(moved.estimates.metric) == {"f1", "accuracy"}
+    assert any(notice.startswith("<lambda> is left out") for notice in moved.notices)
+
+    redefined = {"metrics": [lambda y, y_pred: np.mean(y == y_pred)], "rank_by": "<lambda>"}
+    row = value(harness.compare(tmp_path / "misses", **redefined), "lr", "<lambda>")
+    accuracy = value(run(lambda y, y_pred: 0.0), "lr")
+    assert (row.value, row.train) == approx((accuracy.value, accuracy.train))
+
+
+def test_edited_predictions_lose_the_figures_that_the_run_saved():
+    frame = evaluate(*signal(), TWO, protocol=THREE_FOLDS).predictions
+    assert "train" in harness.score(frame).estimates
+    frame["prediction"] = frame.truth
+    edited = harness.score(frame)
+    assert value(edited, "lr").value == 1
+    assert "train" not in edited.estimates
+
+
+def test_filtered_predictions_keep_the_ratio_of_the_whole_design():
+    frame = evaluate(*signal(300), TWO).predictions
+    part = harness.score(frame[frame.row < 100], compare={"test": "corrected_t"})
+    scores = part.folds.query("metric == 'accuracy'")
+    a, b = (scores.value[scores.classifier == name] for name in TWO)
+    assert deciding(part).p == approx(inference.corrected_t(a, b, test_to_train=1 / 4).p)
+    assert part.benchmarks[0].dataset.n_rows == 100
+
+
+@pytest.mark.parametrize("protocol", [THREE_FOLDS, {"name": "bootstrap", "repeats": 3}])
+@pytest.mark.parametrize("change", [{"threshold": 0.9}, {"costs": {"fn": 4}}])
+def test_a_new_rule_gives_the_tables_of_a_study_with_that_rule(tmp_path, protocol, change):
+    tuned = saved(evaluate(*signal(), TWO, protocol=protocol, threshold="f1"), tmp_path)
+    again, right = (
+        harness.compare(tuned, **change),
+        evaluate(*signal(), TWO, protocol=protocol, **change),
+    )
+    pd.testing.assert_frame_equal(*(one.fits.drop(columns="seconds") for one in (again, right)))
+    pd.testing.assert_frame_equal(again.estimates, right.estimates)
+    assert again.fits.threshold.fillna(0).unique().tolist() == [change.get("threshold", 0)]
+
+
+def test_a_threshold_on_the_other_class_is_not_shown_as_this_ones():
+    run = evaluate(*signal(), TWO, protocol="holdout", threshold=0.8, positive=1)
+    turned = harness.compare(run, positive=0)
+    assert turned.fits.threshold.isna().all()
+    assert turned.predictions.prediction.equals(run.predictions.prediction)
+    assert value(turned, "lr", "recall").value == value(run, "lr", "specificity").value
+    assert "0.8 or more" not in repr(turned)
+
+
+@pytest.mark.parametrize("protocol", [{"name": "holdout", "test_size": 0.3}, "given"])
+def test_the_classes_table_counts_the_tested_rows(protocol):
+    X, y = signal(300)
+    folds = np.where(np.arange(300) < 90, "test", "train")
+    results = evaluate(X, y, TWO, protocol=protocol, folds=folds)
+    tested = results.predictions.query("classifier == 'lr'").truth.value_counts()
+    assert tested.sum() == 90
+    assert dict(zip(results.classes["class"], results.classes.rows, strict=True)) == dict(tested)
+
+
+def test_a_report_is_copied_only_from_a_run_with_the_same_fit_times(tmp_path):
+    def with_seconds(results, seconds):
+        (leaderboard,) = results.leaderboards
+        classifiers = {
+            name: replace(one, fits=tuple(replace(fit, seconds=seconds) for fit in one.fits))
+            for name, one in leaderboard.benchmark.classifiers.items()
+        }
+        benchmark = replace(leaderboard.benchmark, classifiers=classifiers)
+        return replace(results, leaderboards=(replace(leaderboard, benchmark=benchmark),))
+
+    def report(name, seconds):
+        return harness.save(with_seconds(results, seconds), tmp_path / name).folder / "report.html"
+
+    results = evaluate(*signal(), TWO, protocol="holdout", metrics=["accuracy"])
+    first = report("first", 12.34)
+    first.write_text(first.read_text() + "<!-- copied -->")
+    slower = report("slower", 56.78).read_text()
+    assert ("56.78" in slower, "12.34" in slower) == (True, False)
+    assert report("same", 12.34).read_text().endswith("<!-- copied -->")
+    digests = {json.loads(path.read_text())["digest"] for path in tmp_path.glob("*/results.json")}
+    assert len(digests) == 1
