@@ -1,4 +1,4 @@
-"""Numbers and users' text, as every output words them."""
+"""The formatting of numbers and of users' text, which every output shares."""
 
 import math
 import re
@@ -6,19 +6,19 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 UNDEFINED = "-"
-"""What is undefined."""
+"""What stands in place of an undefined number."""
 
 # Control codes, line breaks, changes of writing direction, and what XML and UTF-8 cannot hold.
-_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def escape_controls(text: str) -> str:
-    r"""Spell out the characters that would act instead of showing.
+    r"""Spell out control characters, which a terminal or a browser would obey and not show.
 
     >>> print(escape_controls("\x1b[31mred\n"))
     \x1b[31mred\n
     """
-    return _ACTIVE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def format_number(value: float, digits: int = 3, *, signed: bool = False) -> str:
@@ -46,11 +46,12 @@ def format_threshold(value: float) -> str:
 
 
 def digits_for(width: float) -> int:
-    """Three decimals, or more where the ends of so narrow an interval would look equal."""
+    """Return 3 decimals, or more if the ends of an interval of this width would look equal."""
     return min(6, max(3, math.ceil(-math.log10(width / 2)))) if 0 < width < 1 else 3
 
 
 def format_interval(low: float, high: float, digits: int = 3, *, signed: bool = False) -> str:
+    """Write an interval as "[low, high]", or as nothing if it is undefined."""
     if math.isnan(low):
         return ""
     ends = (format_number(end, digits, signed=signed) for end in (low, high))
@@ -71,7 +72,7 @@ def format_p_value(p: float, alpha: float) -> str:
 
 
 def format_percent(share: float) -> str:
-    """Word a share so that few is never none, nor most all.
+    """Write a share as a percentage, with enough digits that it is not rounded to 0% or 100%.
 
     >>> format_percent(0.3726), format_percent(0.0017), format_percent(0.9983)
     ('37%', '0.17%', '99.83%')
@@ -82,15 +83,18 @@ def format_percent(share: float) -> str:
 
 
 def format_level(share: float) -> str:
+    """Write a confidence level as a percentage, as in "95%" or "99.9%"."""
     return f"{100 * share:g}%"
 
 
 def format_count(count: int, noun: str, plural: str = "") -> str:
+    """Write a count with its noun, as in "1 row" or "1,200 rows"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def join_words(items: Iterable[str], most: int = 6) -> str:
-    """
+    """List items as in a sentence. If there are more than `most`, the last ones are counted.
+
     >>> join_words("abc"), join_words("abcdef", most=3)
     ('a, b and c', 'a, b and 4 others')
     """
@@ -105,6 +109,15 @@ def clip_text(text: str, width: int) -> str:
     if len(text) <= width:
         return text
     return f"{text[: (width - 1) // 2]}…{text[-(width // 2) :]}"
+
+
+def truncate_text(text: str, width: int) -> str:
+    """Take the end off a long text.
+
+    >>> truncate_text("a long sentence", 9)
+    'a long...'
+    """
+    return text if len(text) <= width else f"{text[: width - 3]}..."
 
 
 def shorten_names(names: Sequence[str], width: int) -> list[str]:

@@ -1,19 +1,41 @@
-"""What is to be shown, as plain values. Each format renders them, and does its own escaping."""
+"""Blocks: the plain values that sections yield and renderers show.
+
+Their text is never markup, so each renderer does its own escaping. Every output shows `Text`,
+`Table` and the contents of a `Group`. Only the HTML report shows `Facts` and `Gallery`.
+"""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Literal, Self, TypeAlias
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Tone = Literal["plain", "strong", "muted", "good", "bad", "doubt"]
-Role = Literal["words", "figure", "detail", "optional"]
-"""Words align left and all else right. Where room is short, a detail moves to a second table and
-what is optional goes."""
+Role = Literal["words", "number", "detail", "optional"]
+"""What a column holds. Words align left, and the other three hold numbers and align right. Where
+a table is too wide, an optional column is left out and a detail moves to a second table."""
+
+MAX_ROOMY_GRID = 16
+"""The tiles of a grid with more rows than this are too small to hold a number."""
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph. If it has a `label`, that stands before it and takes the tone instead."""
+
+    text: str
+    tone: Tone = "plain"
+    label: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.text}" if self.label else self.text
 
 
 @dataclass(frozen=True)
 class Span:
-    """A value and its bounds, for formats that can draw them."""
+    """A value and its bounds, which the HTML report draws beside their cell."""
 
     value: float
     low: float = math.nan
@@ -43,17 +65,23 @@ class Scale:
         return cls(*(float(f"{end * step:.12g}") for end in ends))
 
     def percent(self, value: float) -> float:
+        """Say how far along the axis a value lies, from 0 to 100."""
         return round(100 * min(max((value - self.low) / (self.high - self.low), 0), 1), 1)
 
 
 @dataclass(frozen=True)
 class Cell:
-    """Text, with an `aside` such as its interval. `of` names the classifier that colours it."""
+    """A cell of a table.
+
+    Attributes:
+        aside: Less important text that follows, such as an interval.
+        classifier: The classifier whose colour marks the cell.
+    """
 
     text: str
     aside: str = ""
     tone: Tone = "plain"
-    of: str | None = None
+    classifier: str | None = None
     span: Span | None = None
 
     def __str__(self) -> str:
@@ -62,19 +90,22 @@ class Cell:
 
 @dataclass(frozen=True)
 class Column:
+    """A column of a table. If it has a `scale`, the spans of its cells are drawn on that."""
+
     title: str
     cells: Sequence[Cell]
-    role: Role = "figure"
+    role: Role = "number"
     scale: Scale | None = None
 
     @classmethod
-    def of(cls, title: str, texts: Iterable[object], role: Role = "figure") -> Self:
-        return cls(title, [Cell(str(text)) for text in texts], role)
+    def of(cls, title: str, values: Iterable[object], role: Role = "number") -> Self:
+        """Make a column of plain cells."""
+        return cls(title, [Cell(str(value)) for value in values], role)
 
 
 @dataclass(frozen=True)
 class Table:
-    """The first column names the rows."""
+    """A table whose first column names the rows."""
 
     columns: Sequence[Column]
     title: str = ""
@@ -84,21 +115,98 @@ class Table:
     def rows(self) -> list[tuple[Cell, ...]]:
         return list(zip(*(column.cells for column in self.columns), strict=True))
 
-    def cut(self, rows: int, columns: int) -> Self:
-        """Keep no more than so many rows and columns, and say what is left out."""
-        beyond = {"rows": len(self.columns[0].cells) - rows, "columns": len(self.columns) - columns}
-        notes = [f"{n:,} more {kind} are not shown." for kind, n in beyond.items() if n > 0]
-        kept = [replace(column, cells=column.cells[:rows]) for column in self.columns[:columns]]
+    def truncate(self, n_rows: int, n_columns: int) -> Self:
+        """Keep the first rows and columns, and add a note on how many are left out."""
+        extra = {
+            "rows": len(self.columns[0].cells) - n_rows,
+            "columns": len(self.columns) - n_columns,
+        }
+        notes = [f"{n:,} more {kind} are not shown." for kind, n in extra.items() if n > 0]
+        kept = [replace(column, cells=column.cells[:n_rows]) for column in self.columns[:n_columns]]
         return replace(self, columns=kept, notes=[*notes, *self.notes])
 
 
 @dataclass(frozen=True)
-class Text:
-    """A paragraph. The `label` stands before it and bears the tone."""
+class Facts:
+    """A few numbers in large type, by their captions."""
 
-    text: str
-    tone: Tone = "plain"
-    label: str = ""
+    cells: dict[str, Cell]
 
 
-Block: TypeAlias = Text | Table
+@dataclass(frozen=True)
+class Picture:
+    """A figure, which is not drawn until an output shows it.
+
+    Attributes:
+        name: The stem of its file in figures/.
+        draw: Draws it on axes from `figures.canvas`, and returns them.
+        description: For screen readers.
+        wide: Whether it takes a line of its own.
+    """
+
+    name: str
+    draw: Callable[[], "Axes"]
+    description: str
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A cell of a grid. `shade` is its class in the style sheet, and `hint` is its tooltip."""
+
+    text: str = ""
+    shade: str = ""
+    hint: str = ""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A square table with the same labels for rows and columns, such as a confusion matrix."""
+
+    title: Cell
+    labels: Sequence[str]
+    tiles: Sequence[Sequence[Tile]]
+
+    @property
+    def is_dense(self) -> bool:
+        return len(self.labels) > MAX_ROOMY_GRID
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether numbers head the columns, because the labels are too long."""
+        longest = max(map(len, self.labels))
+        return longest > 3 and (self.is_dense or longest * len(self.labels) > 60)
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Pictures or grids, side by side where there is room."""
+
+    items: Sequence[Picture | Grid]
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Group:
+    """Blocks under a heading. The HTML report shows a `folded` group only once it is opened."""
+
+    title: str
+    blocks: Sequence["Block"]
+    folded: bool = False
+
+
+Block: TypeAlias = Text | Table | Facts | Gallery | Group
+
+
+def flatten(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Replace each group by its blocks."""
+    for block in blocks:
+        if isinstance(block, Group):
+            yield from flatten(block.blocks)
+        else:
+            yield block
+
+
+def select_textual(blocks: Iterable[Block]) -> list[Text | Table]:
+    """Return the paragraphs and tables among the blocks, which is all that plain text can show."""
+    return [block for block in flatten(blocks) if isinstance(block, Text | Table)]

@@ -1,129 +1,133 @@
-"""The parts that the terminal, the summary and the report have in common."""
+"""The outline of one output: the blocks of the sections that it shows, under their headings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from harness.options import Options
-from harness.reporting import across, decisions, pairs
-from harness.reporting.blocks import Block, Table, Text
-from harness.reporting.leaderboard import leaderboard
-from harness.reporting.working import working
-from harness.results import Panel, Results
-from harness.text import format_count, format_percent, join_words
+from harness.reporting import sections
+from harness.reporting.blocks import Block, Gallery, Group, Picture, Table, Text, flatten
+from harness.reporting.section import Output, Place, Section
+from harness.reporting.wording import describe_leaderboard, describe_subject, label_leaderboards
+from harness.results import Leaderboard, Results
 
-
-def subject(results: Results) -> str:
-    """Say what was studied, and how."""
-    panels = results.panels
-    if len(panels) == 1:
-        return described(panels[0])
-    if not panels:
-        shapes = [ranking.scores.shape for ranking in results.rankings]
-        return "; ".join(f"{k} classifiers on {n} data sets" for n, k in shapes) or "no results"
-    datasets = dict.fromkeys(panel.dataset for panel in panels)
-    protocols = dict.fromkeys(panel.protocol for panel in panels)
-    data = _data(panels[0]) if len(datasets) == 1 else f"{len(datasets)} data sets"
-    splits = {_splits(panel) for panel in panels}
-    return f"{data}; {splits.pop() if len(splits) == 1 else join_words(protocols, most=4)}"
+MAX_LEADERBOARDS_IN_FULL = 6
+"""Of any further leaderboards, the HTML report shows only the verdict and the table."""
 
 
-def described(panel: Panel) -> str:
-    return f"{_data(panel)}; {_splits(panel)}"
+class Outline(NamedTuple):
+    conclusion: list[Group]
+    body: list[Group]
+    appendix: list[Group]
 
 
-def header(results: Results) -> str:
-    """Add to the subject what this run cost."""
-    counts, seconds = results.fit_counts, results.seconds
-    parts = [subject(results)]
-    if results.jobs:
-        parts.append(format_count(len(results.jobs), "job"))
-    if any(counts.values()):
-        others = (f"{counts[key]:,} {key}" for key in ("reused", "failed") if counts[key])
-        parts.append(", ".join([f"{format_count(counts['computed'], 'fit')} computed", *others]))
-    if seconds:
-        parts.append(f"{seconds:.{int(seconds < 10)}f} s")
-    return "; ".join(parts)
+def build_outline(results: Results, output: Output) -> Outline:
+    """Collect the blocks of every section that the output shows."""
+    shown = [section for section in sections.SECTIONS if output in section.outputs]
+    if output == "mlflow":
+        # A description has no headings, so each section gets a group of its own.
+        shown = [replace(section, title=section.name) for section in shown]
+    if output != "html":
+        shown = [replace(section, folded=False) for section in shown]
+
+    def collect(place: Place) -> list[Group]:
+        return _collect([section for section in shown if section.place == place], results, output)
+
+    return Outline(collect("conclusion"), collect("body"), collect("appendix"))
 
 
-def facts(panel: Panel) -> str:
-    """Give the size of the data, and its positive class or how many classes it has."""
-    source = panel.source
-    if panel.partition is None:
-        return "scores by split"
-    found = [format_count(source.rows, "row")]
-    if source.features:
-        found.append(format_count(source.features, "feature"))
-    if source.positive is not None:
-        share = format_percent(source.classes[source.positive] / source.rows)
-        found.append(f'positive class "{source.positive}" ({share})')
-    elif panel.partition.problem.multilabel:
-        found.append(format_count(len(source.classes), "label"))
-    else:
-        found.append(format_count(len(source.classes), "class", "classes"))
-    return ", ".join(found)
+def list_leaderboard_tables(results: Results) -> list[Table]:
+    """Return the tables of leaderboard.md and leaderboard.tex, each with a title."""
+    groups = (group for part in build_outline(results, "tables") for group in part)
+    tables = _add_title(flatten(groups), describe_subject(results))
+    return [table for table in tables if isinstance(table, Table)]
 
 
-def _data(panel: Panel) -> str:
-    return f"{panel.dataset}: {facts(panel)}"
-
-
-def _splits(panel: Panel) -> str:
-    return panel.partition.description if panel.partition else panel.protocol
-
-
-def standings(results: Results) -> Iterator[Table]:
-    """Give the tables that say who won."""
-    if len(results.panels) == 1:
-        yield leaderboard(results.panels[0], results.options)
-    elif results.panels:
-        yield across.side_by_side(results)
-    for ranking in results.rankings:
-        yield across.mean_ranks(ranking, results.options)
-
-
-def particulars(results: Results) -> Iterator[Block]:
-    """Give what stands behind the standings."""
-    options, panels = results.options, results.panels
-    for ranking in results.rankings:
-        yield across.wilcoxon_pairs(ranking, options)
-    if len(panels) == 1:
-        yield from _of_panel(panels[0], options)
-        return
-    if rules := decisions.rules(panels):
-        yield Text(f"{rules}.", label="Decisions")
-    for panel, label in zip(panels, across.labels(panels), strict=True):
-        if options.compare.working and (steps := list(working(panel, options))):
-            yield Text(label, "strong")
-            yield from steps
-
-
-def _of_panel(panel: Panel, options: Options) -> Iterator[Block]:
-    yield from decisions.notes(panel, options)
-    yield from decisions.by_threshold(panel, options)
-    yield from pairs.posteriors(panel, options)
-    if options.compare.working:
-        yield from working(panel, options)
-
-
-def verdicts(results: Results) -> list[Text]:
-    found = [(ranking.protocol, ranking.verdict) for ranking in results.rankings]
-    panels = zip(across.labels(results.panels), results.panels, strict=True)
-    found = found or [(label, panel.verdict) for label, panel in panels]
-    if len(found) <= 1:
-        return [Text(results.verdict, "strong")]
-    return [Text(verdict, "strong", label) for label, verdict in found]
-
-
-def gate(results: Results) -> Iterator[Text]:
-    if found := results.gate:
-        text = f"{found.candidate} against {found.baseline} on {found.metric}: {found.reason}."
-        yield (
-            Text(text, "good", "Gate passed") if found.passed else Text(text, "bad", "Gate failed")
+def _collect(shown: Sequence[Section], results: Results, output: Output) -> list[Group]:
+    if len(results.leaderboards) == 1:
+        (only,) = results.leaderboards
+        return _group(
+            (one, [*_for_results(one, results), *_for_leaderboard(one, only, results)])
+            for one in shown
         )
+    groups = _group((one, _for_results(one, results)) for one in shown)
+    repeated = [
+        one
+        for one in shown
+        if one.for_leaderboard and (one.repeated_in is None or output in one.repeated_in)
+    ]
+    if repeated and (blocks := list(_repeat(repeated, results, output))):
+        groups.append(Group("Each leaderboard", blocks))
+    return groups
 
 
-def cautions(results: Results) -> list[Text]:
-    return [Text(one.message, "doubt", f"caution [{one.code}]") for one in results.cautions]
+def _for_results(section: Section, results: Results) -> list[Block]:
+    return list(section.for_results(results)) if section.for_results else []
 
 
-def notices(results: Results) -> list[Text]:
-    return [Text(f"{notice.rstrip('.')}.", label="note") for notice in results.notices]
+def _for_leaderboard(section: Section, leaderboard: Leaderboard, results: Results) -> list[Block]:
+    return list(section.for_leaderboard(leaderboard, results)) if section.for_leaderboard else []
+
+
+def _group(contents: Iterable[tuple[Section, list[Block]]]) -> list[Group]:
+    """Put each section's blocks under its title, or add them to the group before."""
+    groups: list[Group] = []
+    for section, blocks in contents:
+        if not blocks:
+            continue
+        group = Group(section.title, blocks, section.folded)
+        if groups and section.folded:
+            groups[-1] = replace(groups[-1], blocks=[*groups[-1].blocks, group])
+        elif groups and groups[-1].title == section.title:
+            groups[-1] = replace(groups[-1], blocks=[*groups[-1].blocks, *blocks])
+        else:
+            groups.append(group)
+    return groups
+
+
+def _repeat(shown: Sequence[Section], results: Results, output: Output) -> Iterator[Block]:
+    """Yield the sections for each of several leaderboards, marked with which one they are about."""
+    leaderboards = results.leaderboards
+    if output == "html" and len(leaderboards) > MAX_LEADERBOARDS_IN_FULL:
+        yield Text(
+            f"The first {MAX_LEADERBOARDS_IN_FULL} of {len(leaderboards):,} have their figures "
+            "here. For those of another, run harness compare on its job's folder.",
+            "muted",
+        )
+    for index, label in enumerate(label_leaderboards(leaderboards)):
+        leaderboard = leaderboards[index]
+        is_brief = output == "html" and index >= MAX_LEADERBOARDS_IN_FULL
+        groups = _group(
+            (one, _for_leaderboard(one, leaderboard, results))
+            for one in shown
+            if not is_brief or "tables" in one.outputs
+        )
+        if output == "html":
+            opening = [Text(describe_leaderboard(leaderboard), "muted"), Text(leaderboard.verdict)]
+            rest = flatten(groups) if is_brief else _prefix_pictures(groups, f"{index + 1}_")
+            yield Group(label, [*opening, *rest], folded=True)
+        elif output == "tables":
+            yield from _add_title(flatten(groups), describe_leaderboard(leaderboard))
+        elif groups:
+            yield Text(label, "strong")
+            yield from groups
+
+
+def _add_title(blocks: Iterable[Block], title: str) -> Iterator[Block]:
+    """Give the title to each table that has none."""
+    for block in blocks:
+        yield replace(block, title=block.title or title) if isinstance(block, Table) else block
+
+
+def _prefix_pictures(blocks: Iterable[Block], prefix: str) -> Iterator[Block]:
+    """Give the figures of one leaderboard among several their own file names."""
+    for block in blocks:
+        if isinstance(block, Group):
+            yield replace(block, blocks=list(_prefix_pictures(block.blocks, prefix)))
+        elif isinstance(block, Gallery):
+            items = [
+                replace(item, name=prefix + item.name) if isinstance(item, Picture) else item
+                for item in block.items
+            ]
+            yield replace(block, items=items)
+        else:
+            yield block

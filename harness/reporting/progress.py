@@ -32,13 +32,14 @@ def progress_bar(
         redirect_stderr=False,
         disable=not (shown and console.is_terminal),
     )
-    task, drawn = bar.add_task(label, visible=False), 0.0
+    task, last_refresh = bar.add_task(label, visible=False), 0.0
 
     def advance(done: int, total: int) -> None:
-        nonlocal drawn
-        due = monotonic() - drawn > _REFRESH_SECONDS
-        bar.update(task, completed=done, total=total, visible=True, refresh=due)
-        drawn = monotonic() if due else drawn
+        nonlocal last_refresh
+        is_due = monotonic() - last_refresh > _REFRESH_SECONDS
+        bar.update(task, completed=done, total=total, visible=True, refresh=is_due)
+        if is_due:
+            last_refresh = monotonic()
 
     if bar.disable:
         yield lambda done, total: None

@@ -1,6 +1,6 @@
 """Results of every kind, made once, and readers for what is written of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from html.parser import HTMLParser
 
@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import harness
 from harness.options import Options
-from harness.reporting import report
+from harness.reporting import write_report
 from harness.results import Job
 from harness.study.comparing import sweep
 
@@ -38,10 +38,19 @@ class Hopeless(GaussianNB):
         raise ValueError("never")
 
 
-def rows(count=240, classes=2, seed=0):
+class NeedsDuplicates(GaussianNB):
+    """Fits a bootstrap resample, and fails on the whole data set."""
+
+    def fit(self, X, y):
+        if len(np.unique(X, axis=0)) == len(X):
+            raise ValueError("no duplicates")
+        return super().fit(X, y)
+
+
+def rows(n_rows=240, classes=2, seed=0):
     shares = [0.7] if classes == 2 else None
     return make_classification(
-        count, 8, n_informative=6, n_classes=classes, weights=shares, random_state=seed
+        n_rows, 8, n_informative=6, n_classes=classes, weights=shares, random_state=seed
     )
 
 
@@ -75,8 +84,9 @@ def crowded():
     truth = np.arange(500) % 50
     frame = pd.DataFrame({"truth": labels[truth]})
     for index in range(30):
-        said = np.where(random.random(500) < 0.3 + index / 50, truth, random.integers(50, size=500))
-        frame[f"a classifier with a long name (depth={index}, leaves=10)"] = labels[said]
+        is_right = random.random(500) < 0.3 + index / 50
+        y_pred = np.where(is_right, truth, random.integers(50, size=500))
+        frame[f"a classifier with a long name (depth={index}, leaves=10)"] = labels[y_pred]
     return harness.score(frame, truth="truth", prediction=list(frame)[1:], metrics=["accuracy"])
 
 
@@ -89,6 +99,23 @@ def imported(**columns):
 
 def depth(value):
     return study({"tree": DecisionTreeClassifier(max_depth=value), "nb": GaussianNB()})
+
+
+def stopped():
+    """Take the failures off a classifier that lacks splits, which leaves it stopped."""
+    results = study({"unlucky": Unlucky(), **three()})
+    (leaderboard,) = results.leaderboards
+    classifiers = dict(leaderboard.benchmark.classifiers)
+    classifiers["unlucky"] = replace(classifiers["unlucky"], failures=())
+    benchmark = replace(leaderboard.benchmark, classifiers=classifiers)
+    return replace(results, leaderboards=(replace(leaderboard, benchmark=benchmark),))
+
+
+def long_names():
+    """Seven classifiers whose names are too long for a legend. The last has no probabilities."""
+    name = "a decision tree with a rather long name (criterion=gini, max_depth={})"
+    trees = {name.format(n): DecisionTreeClassifier(max_depth=n) for n in range(1, 7)}
+    return study(trees | {"a ridge classifier with a name that is as long": RidgeClassifier()})
 
 
 def by_dataset(names):
@@ -116,6 +143,11 @@ KINDS = {
     ),
     "failed": lambda: study({"unlucky": Unlucky(), "hopeless": Hopeless(), **three()}),
     "all_failed": lambda: study({"hopeless": Hopeless()}),
+    "failed_refit": lambda: study(
+        {"picky": NeedsDuplicates(), "logistic": LogisticRegression()},
+        protocol={"name": "bootstrap", "repeats": 4},
+    ),
+    "stopped": stopped,
     "loo": lambda: study(data=rows(24), protocol="loo", metrics=["accuracy"]),
     "scores": lambda: imported(score=["s", "t"]),
     "decisions": lambda: imported(prediction=["p", "q"]),
@@ -133,6 +165,7 @@ KINDS = {
     "datasets": lambda: by_dataset(AWKWARD),
     "awkward": awkward,
     "crowded": crowded,
+    "long_names": long_names,
 }
 
 
@@ -154,7 +187,7 @@ def reported(made, tmp_path_factory):
     @cache
     def write(kind):
         folder = tmp_path_factory.mktemp(kind)
-        report.write(made(kind), folder)
+        write_report(made(kind), folder)
         return folder
 
     return write
@@ -177,7 +210,12 @@ class Node:
 
     def all(self, *tags):
         nodes = [child for child in self.children if isinstance(child, Node)]
-        return [found for node in nodes for found in [node] * (node.tag in tags) + node.all(*tags)]
+        found = []
+        for node in nodes:
+            if node.tag in tags:
+                found.append(node)
+            found += node.all(*tags)
+        return found
 
     def texts(self, *tags):
         return [node.text.strip() for node in self.all(*tags)]

@@ -7,8 +7,17 @@ pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="no Chromium is on PATH
 
 CLIPPED_LABELS = """() => [...document.querySelectorAll("svg text")].filter(text => {
     const own = text.getBoundingClientRect(), figure = text.closest("svg").getBoundingClientRect();
-    return own.left < figure.left - 1 || own.right > figure.right + 1;
+    return own.left < figure.left - 1 || own.right > figure.right + 1
+        || own.top < figure.top - 1 || own.bottom > figure.bottom + 1;
 }).map(text => text.textContent)"""
+OVERPRINTED_LABELS = """() => [...document.querySelectorAll("svg")].flatMap(figure => {
+    const texts = [...figure.querySelectorAll("text")];
+    const overlap = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
+        && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 3;
+    return texts.filter((text, index) => texts.slice(0, index).some(
+        other => overlap(text.getBoundingClientRect(), other.getBoundingClientRect())
+    )).map(text => text.textContent);
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +31,10 @@ def browser():
 
 @pytest.mark.parametrize(
     "kind",
-    ["binary", "multiclass", "multilabel", "costs", "sweep", "sizes", "awkward", "crowded"],
+    [
+        *("binary", "multiclass", "multilabel", "costs", "sweep", "sizes", "datasets"),
+        *("awkward", "crowded", "long_names"),
+    ],
 )
 def test_the_report_fits_a_narrow_frame_and_fetches_nothing(browser, reported, kind):
     address, requests = (reported(kind) / "report.html").as_uri(), []
@@ -34,4 +46,5 @@ def test_the_report_fits_a_narrow_frame_and_fetches_nothing(browser, reported, k
         page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") <= 630
         assert page.evaluate(CLIPPED_LABELS) == []
+        assert page.evaluate(OVERPRINTED_LABELS) == []
     assert requests == [address]

@@ -5,11 +5,13 @@ from pathlib import Path
 import matplotlib
 import pandas as pd
 import pytest
+from sklearn.datasets import make_multilabel_classification
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import confusion_matrix, multilabel_confusion_matrix
 
 import harness
 from harness.cautions import Caution
-from harness.reporting import report
+from harness.reporting import write_report
 from harness.results import Job, saving
 from harness.text import escape_controls
 
@@ -22,7 +24,7 @@ def test_every_kind_gives_one_small_page_with_its_figures(made, kind, reported, 
     assert all(file.read_text(encoding="utf-8") in html for file in files)
     assert not re.search(r"\bnan\b", html)
     opening = page(kind).all("header")[0].text
-    for part in made(kind).rankings or made(kind).panels:
+    for part in made(kind).rankings or made(kind).leaderboards:
         assert escape_controls(part.verdict) in opening
     assert all(caution.code in opening for caution in made(kind).cautions)
 
@@ -58,21 +60,21 @@ def test_what_can_be_drawn_is(reported, kind, names):
 
 
 def test_the_headline_gives_the_lead_as_positive_where_less_is_better(made, page):
-    (panel,) = made("costs").panels
-    found = panel.standing(panel.ranked[0], "nb")
+    (leaderboard,) = made("costs").leaderboards
+    found = leaderboard.standing(leaderboard.ranked[0], "nb")
     assert found.difference < 0
     lead = f"{-found.difference:+.3f} [{-found.high:+.3f}, {-found.low:+.3f}]"
     assert page("costs").texts("dd")[1] == lead
 
 
 def test_intervals_are_drawn_where_their_numbers_lie(made, reported):
-    (panel,) = made("tuned").panels
+    (leaderboard,) = made("tuned").leaderboards
     html = (reported("tuned") / "report.html").read_text(encoding="utf-8")
     start, end = map(float, re.search(r'"axis"><div><span>(.*?)<.*?<span>(.*?)<', html).groups())
     drawn = re.findall(r'<i style="left:(.*?)%;right:(.*?)%"></i>\s*<b style="left:(.*?)%', html)
-    for name, marks in zip(panel.ranked, drawn[:3], strict=True):
+    for name, marks in zip(leaderboard.ranked, drawn[:3], strict=True):
         left, right, middle = (float(mark) / 100 * (end - start) for mark in marks)
-        own = panel.estimate(name, "f1")
+        own = leaderboard.estimate(name, "f1")
         expected = pytest.approx([own.low, own.value, own.high], abs=1e-3)
         assert [start + left, start + middle, end - right] == expected
 
@@ -103,17 +105,19 @@ def test_confusion_matrices_count_the_predictions(made, page, kind):
 
 def test_labels_are_counted_one_by_one(made, page):
     results = made("multilabel")
-    rows = results.predictions[results.predictions.classifier == results.panels[0].ranked[0]]
-    truth, said = (rows.filter(like=prefix).astype(int) for prefix in ("truth_", "prediction_"))
+    rows = results.predictions[results.predictions.classifier == results.leaderboards[0].ranked[0]]
+    y_true, y_pred = (rows.filter(like=prefix).astype(int) for prefix in ("truth_", "prediction_"))
     _, *shown = page("multilabel").section("Confusion and classes").rows
-    expected = multilabel_confusion_matrix(truth, said).reshape(-1, 4)[:, ::-1]
+    expected = multilabel_confusion_matrix(y_true, y_pred).reshape(-1, 4)[:, ::-1]
     assert [list(map(int, line[1:])) for line in shown] == expected.tolist()
 
 
 def test_many_classes_are_listed_weakest_first(made, page):
-    (panel,) = made("crowded").panels
-    table = panel.tables["classes"]
-    f1 = table[(table.classifier == panel.ranked[0]) & (table.metric == "f1")].set_index("class")
+    (leaderboard,) = made("crowded").leaderboards
+    table = made("crowded").classes
+    f1 = table[(table.classifier == leaderboard.ranked[0]) & (table.metric == "f1")].set_index(
+        "class"
+    )
     _, *rows = page("crowded").section("Confusion and classes").all("details")[0].rows
     assert [row[0] for row in rows] == list(f1.value.sort_values(kind="stable").index)
     assert all(row[4].startswith(f"{f1.value[row[0]]:.3f}") for row in rows)
@@ -124,10 +128,12 @@ def test_the_hardest_rows_are_counted_from_the_predictions(made, page):
     wrong = (rows.truth != rows.prediction).groupby(rows.row).sum()
     _, *shown = page("binary").section("Rows most often misclassified").rows
     assert [line[3] for line in shown] == [f"{n} of 6" for n in wrong.nlargest(10)]
-    for row, actual, _, count, _, belief in shown:
-        own = rows[(rows.row == int(row)) & (rows.classifier == made("binary").panels[0].ranked[0])]
+    for row, actual, _, count, _, probability in shown:
+        own = rows[
+            (rows.row == int(row)) & (rows.classifier == made("binary").leaderboards[0].ranked[0])
+        ]
         assert (actual, count) == (own.truth.iloc[0], f"{wrong[int(row)]} of 6")
-        assert belief == f"{own[f'score_{actual}'].mean():.3f}"
+        assert probability == f"{own[f'score_{actual}'].mean():.3f}"
 
 
 def test_pooled_curves_say_so(page):
@@ -136,7 +142,7 @@ def test_pooled_curves_say_so(page):
 
 
 @pytest.mark.parametrize(
-    ("kind", "said", "unsaid"),
+    ("kind", "present", "absent"),
     [
         ("binary", ["4-fold x 2 cross", "own method", "Nadeau", "Holm", "seed 0"], ["tuned"]),
         ("tuned", ["33% holdout", "Wilson", "paired bootstrap", "tuned for f1"], ["own method"]),
@@ -145,16 +151,43 @@ def test_pooled_curves_say_so(page):
         ("scores", ["made elsewhere", "DeLong"], ["decision rule", "Holm"]),
         ("sweep", ["swept over max_depth", "BBC-CV"], ["Friedman"]),
         ("failed", ["7 fits failed", "unlucky and hopeless"], ["BBC-CV"]),
+        ("failed_refit", ["1 extra fit failed", "estimates of picky are missing"], ["we left"]),
+        ("stopped", ["We stopped fitting unlucky early"], ["failed"]),
         ("loo", ["leave-one-out", "No valid test"], ["Nadeau"]),
         ("folds", ["from their scores"], ["fragile", "seed"]),
         ("datasets", ["12 data sets", "Friedman", "Wilcoxon"], ["interval"]),
     ],
 )
-def test_the_methods_say_what_ran(made, page, kind, said, unsaid):
+def test_the_methods_say_what_ran(made, page, kind, present, absent):
     paragraph = page(kind).section("Methods").texts("p")[0]
-    assert [words for words in said if words not in paragraph] == []
-    assert [words for words in unsaid if words in paragraph] == []
+    assert [words for words in present if words not in paragraph] == []
+    assert [words for words in absent if words in paragraph] == []
     assert f"harness {made(kind).versions['harness']}" in paragraph
+
+
+@pytest.mark.parametrize("kind", ["tuned", "multiclass", "protocols"])
+def test_the_methods_count_the_tested_rows_where_some_are_not(made, page, kind):
+    predictions = made(kind).predictions
+    if kind == "protocols":
+        predictions = predictions[predictions.protocol == "bootstrap"]
+    n_tested = predictions.row.nunique()
+    ending = " (bootstrap)." if kind == "protocols" else "."
+    assert n_tested < 240
+    assert f". {n_tested} of the 240 rows were tested{ending}" in page(kind).section("Methods").text
+
+
+def test_the_methods_do_not_count_the_tested_rows_where_all_are(page):
+    assert "were tested" not in page("binary").section("Methods").text
+
+
+def test_a_run_shows_the_same_thresholds_after_it_is_compared(parsed):
+    X, y = make_multilabel_classification(60, n_classes=3, random_state=0)
+    options = {"threshold": 0.3, "protocol": {"folds": 2, "repeats": 1}, "executor": "inline"}
+    for target, words in [(y, "upright line is the threshold"), (y[:, 0], "0.300 (in use)")]:
+        results = harness.evaluate(X, target, {"logistic": LogisticRegression()}, **options)
+        before, after = (parsed(one._repr_html_()) for one in (results, harness.compare(results)))
+        assert words in after.text
+        assert after.texts("section")[:-1] == before.texts("section")[:-1]
 
 
 @pytest.mark.parametrize("kind", ["awkward", "datasets"])
@@ -181,7 +214,7 @@ def test_the_page_holds_nothing_that_differs_between_equal_runs(made, reported, 
         versions=results.versions | {"git_commit": "abc"},
     )
     saving.write(again, tmp_path)
-    report.write(harness.load(tmp_path), tmp_path)
+    write_report(harness.load(tmp_path), tmp_path)
     assert (tmp_path / "report.html").read_bytes() == (
         reported("costs") / "report.html"
     ).read_bytes()
@@ -196,7 +229,7 @@ def test_the_page_stays_small_whatever_it_is_given(tmp_path):
         cautions=(Caution("leak", "<" * 20_000),) * 300,
         jobs=(Job("0", {"key": "&" * 5000}),) * 300,
     )
-    report.write(results, tmp_path)
+    write_report(results, tmp_path)
     assert (tmp_path / "report.html").stat().st_size < 2_000_000
     assert "more rows are not shown" in (tmp_path / "report.html").read_text(encoding="utf-8")
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from harness.reporting import summary
-from harness.reporting.latex import escape_latex
+from harness.reporting import escape_markdown, write_summary
+from harness.reporting.render.latex import escape_latex
 from harness.results import saving
 
 MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
@@ -17,7 +17,7 @@ MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
 @pytest.fixture
 def written(made, tmp_path):
     def read(kind, name):
-        summary.write(made(kind), tmp_path)
+        write_summary(made(kind), tmp_path)
         return (tmp_path / name).read_text(encoding="utf-8")
 
     return read
@@ -31,11 +31,11 @@ def test_the_summary_opens_with_the_verdict_and_holds_the_notices(made, written,
 
 
 def test_markdown_and_latex_hold_the_same_figures(made, written, parsed):
-    (panel,) = made("binary").panels
+    (leaderboard,) = made("binary").leaderboards
     _, *rows = parsed(MARKDOWN.render(written("binary", "leaderboard.md"))).rows
-    assert [row[0] for row in rows] == list(panel.ranked)
+    assert [row[0] for row in rows] == list(leaderboard.ranked)
     for name, estimate, *_ in rows:
-        own = panel.estimate(name, "accuracy")
+        own = leaderboard.estimate(name, "accuracy")
         assert estimate == f"{own.value:.3f} [{own.low:.3f}, {own.high:.3f}]"
         assert escape_latex(estimate) in written("binary", "leaderboard.tex")
 
@@ -54,7 +54,7 @@ def test_awkward_names_stay_text_in_markdown(kind, name, written, parsed, awkwar
     st.text(r"\`*_[]()<>|$~&#;!:-+=. 01ab/", min_size=1, max_size=12).map(str.rstrip).filter(bool)
 )
 def test_escaped_markdown_reads_as_it_was_given(parsed, text):
-    escaped = summary.escape_markdown(text)
+    escaped = escape_markdown(text)
     for source, tag in [("{}", "p"), ("| {} |\n| - |", "th"), ("[{}](there)", "a")]:
         (node,) = parsed(MARKDOWN.render(source.format(escaped))).all(tag)
         assert node.children == [text]
@@ -91,9 +91,10 @@ def test_the_terminal_and_the_summary_need_no_drawing_library(made, tmp_path):
     saving.write(made("costs"), tmp_path)
     code = """
 import sys, harness
-from harness.reporting import report, summary
+from harness.reporting import describe_run, write_summary
 results = harness.load(".")
-summary.write(results, results.folder)
+write_summary(results, results.folder)
+describe_run(results)
 print(results, {"matplotlib", "jinja2"} & set(sys.modules))
 """
     done = subprocess.run(

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from harness.inference.interval_formulas import wilson
 from rich.cells import cell_len
 from scipy import stats
 
 import harness
-from harness.inference.intervals import wilson
-from harness.reporting import terminal
+from harness.reporting import print_results
 from harness.text import escape_controls, format_p_value
 
 
@@ -22,7 +22,7 @@ def on_terminal(monkeypatch, capsys):
         monkeypatch.setenv("TERM", "xterm")
         monkeypatch.setenv("COLUMNS", str(width))
         monkeypatch.delenv("NO_COLOR", raising=False)
-        terminal.show(results)
+        print_results(results)
         return capsys.readouterr().out
 
     return show
@@ -60,7 +60,9 @@ def test_the_leaderboard_shows_the_estimates_and_the_adjusted_p(made):
     for name in rest:
         (test,) = tests[tests.a.isin([best, name]) & tests.b.isin([best, name])].itertuples()
         word = "can't tell" if test.verdict == "inconclusive" else "worse"
-        assert board[name]["against the best"].startswith(word + ", fragile" * test.fragile)
+        if test.fragile:
+            word += ", fragile"
+        assert board[name]["against the best"].startswith(word)
         assert format_p_value(test.p_adjusted, 0.05) in board[name]["against the best"]
 
 
@@ -74,16 +76,16 @@ def test_the_header_gives_the_data_the_protocol_and_the_fits(made):
 
 def test_a_fragile_loss_is_marked(made):
     results = made("binary")
-    (panel,) = results.panels
-    tests = panel.tables["comparisons"].assign(fragile=lambda t: t.verdict.str.endswith("better"))
-    panel = replace(panel, tables=panel.tables | {"comparisons": tests})
-    (board,) = tables(repr(replace(results, panels=(panel,))))
+    (leaderboard,) = results.leaderboards
+    tests = [replace(one, fragile=one.winner is not None) for one in leaderboard.comparisons[None]]
+    leaderboard = replace(leaderboard, comparisons={None: tuple(tests)})
+    (board,) = tables(repr(replace(results, leaderboards=(leaderboard,))))
     assert board["majority"]["against the best"].startswith("worse, fragile (p ")
 
 
 def test_every_kind_ends_in_its_verdict_and_cautions(made, kind):
     results, text = made(kind), repr(made(kind))
-    for part in results.rankings or results.panels:
+    for part in results.rankings or results.leaderboards:
         assert escape_controls(part.verdict) in text
     for caution in results.cautions:
         assert f"caution [{caution.code}]: {escape_controls(caution.message)}" in text
@@ -101,7 +103,7 @@ def test_every_kind_fits_a_terminal_and_keeps_its_intervals(made, kind, width, o
 def test_only_a_terminal_gets_colour_and_wrapping(made, capsys, monkeypatch, on_terminal):
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     monkeypatch.setenv("COLUMNS", "40")
-    terminal.show(made("crowded"))
+    print_results(made("crowded"))
     assert capsys.readouterr().out == repr(made("crowded")) + "\n"
     assert "\x1b[1m" in on_terminal(made("crowded"), 80)
 
@@ -109,7 +111,7 @@ def test_only_a_terminal_gets_colour_and_wrapping(made, capsys, monkeypatch, on_
 def test_an_output_that_is_not_unicode_gets_escapes(made, monkeypatch):
     written = io.BytesIO()
     monkeypatch.setattr("sys.stdout", io.TextIOWrapper(written, encoding="ascii"))
-    terminal.show(made("awkward"))
+    print_results(made("awkward"))
     assert rb"\u65e5\u672c\u8a9e" in written.getvalue()
 
 
@@ -127,25 +129,53 @@ def test_the_incomplete_come_last_and_undefined_is_a_dash(made):
     assert [board["hopeless"][key] for key in ("accuracy (95% CI)", "train", "f1")] == ["-"] * 3
 
 
+def test_a_stopped_classifier_is_not_shown_as_failed(made):
+    results = made("stopped")
+    (board,) = tables(repr(results))
+    assert board["unlucky"]["against the best"] == "stopped (not ranked)"
+    (leaderboard,) = results.leaderboards
+    other = replace(leaderboard, benchmark=replace(leaderboard.benchmark, protocol="other"))
+    text = repr(replace(results, leaderboards=(leaderboard, other)))
+    assert f"{leaderboard.estimate('unlucky').value:.3f}^" in text
+    assert "^ stopped, and not ranked" in text
+
+
+def test_a_narrow_terminal_sheds_the_further_metrics_first_and_then_moves_train(made, on_terminal):
+    def list_titles(width):
+        parts = tables(uncoloured(on_terminal(made("binary"), width)))
+        return [list(part["logistic"])[1:] for part in parts if "logistic" in part]
+
+    score, standing = "accuracy (95% CI)", "against the best"
+    assert list_titles(120) == [[score, "train", "f1", "roc_auc", "balanced_accuracy", standing]]
+    assert list_titles(70) == [[score, "train", standing]]
+    assert list_titles(64) == [[score, standing], ["train"]]
+
+
 @pytest.mark.parametrize(
     ("kind", "column"),
     [("multiclass", key) for key in ("b632", "b632_efron", "b632plus")] + [("sweep", "bbc_cv")],
 )
 def test_corrected_estimates_survive_a_narrow_terminal(made, kind, column, on_terminal):
-    (panel,) = made(kind).panels
+    (leaderboard,) = made(kind).leaderboards
     parts = tables(uncoloured(on_terminal(made(kind), 80)))
-    (shown,) = (t[panel.ranked[0]][column] for t in parts if column in t.get(panel.ranked[0], ()))
-    assert shown == f"{getattr(panel.estimate(panel.ranked[0], 'accuracy'), column):.3f}"
+    (shown,) = (
+        t[leaderboard.ranked[0]][column]
+        for t in parts
+        if column in t.get(leaderboard.ranked[0], ())
+    )
+    assert shown == f"{leaderboard.estimate(leaderboard.ranked[0]).extras[column]:.3f}"
 
 
 def test_costs_bring_the_rule_the_constant_decision_and_thresholds(made):
     results = made("costs")
-    (panel,), text = results.panels, repr(results)
+    (leaderboard,), text = results.leaderboards, repr(results)
     assert "least expected cost for tree, logistic and nb; the classifier's own predict" in text
-    cost = panel.source.classes["0"] / 240
+    cost = leaderboard.benchmark.dataset.class_counts["0"] / 240
     assert f'always answering "1" is the cheapest constant decision, at {cost:.3f} a row' in text
-    best, by_threshold = panel.ranked[0], tables(text)[1]
-    assert by_threshold["0.167 (in use)"]["cost"] == f"{panel.estimate(best, 'cost').value:.3f}"
+    best, by_threshold = leaderboard.ranked[0], tables(text)[1]
+    assert (
+        by_threshold["0.167 (in use)"]["cost"] == f"{leaderboard.estimate(best, 'cost').value:.3f}"
+    )
     rows = results.predictions.query("classifier == @best")
     called, positive = rows.score_1 >= 0.7, rows.truth == "1"
     assert by_threshold["0.700"]["TPR"] == f"{called[positive].mean():.3f}"
@@ -163,9 +193,12 @@ def test_tuning_the_gate_and_bayes_are_shown(made):
 
 
 def test_a_tuned_threshold_is_given(made):
-    (panel,), text = made("tuned").panels, repr(made("tuned"))
+    (leaderboard,), text = made("tuned").leaderboards, repr(made("tuned"))
     assert "a threshold tuned for f1 on training rows" in text
-    assert f"logistic {panel.predictions['logistic'].threshold:.3f}" in text
+    assert (
+        f"logistic {leaderboard.benchmark.classifiers['logistic'].predictions.threshold:.3f}"
+        in text
+    )
 
 
 def test_the_working_gives_the_textbook_figures(made):
@@ -191,19 +224,21 @@ def test_a_one_sided_critical_value_follows_the_metric(metric, rule):
 
 
 def test_the_inputs_of_wilsons_interval_give_its_bounds(made):
-    (panel,) = made("tuned").panels
+    (leaderboard,) = made("tuned").leaderboards
     for name, row in tables(repr(made("tuned")))[2].items():
         bounds = np.array(wilson(float(row["p"]), float(row["N"])))
-        own = panel.estimate(name, "f1")
+        own = leaderboard.estimate(name, "f1")
         assert 2 * bounds / (1 + bounds) == pytest.approx([own.low, own.high], abs=1e-5)
-    assert name in panel.entries
+    assert name in leaderboard.order
 
 
-def test_panels_stand_side_by_side(made):
+def test_leaderboards_stand_side_by_side(made):
     results, text = made("protocols"), repr(made("protocols"))
-    for panel in results.panels:
-        line = next(line for line in text.splitlines() if line.startswith(f"  {panel.protocol} "))
-        best = panel.estimate(panel.ranked[0], "accuracy")
+    for leaderboard in results.leaderboards:
+        line = next(
+            line for line in text.splitlines() if line.startswith(f"  {leaderboard.protocol} ")
+        )
+        best = leaderboard.estimate(leaderboard.ranked[0], "accuracy")
         assert f"{best.value:.3f}* [{best.low:.3f}, {best.high:.3f}]" in line
     assert "bootstrap: b632plus" in text
 

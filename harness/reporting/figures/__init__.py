@@ -1,1 +1,4 @@
-"""Figures as SVG. Importing a module of this package imports matplotlib."""
+"""Figures, drawn from plain numbers and names.
+
+Only `canvas` imports matplotlib, and not before a figure is drawn.
+"""

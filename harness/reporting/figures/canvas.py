@@ -1,29 +1,31 @@
-"""Figures laid out by hand in points, since matplotlib's layout engines draw everything twice."""
+"""New figures in the report's style, and their conversion to SVG.
+
+Titles, labels and legends are matplotlib's own. Margins are fixed, because a layout engine measures
+every text several times, which makes a report take over half as long again. Lengths are in points.
+"""
 
 import io
+import math
 import re
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import matplotlib
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.transforms import IdentityTransform
 from rich.cells import cell_len
 
 from harness.text import shorten_names
 
-SMALL, WIDE = 300, 600
-"""Widths at which a point is about a pixel: two small figures fit a frame of 630."""
-INK, FAINT, RULE = "#1f2328", "#59636e", "#d1d9e0"
-CHARACTER = 6.1
-"""The mean width of a character."""
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-_LEGEND_LINE = 15
+SMALL, WIDE = 300, 600
+"""Widths at which a point is about a pixel. Two small figures fit MLflow's frame of 630 pixels."""
+INK, FAINT, RULE, GREY = "#1f2328", "#59636e", "#d1d9e0", "#8d949c"
+TITLE_HEIGHT = 26
+
+_CHARACTER_WIDTH = 6.1
+_CHART_HEIGHT = 200
+_LEGEND_ROW_HEIGHT, _LEGEND_HANDLE_WIDTH = 15, 32
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "harness",
@@ -31,6 +33,8 @@ _STYLE: dict[Any, Any] = {
     "text.color": INK,
     "font.size": 10.5,
     "font.sans-serif": ["DejaVu Sans"],
+    "figure.titlesize": "medium",
+    "figure.titleweight": "bold",
     "axes.edgecolor": RULE,
     "axes.labelcolor": FAINT,
     "axes.spines.top": False,
@@ -40,6 +44,12 @@ _STYLE: dict[Any, Any] = {
     "axes.titley": 1.0,
     "grid.color": "#eef1f4",
     "lines.linewidth": 1.6,
+    "legend.frameon": False,
+    "legend.borderpad": 0,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.2,
+    "legend.handletextpad": 0.6,
+    "legend.labelspacing": 0.35,
     "xtick.color": FAINT,
     "ytick.color": FAINT,
     "xtick.bottom": False,
@@ -47,91 +57,106 @@ _STYLE: dict[Any, Any] = {
     "xtick.major.pad": 2,
     "ytick.major.pad": 2,
 }
-_GLOBAL_RULE = re.compile(r"<style.*?</style>")
+_STYLE_ELEMENT = re.compile(r"<style.*?</style>")
 _GROUP_ID = re.compile(r'<g id="\w+"')
 _EXCESS_DIGITS = re.compile(r"(?<=\.\d\d)\d+")
 
 
-@contextmanager
-def styled() -> Iterator[None]:
-    """Draw in our style, whatever the user's settings, and leave theirs as they were."""
-    defaults = {k: v for k, v in matplotlib.rcParamsDefault.items() if k != "backend"}
-    with matplotlib.rc_context(defaults | _STYLE), warnings.catch_warnings():
-        # Text stays text, so the reader's fonts draw it. matplotlib's own only measure it.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield
+class Margins(NamedTuple):
+    """The room around the axes, for the title, the labels and the legend."""
+
+    left: float
+    right: float
+    bottom: float
+    top: float = TITLE_HEIGHT
 
 
-def sheet(width: float, height: float, margins: tuple[float, float, float, float]) -> Axes:
-    """Return the axes of a new figure. The margins are left, top, right and bottom."""
-    left, top, right, bottom = margins
+def make_axes(title: str, height: float, margins: Margins, width: float = WIDE) -> "Axes":
+    """Return the axes of a new figure. `height` is that of the axes, and `width` the figure's."""
+    from matplotlib.figure import Figure
+
+    height += margins.top + margins.bottom
     figure = Figure(figsize=(width / 72, height / 72), dpi=72)
-    size = (1 - (left + right) / width, 1 - (top + bottom) / height)
-    return figure.add_axes((left / width, bottom / height, *size))
-
-
-def chart(title: str, x: str, y: str, legend: Mapping[str, str], width: int = SMALL) -> Axes:
-    """Return labelled axes above a legend of names and their colours."""
-    names = fitting(list(legend), width - 40)
-    places: list[tuple[float, int]] = []
-    left, line = 8.0, 0
-    for name in names:
-        room = width_of([name]) + 19
-        if left + room > width and places:
-            left, line = 8.0, line + 1
-        places.append((left, line))
-        left += room + 12
-    bottom = 44 + _LEGEND_LINE * (line + 1)
-    axes = sheet(width, 226 + bottom, (48, 26, 12, bottom))
-    for name, colour, (left, line) in zip(names, legend.values(), places, strict=True):
-        middle = bottom - 48 - _LEGEND_LINE * line
-        key = Line2D([left, left + 13], [middle] * 2, color=colour, linewidth=3)
-        key.set_transform(IdentityTransform())
-        axes.figure.add_artist(key)
-        write(axes, left + 19, middle, name)
-    headed(axes, title)
-    write(
-        axes, (width + 36) / 2, bottom - 26, fitting([x], width - 60)[0], ha="center", color=FAINT
+    figure.subplots_adjust(
+        left=margins.left / width,
+        right=1 - margins.right / width,
+        bottom=margins.bottom / height,
+        top=1 - margins.top / height,
     )
-    write(axes, 8, bottom + 100, fitting([y], 220)[0], ha="center", rotation=90, color=FAINT)
+    figure.suptitle(_shorten_one(title, 0.92 * width), x=2 / width, y=1 - 4 / height, ha="left")
+    return figure.add_subplot()
+
+
+def make_chart(
+    title: str, xlabel: str, ylabel: str, colours: Mapping[str, str], width: float = SMALL
+) -> "Axes":
+    """Return labelled axes with a grid, above a legend of these names and their colours."""
+    from matplotlib.lines import Line2D
+
+    names = shorten(list(colours), width - 40)
+    n_columns = max(1, int(width // (estimate_width(names) + _LEGEND_HANDLE_WIDTH)))
+    legend_height = _LEGEND_ROW_HEIGHT * math.ceil(len(names) / n_columns)
+    axes = make_axes(title, _CHART_HEIGHT, Margins(56, 12, 44 + legend_height), width)
+    axes.set_xlabel(_shorten_one(xlabel, width - 70))
+    axes.set_ylabel(_shorten_one(ylabel, _CHART_HEIGHT + 20))
     axes.grid(True)
     axes.locator_params(nbins=5)
+    handles = [Line2D([], [], color=colour, linewidth=3) for colour in colours.values()]
+    legend = axes.figure.legend(handles, [""] * len(names), loc="lower left", ncols=n_columns)
+    # Before 3.10, matplotlib leaves out an entry whose label starts with an underscore.
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(name)
     return axes
 
 
-def headed(axes: Axes, title: str) -> None:
-    box = axes.figure.bbox
-    write(axes, 2, box.height - 10, fitting([title], box.width * 0.92)[0], weight="bold")
+def make_rows(title: str, labels: Sequence[str], row_height: float) -> "Axes":
+    """Return axes with a labelled row at each of y = 0, -1, -2 and so on."""
+    margins = Margins(estimate_width(labels) + 16, 26, 22)
+    axes = make_axes(title, row_height * len(labels), margins)
+    axes.set_yticks(range(0, -len(labels), -1), labels)
+    axes.set_ylim(0.5 - len(labels), 0.5)
+    axes.tick_params("y", labelcolor=INK, pad=4)
+    axes.spines["left"].set_visible(False)
+    return axes
 
 
-def write(axes: Axes, x: float, y: float, text: str, **style: Any) -> None:
-    """Put text at a place in points from the figure's lower left corner."""
-    box = axes.figure.bbox
-    axes.figure.text(x / box.width, y / box.height, text, va="center", **style)
+def shorten(names: Sequence[str], width: float) -> list[str]:
+    """Shorten names to a width, allowing for characters that are twice as wide as others."""
+    n_cells = int(width / _CHARACTER_WIDTH)
+    attempts = (shorten_names(names, length) for length in range(n_cells, 5, -2))
+    return next(short for short in attempts if all(cell_len(name) <= n_cells for name in short))
 
 
-def fitting(names: list[str], room: float) -> list[str]:
-    """Shorten names to so many points, allowing for characters of double width."""
-    most = int(room / CHARACTER)
-    options = (shorten_names(names, width) for width in range(most, 5, -2))
-    return next(short for short in options if all(cell_len(name) <= most for name in short))
+def _shorten_one(text: str, width: float) -> str:
+    return shorten([text], width)[0]
 
 
-def width_of(names: list[str]) -> float:
-    return max(map(cell_len, names), default=0) * CHARACTER
+def estimate_width(texts: Iterable[str]) -> float:
+    """Estimate the width of the longest line. The real one depends on the reader's fonts."""
+    lines = (line for text in texts for line in text.split("\n"))
+    return max(map(cell_len, lines), default=0) * _CHARACTER_WIDTH
 
 
-def svg(axes: Axes) -> str:
-    """Return the figure as SVG that serves both as a file and inside a page."""
-    # Unless it is told where its label goes, an axis measures all its ticks, even for an empty one.
-    axes.xaxis.set_label_coords(0, 0)
-    axes.yaxis.set_label_coords(0, 0)
+def draw_svg(draw: Callable[[], "Axes"]) -> str:
+    """Draw a figure as SVG that serves both as a file and inside a page.
+
+    The user's own matplotlib settings have no effect on it, and are left as they were.
+    """
+    import matplotlib
+    from matplotlib.backends.backend_svg import FigureCanvasSVG
+    from matplotlib.figure import Figure
+
     buffer = io.StringIO()
-    assert isinstance(axes.figure, Figure)
-    blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    FigureCanvasSVG(axes.figure).print_svg(buffer, metadata=blank)  # type: ignore[no-untyped-call]
-    text = buffer.getvalue()
-    # matplotlib's one rule of style would apply to the whole page, and its ids would repeat.
-    text = _GROUP_ID.sub("<g", _GLOBAL_RULE.sub("", text[text.index("<svg") :]))
-    text = re.sub(r'<path d="[^"]*"', lambda path: _EXCESS_DIGITS.sub("", path[0]), text)
-    return text.replace("<svg ", '<svg stroke-linejoin="round" ', 1)
+    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+    with matplotlib.rc_context(defaults | _STYLE), warnings.catch_warnings():
+        # Text stays text, so the reader's fonts draw it. matplotlib's own only measure it.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = draw().figure
+        assert isinstance(figure, Figure)
+        blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        FigureCanvasSVG(figure).print_svg(buffer, metadata=blank)  # type: ignore[no-untyped-call]
+    svg = buffer.getvalue()
+    # Inside a page, matplotlib's style element would apply to all of it, and its ids would repeat.
+    svg = _GROUP_ID.sub("<g", _STYLE_ELEMENT.sub("", svg[svg.index("<svg") :]))
+    svg = re.sub(r'<path d="[^"]*"', lambda path: _EXCESS_DIGITS.sub("", path[0]), svg)
+    return svg.replace("<svg ", '<svg stroke-linejoin="round" ', 1)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from harness.reporting.blocks import Cell, Column, Table
-from harness.reporting.widths import fitted, natural_width
+from harness.reporting.render.widths import measure_column, split_to_fit
 from harness.text import escape_controls
 
 _ESCAPES = str.maketrans(
@@ -33,7 +33,8 @@ _CHARACTERS_IN_A_LINE = 86
 
 
 def escape_latex(text: str) -> str:
-    r"""
+    r"""Make text show as it is.
+
     >>> print(escape_latex("<=50K & $x_1$"))
     \textless{}=50K \& \$x\_1\$
     """
@@ -41,40 +42,41 @@ def escape_latex(text: str) -> str:
     return _FOREIGN.sub(lambda sign: rf"\unicodeor{{{sign[0]}}}{{(U+{ord(sign[0]):04X})}}", escaped)
 
 
-def render(tables: Iterable[Table]) -> str:
+def render_tables(tables: Iterable[Table]) -> str:
     r"""Set tables as floats, for \input into a document."""
     lines = [_PREAMBLE]
-    for count, table in enumerate(tables, 1):
+    for number, table in enumerate(tables, 1):
         lines += [r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
         lines.append(rf"\caption{{{escape_latex(' '.join([f'{table.title}.', *table.notes]))}}}")
-        for part, widths in fitted(table, _CHARACTERS_IN_A_LINE):
-            lines += _tabular(part, widths)
+        for part, widths in split_to_fit(table, _CHARACTERS_IN_A_LINE):
+            lines += _render_tabular(part, widths)
         lines += [r"\end{table}", ""]
-        # LaTeX holds back only a few dozen floats.
-        lines += [r"\clearpage"] * (count % 10 == 0)
+        # LaTeX fails once a few dozen floats are waiting for a place.
+        if number % 10 == 0:
+            lines.append(r"\clearpage")
     return "\n".join(lines)
 
 
-def _tabular(table: Table, widths: list[int]) -> Iterator[str]:
-    yield rf"\smallskip\begin{{tabular}}{{{''.join(map(_format, table.columns, widths))}}}"
+def _render_tabular(table: Table, widths: list[int]) -> Iterator[str]:
+    yield rf"\smallskip\begin{{tabular}}{{{''.join(map(_choose_format, table.columns, widths))}}}"
     yield r"\toprule"
-    yield _row(Cell(column.title) for column in table.columns)
+    yield _render_row(Cell(column.title) for column in table.columns)
     yield r"\midrule"
-    yield from map(_row, table.rows)
+    yield from map(_render_row, table.rows)
     yield r"\bottomrule"
     yield r"\end{tabular}\par"
 
 
-def _format(column: Column, width: int) -> str:
-    if width < natural_width(column):
+def _choose_format(column: Column, width: int) -> str:
+    if width < measure_column(column):
         return f"p{{{width / 2:g}em}}"
     return "l" if column.role == "words" else "r"
 
 
-def _row(cells: Iterable[Cell]) -> str:
-    return " & ".join(map(_cell, cells)) + r" \\"
+def _render_row(cells: Iterable[Cell]) -> str:
+    return " & ".join(map(_render_cell, cells)) + r" \\"
 
 
-def _cell(cell: Cell) -> str:
+def _render_cell(cell: Cell) -> str:
     text = escape_latex(str(cell))
     return rf"\textbf{{{text}}}" if cell.tone == "strong" else text

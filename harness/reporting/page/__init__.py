@@ -1,1 +1,0 @@
-"""The HTML report: what it holds beyond the summary, and its template."""

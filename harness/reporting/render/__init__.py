@@ -1,0 +1,1 @@
+"""One renderer for each format. They know the kinds of block, and no particular section."""

@@ -1,0 +1,62 @@
+"""Every section, in the order in which the outputs show them. docs/report.md shows how to add one.
+
+Where the HTML report and the text outputs put the same blocks in different places, there is a
+section for each place, and the two share one function.
+"""
+
+from harness.reporting.section import Section
+from harness.reporting.sections import (
+    appendix,
+    classes,
+    curves,
+    decisions,
+    distributions,
+    fits,
+    leaderboard,
+    methods,
+    mistakes,
+    pairs,
+    ranks,
+    side_by_side,
+    sweep,
+    thresholds,
+    verdict,
+    working,
+)
+
+SECTIONS: tuple[Section, ...] = (
+    # The conclusion
+    verdict.HEADLINE,
+    verdict.GATE_BANNER,
+    verdict.VERDICTS,
+    verdict.GATE,
+    verdict.FAILED_JOBS,
+    verdict.CAUTIONS,
+    # The body, where there are several leaderboards or data sets
+    ranks.RANKS_WITH_DIAGRAM,
+    ranks.GIVEN_SCORES,
+    side_by_side.SIDE_BY_SIDE,
+    ranks.MEAN_RANKS,
+    ranks.WILCOXON_PAIRS,
+    decisions.DECISION_RULES,
+    # The body, for each leaderboard
+    leaderboard.LEADERBOARD,
+    decisions.DECISIONS,
+    leaderboard.EVERY_METRIC,
+    thresholds.THRESHOLD_TABLE,
+    pairs.DIFFERENCES,
+    pairs.POSTERIORS,
+    working.WORKING,
+    classes.CLASSES,
+    curves.CURVES,
+    distributions.DISTRIBUTIONS,
+    thresholds.THRESHOLDS_WITH_FIGURES,
+    fits.SPLITS_AND_FITS,
+    mistakes.MISTAKES,
+    sweep.SWEEP,
+    # The appendix
+    methods.METHODS,
+    appendix.ARGUMENTS,
+    appendix.JOBS,
+    appendix.NOTICES,
+)

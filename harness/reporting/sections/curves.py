@@ -1,0 +1,62 @@
+"""ROC, precision-recall and calibration curves."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from harness.reporting.blocks import Gallery, Picture
+from harness.reporting.figures.curves import (
+    N_CALIBRATION_BINS,
+    CalibrationCurve,
+    PooledCurves,
+    draw_calibration,
+    draw_precision_recall,
+    draw_roc,
+)
+from harness.reporting.palette import Palette
+from harness.reporting.section import Section
+from harness.reporting.wording import describe_undrawn
+from harness.results import Leaderboard, Results
+
+
+def plot_curves(leaderboard: Leaderboard, results: Results) -> Iterator[Gallery]:
+    palette = Palette.of(results)
+    scored = palette.select_scored(leaderboard)
+    curves = {name: curve for name in scored if (curve := PooledCurves.of(scored[name]))}
+    if not curves:
+        return
+    problem, partition = leaderboard.benchmark.problem, leaderboard.benchmark.partition
+    if problem.positive is None:
+        kind = "label" if problem.multilabel else "class"
+        sentences = [f"Each curve is the mean over every {kind} against the rest."]
+        prevalence, subject = None, "every label" if problem.multilabel else "the likeliest class"
+    else:
+        sentences = [f'The positive class is "{problem.classes[problem.positive]}".']
+        prevalence = float(np.mean(problem.y_true[partition.test_rows] == problem.positive))
+        subject = "the positive class"
+    sentences.append("Dashed lines mark chance.")
+    if len(partition.splits) > 1:
+        sentences.append(
+            "The curves pool the test rows of all splits. The leaderboard's roc_auc and "
+            "average_precision are averaged by split, so they differ from the areas drawn here."
+        )
+    notes = [" ".join([*sentences, *describe_undrawn(leaderboard, curves)])]
+
+    colours = palette.get_colours(curves)
+    draw = partial(draw_precision_recall, curves, colours, prevalence)
+    pictures = [
+        Picture("roc", partial(draw_roc, curves, colours), "ROC curves"),
+        Picture("precision_recall", draw, "Precision-recall curves"),
+    ]
+    if bins := {n: CalibrationCurve.of(one) for n, one in scored.items() if one.probabilistic}:
+        draw = partial(draw_calibration, bins, palette.get_colours(bins))
+        pictures.append(Picture("calibration", draw, "Calibration curves"))
+        notes.append(
+            f"Calibration: probabilities of {subject} in {N_CALIBRATION_BINS} bins, on the "
+            "diagonal if they can be trusted. A small dot holds few rows, and may stray by chance."
+        )
+    yield Gallery(pictures, notes)
+
+
+CURVES = Section(name="curves", title="Curves", for_leaderboard=plot_curves, outputs=("html",))

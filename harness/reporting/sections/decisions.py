@@ -1,0 +1,80 @@
+"""How the classifiers came to their predictions: rules, thresholds, costs and tuning."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from harness.benchmark import Benchmark, FitRecord
+from harness.reporting.blocks import Text
+from harness.reporting.section import Section
+from harness.reporting.sections.thresholds import describe_thresholds, find_cheapest_constant
+from harness.results import Leaderboard, Results
+from harness.text import join_words
+
+_MAX_TUNED_SHOWN = 10
+
+
+def describe_rules(benchmarks: Sequence[Benchmark]) -> str:
+    """Say which rule decides, and for whom if they differ. Empty if there are no predictions."""
+    classifiers: dict[str, list[str]] = defaultdict(list)
+    for benchmark in benchmarks:
+        for name, result in benchmark.classifiers.items():
+            predictions = result.predictions
+            if benchmark.has_predictions and predictions.partition.splits:
+                classifiers[predictions.rule.describe(predictions.probabilistic)].append(name)
+    if len(classifiers) == 1:
+        return next(iter(classifiers))
+    return "; ".join(
+        f"{rule} for {join_words(dict.fromkeys(names))}" for rule, names in classifiers.items()
+    )
+
+
+def state_rules(results: Results) -> Iterator[Text]:
+    """Sum up the rules of several leaderboards in one line."""
+    if len(results.leaderboards) > 1 and (rules := describe_rules(results.benchmarks)):
+        yield Text(f"{rules}.", label="Decisions")
+
+
+def explain_decisions(leaderboard: Leaderboard, results: Results) -> Iterator[Text]:
+    benchmark = leaderboard.benchmark
+    if rules := describe_rules([benchmark]):
+        yield Text(f"{rules}.", label="Decisions")
+    if thresholds := describe_thresholds(leaderboard):
+        yield Text(f"{thresholds}.", label="Thresholds")
+    if constant := find_cheapest_constant(benchmark):
+        label, cost = constant
+        text = f'always answering "{label}" is the cheapest constant decision, at {cost:.3f} a row.'
+        yield Text(text, label="Costs")
+    tuned = {
+        name: fits
+        for name in leaderboard.order
+        if (fits := [fit for fit in benchmark.classifiers[name].fits if fit.best_params])
+    }
+    for name in list(tuned)[:_MAX_TUNED_SHOWN]:
+        yield Text(f"{name} chose {_describe_best_params(tuned[name])}.", label="Tuning")
+
+
+def _describe_best_params(fits: Sequence[FitRecord]) -> str:
+    """Give the arguments that tuning chose most often."""
+    # The values may be lists, which cannot be counted as they are.
+    keys = [repr(fit.best_params) for fit in fits]
+    ((commonest, n_fits),) = Counter(keys).most_common(1)
+    arguments = ", ".join(
+        f"{key}={value:.4g}" if isinstance(value, float) else f"{key}={value}"
+        for key, value in fits[keys.index(commonest)].best_params.items()
+    )
+    return f"{arguments} most often ({n_fits} of {len(fits)} fits)" if len(fits) > 1 else arguments
+
+
+DECISION_RULES = Section(
+    name="decision_rules",
+    title="Leaderboard",
+    for_results=state_rules,
+    outputs=("terminal", "summary"),
+)
+DECISIONS = Section(
+    name="decisions",
+    title="Leaderboard",
+    for_leaderboard=explain_decisions,
+    outputs=("terminal", "summary", "html"),
+    repeated_in=("html",),
+)

@@ -1,0 +1,88 @@
+"""The score on each split, the score on training rows, and the time that fits took."""
+
+import math
+import statistics
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+
+import numpy as np
+
+from harness.reporting import cells
+from harness.reporting.blocks import Block, Cell, Column, Gallery, Picture, Scale, Span, Table
+from harness.reporting.figures.spread import MAX_DOTS, draw_spread
+from harness.reporting.palette import Palette, list_learners
+from harness.reporting.section import Section
+from harness.reporting.wording import describe_undrawn
+from harness.results import Leaderboard, Results
+from harness.text import format_number
+
+MAX_DRAWN = 30
+
+
+def show_splits_and_fits(leaderboard: Leaderboard, results: Results) -> Iterator[Block]:
+    yield from _plot_split_scores(leaderboard, Palette.of(results))
+    yield from _tabulate_fits(leaderboard)
+
+
+def _plot_split_scores(leaderboard: Leaderboard, palette: Palette) -> Iterator[Gallery]:
+    partition = leaderboard.benchmark.partition
+    if len(partition.test_rows) == len(partition.splits):
+        return  # Each split tests one row, so its score says only right or wrong.
+    scores = {}
+    for name in list_learners(leaderboard):
+        values = leaderboard.split_scores.get((name, leaderboard.rank_by), np.empty(0))
+        if len(defined := values[~np.isnan(values)]) > 1 and len(scores) < MAX_DRAWN:
+            scores[name] = defined
+    if not scores:
+        return
+    title = f"{leaderboard.rank_by} on each split"
+    estimates = {name: leaderboard.estimate(name).value for name in scores}
+    draw = partial(draw_spread, title, scores, estimates, palette.get_colours(scores))
+    is_thinned = any(len(values) > MAX_DOTS for values in scores.values())
+    dots = f"Dots are {MAX_DOTS} quantiles of the splits" if is_thinned else "A dot is a split"
+    notes = [
+        f"{dots}, and the bar is the estimate. This spread is no confidence interval.",
+        *describe_undrawn(leaderboard, scores),
+    ]
+    yield Gallery([Picture("fold_spread", draw, title, wide=True)], [" ".join(notes)])
+
+
+def _tabulate_fits(leaderboard: Leaderboard) -> Iterator[Table]:
+    fits = {name: leaderboard.benchmark.classifiers[name].fits for name in leaderboard.order}
+    if not any(fits.values()):
+        return
+    title, columns, notes = "Fit time", [cells.make_names_column(fits)], []
+    if metric := cells.choose_train_metric(leaderboard):
+        train = {n: cells.get_extra(leaderboard.estimate(n, metric), "train") for n in fits}
+        test = {name: leaderboard.estimate(name, metric).value for name in fits}
+        title = "Train against test, and fit time"
+        columns += [
+            Column.of(f"train {metric}", map(format_number, train.values())),
+            Column.of("test", map(format_number, test.values())),
+            _make_bars("gap", {name: train[name] - test[name] for name in fits}, format_number),
+        ]
+        notes.append(
+            "A wide gap shows a classifier that fits its training rows more than the task."
+        )
+    seconds = {
+        name: statistics.median(fit.seconds for fit in records) if records else math.nan
+        for name, records in fits.items()
+    }
+    columns.append(_make_bars("seconds", seconds, lambda s: format_number(s, 3 if s < 1 else 2)))
+    notes.append("Seconds are those of the median fit and its tuning, not of predicting.")
+    yield Table(columns, title, [" ".join(notes)])
+
+
+def _make_bars(title: str, values: Mapping[str, float], to_text: Callable[[float], str]) -> Column:
+    """Make a column whose values are drawn as bars that start at 0."""
+    spans = {name: Span(x, min(x, 0), max(x, 0)) for name, x in values.items()}
+    column = [Cell(to_text(x), classifier=name, span=spans[name]) for name, x in values.items()]
+    return Column(title, column, scale=Scale.around(spans.values()))
+
+
+SPLITS_AND_FITS = Section(
+    name="splits_and_fits",
+    title="Splits and fits",
+    for_leaderboard=show_splits_and_fits,
+    outputs=("html",),
+)

@@ -1,0 +1,96 @@
+"""The rows that are misclassified most often."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from harness.arrays import Array, Floats
+from harness.predictions import Predictions
+from harness.problem import Problem
+from harness.reporting.blocks import Column, Table
+from harness.reporting.palette import list_learners
+from harness.reporting.section import Section
+from harness.results import Leaderboard, Results
+from harness.text import format_count, format_number
+
+N_ROWS_LISTED = 10
+
+
+def tabulate_mistakes(leaderboard: Leaderboard, results: Results) -> Iterator[Table]:
+    benchmark = leaderboard.benchmark
+    y_pred = {
+        name: predicted
+        for name in list_learners(leaderboard)
+        if name in leaderboard.ranked
+        and (predicted := benchmark.classifiers[name].predictions.y_pred) is not None
+    }
+    if not y_pred or not benchmark.has_predictions:
+        return
+    problem, tested, best = benchmark.problem, benchmark.partition.test_rows, next(iter(y_pred))
+
+    def sum_by_row(values: Array | None) -> Floats:
+        return np.bincount(tested, values, len(problem))
+
+    # A multi-label prediction is wrong if any of its labels is.
+    n_wrong_labels = {
+        name: (predicted != problem.y_true[tested]).reshape(len(tested), -1).sum(axis=1)
+        for name, predicted in y_pred.items()
+    }
+    is_wrong = {name: counts > 0 for name, counts in n_wrong_labels.items()}
+    n_tests, n_errors = sum_by_row(None), sum_by_row(np.sum(list(is_wrong.values()), axis=0))
+    if not len(rows := np.flatnonzero(n_errors)):
+        return
+    n_always_wrong = int(np.count_nonzero(n_errors[rows] == len(y_pred) * n_tests[rows]))
+    # Among rows that are wrong equally often, those come first on which the best is furthest off.
+    probabilities = _get_probability_of_truth(benchmark.classifiers[best].predictions)
+    closeness = sum_by_row(-n_wrong_labels[best] if probabilities is None else probabilities)
+    closeness = closeness / np.maximum(n_tests, 1)
+    order = np.lexsort((closeness[rows], -n_errors[rows], -n_errors[rows] / n_tests[rows]))
+    rows = rows[order[:N_ROWS_LISTED]]
+
+    def name_commonest_error(row: int) -> str:
+        errors = (one for n in y_pred for one in y_pred[n][(tested == row) & is_wrong[n]])
+        return Counter(_name_label(error, problem) for error in errors).most_common(1)[0][0]
+
+    def format_counts(counts: Floats, n_classifiers: int) -> list[str]:
+        return [f"{counts[row]:,.0f} of {n_classifiers * n_tests[row]:,.0f}" for row in rows]
+
+    columns = [
+        Column.of("row", problem.row_numbers[rows], "words"),
+        Column.of("actual", (_name_label(problem.y_true[row], problem) for row in rows), "words"),
+        Column.of("mostly taken for", map(name_commonest_error, rows.tolist()), "words"),
+        Column.of("wrong", format_counts(n_errors, len(y_pred))),
+    ]
+    notes = [f"Wrong in every test: {format_count(n_always_wrong, 'row')}. Rows count from 0."]
+    if len(y_pred) > 1:
+        columns.append(Column.of("by the best", format_counts(sum_by_row(is_wrong[best]), 1)))
+        notes.append(
+            f"The counts cover every test by {len(y_pred)} classifiers; the best is {best}."
+        )
+    if probabilities is not None:
+        columns.append(Column.of("P(actual)", map(format_number, closeness[rows])))
+        notes.append(f"P(actual) is the mean probability that {best} gave the actual class.")
+    yield Table(columns, notes=[" ".join(notes)])
+
+
+def _get_probability_of_truth(predictions: Predictions) -> Floats | None:
+    """Return the probability that each prediction gave to the actual class, if it gave one."""
+    y_true, y_score = predictions.y_true, predictions.y_score
+    if y_score is None or not predictions.probabilistic or predictions.partition.problem.multilabel:
+        return None
+    return np.asarray(y_score[np.arange(len(y_true)), y_true])
+
+
+def _name_label(label: Array, problem: Problem) -> str:
+    if problem.multilabel:
+        return ", ".join(problem.classes[i] for i in np.flatnonzero(label)) or "(no label)"
+    return problem.classes[int(label)]
+
+
+MISTAKES = Section(
+    name="mistakes",
+    title="Rows most often misclassified",
+    for_leaderboard=tabulate_mistakes,
+    outputs=("html",),
+)

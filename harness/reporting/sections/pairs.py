@@ -1,0 +1,130 @@
+"""The pairs of a leaderboard's classifiers, compared on the ranking metric."""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations
+
+from harness.inference.verdicts import Standing
+from harness.options import Options
+from harness.reporting import cells
+from harness.reporting.blocks import Block, Cell, Column, Gallery, Grid, Scale, Span, Table, Tile
+from harness.reporting.palette import list_learners
+from harness.reporting.section import Section
+from harness.results import Leaderboard, Results
+from harness.text import format_level, format_number
+
+MAX_GRID_SIZE = 60
+_TILES = {
+    "better": Tile("+", "right6"),
+    "worse": Tile("\N{MINUS SIGN}", "wrong5"),
+    "identical": Tile("="),
+    "equivalent": Tile("="),
+    "unavailable": Tile("?"),
+}
+_FRAGILE_TILES = {"better": Tile("+", "right2"), "worse": Tile("\N{MINUS SIGN}", "wrong2")}
+
+
+def _list_standings(leaderboard: Leaderboard) -> dict[tuple[str, str], Standing]:
+    """Return how a stands against b, which is the baseline or else the lower-ranked of the two."""
+    ranked, baseline = leaderboard.ranked, leaderboard.baseline
+    if baseline:
+        pairs = [(name, baseline) for name in ranked if name != baseline]
+    elif _has_too_many_pairs(leaderboard):
+        pairs = [(ranked[0], name) for name in ranked[1:]]
+    else:
+        pairs = list(combinations(ranked, 2))
+    return {pair: standing for pair in pairs if (standing := leaderboard.standing(*pair))}
+
+
+def show_differences(leaderboard: Leaderboard, results: Results) -> Iterator[Block]:
+    yield from _tabulate_differences(leaderboard, results.options)
+    yield from _make_verdict_grid(leaderboard)
+
+
+def _tabulate_differences(leaderboard: Leaderboard, options: Options) -> Iterator[Table]:
+    if not (standings := _list_standings(leaderboard)):
+        return
+    differences = {
+        pair: cells.make_difference_cell(standing.difference, standing.low, standing.high)
+        for pair, standing in standings.items()
+    }
+    learners = set(list_learners(leaderboard))
+    on_scale = [cell for pair, cell in differences.items() if learners.issuperset(pair)]
+    spans = [cell.span for cell in on_scale or differences.values() if cell.span]
+    relations = [cells.make_standing_cell(one, options.alpha) for one in standings.values()]
+    columns = [
+        Column(
+            f"a - b ({format_level(options.level)} CI)",
+            list(differences.values()),
+            scale=Scale.around([Span(0.0), *spans]),
+        ),
+        Column("a is", relations, "words"),
+    ]
+    notes = [] if leaderboard.greater_is_better[leaderboard.rank_by] else ["Below 0, a is ahead."]
+    if options.compare.adjust == "holm" and len(standings) > 1:
+        notes.append(
+            "The p-values are adjusted for the number of pairs and the intervals are not, so an "
+            "interval can exclude 0 where the test decides nothing."
+        )
+    notes += dict.fromkeys(
+        f"No test: {one.note}." for one in standings.values() if one.relation == "unavailable"
+    )
+    if _has_too_many_pairs(leaderboard):
+        notes.append(cells.ONLY_THE_BEST)
+    title = f"Differences in {leaderboard.rank_by}"
+    yield cells.make_pair_table(list(standings), columns, title, notes)
+
+
+def _has_too_many_pairs(leaderboard: Leaderboard) -> bool:
+    return not leaderboard.baseline and math.comb(len(leaderboard.ranked), 2) > cells.MAX_PAIRS
+
+
+def _make_verdict_grid(leaderboard: Leaderboard) -> Iterator[Gallery]:
+    """Show all pairs at a glance where they are too many to list."""
+    if not _has_too_many_pairs(leaderboard):
+        return
+
+    def make_tile(name: str, other: str) -> Tile:
+        if (standing := leaderboard.standing(name, other)) is None:
+            return Tile(shade="self")
+        return (_FRAGILE_TILES if standing.fragile else _TILES).get(standing.relation, Tile())
+
+    names = leaderboard.ranked[:MAX_GRID_SIZE]
+    tiles = [[make_tile(name, other) for other in names] for name in names]
+    if all(tile in (Tile(), Tile(shade="self")) for row in tiles for tile in row):
+        return
+    key = (
+        "The line's classifier is better (+) or worse (\N{MINUS SIGN}) than the column's, pale if "
+        "fragile; identical or equivalent (=); or without a valid test (?). Blank: can't tell."
+    )
+    yield Gallery([Grid(Cell("All pairs"), names, tiles)], [key])
+
+
+def tabulate_posteriors(leaderboard: Leaderboard, results: Results) -> Iterator[Table]:
+    """Show the Bayesian test's probabilities, where it ran."""
+    standings = _list_standings(leaderboard)
+    posteriors = {pair: one.posterior for pair, one in standings.items() if one.posterior}
+    if not posteriors:
+        return
+    a_better, within, b_better = zip(*posteriors.values(), strict=True)
+    columns = [Column.of("P(a better)", map(format_number, a_better))]
+    if margin := results.options.compare.margin:
+        columns.append(Column.of(f"P(within {margin})", map(format_number, within)))
+    columns.append(Column.of("P(b better)", map(format_number, b_better)))
+    title = f"Bayesian correlated t-test of {leaderboard.rank_by}"
+    yield cells.make_pair_table(list(posteriors), columns, title, [])
+
+
+DIFFERENCES = Section(
+    name="differences",
+    title="Pairwise differences",
+    for_leaderboard=show_differences,
+    outputs=("html",),
+)
+POSTERIORS = Section(
+    name="posteriors",
+    title="Pairwise differences",
+    for_leaderboard=tabulate_posteriors,
+    outputs=("terminal", "summary", "html"),
+    repeated_in=("html",),
+)

@@ -1,0 +1,161 @@
+"""The thresholds in use, and what other thresholds would have done."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import numpy as np
+
+from harness.benchmark import Benchmark, ClassifierResult
+from harness.predictions import Predictions
+from harness.reporting.blocks import Block, Cell, Column, Gallery, Picture, Table
+from harness.reporting.figures.curves import LossCurve, draw_losses
+from harness.reporting.palette import Palette
+from harness.reporting.section import Section
+from harness.reporting.wording import describe_undrawn
+from harness.results import Leaderboard, Results
+from harness.text import format_number, format_threshold, join_words
+
+_PROBABILITIES = (0.1, 0.3, 0.5, 0.7, 0.9)
+
+
+def find_cheapest_constant(benchmark: Benchmark) -> tuple[str, float] | None:
+    """Return the class that costs least if predicted for every tested row, and its mean cost."""
+    problem, rows = benchmark.problem, benchmark.partition.test_rows
+    if problem.costs is None:
+        return None
+    costs = problem.count_classes(rows) / len(rows) @ problem.costs
+    return problem.classes[costs.argmin()], float(costs.min())
+
+
+def describe_thresholds(leaderboard: Leaderboard) -> str:
+    """List the thresholds in use. Empty unless the user set costs or a threshold."""
+    if not _has_costs_or_threshold(leaderboard.benchmark):
+        return ""
+    classifiers = leaderboard.benchmark.classifiers
+    thresholds = {
+        name: threshold
+        for name in leaderboard.order
+        if (threshold := classifiers[name].predictions.threshold) is not None
+    }
+    texts = {name: format_threshold(threshold) for name, threshold in thresholds.items()}
+    if len(texts) == len(classifiers) and len(set(texts.values())) == 1:
+        listed = next(iter(texts.values()))
+    else:
+        listed = join_words((f"{name} {text}" for name, text in texts.items()), most=10)
+    if any(_has_varying_threshold(classifiers[name]) for name in thresholds):
+        return f"{listed} (medians over the splits)"
+    return listed
+
+
+def _has_costs_or_threshold(benchmark: Benchmark) -> bool:
+    rules = (result.predictions.rule for result in benchmark.classifiers.values())
+    return benchmark.problem.costs is not None or any(rule.overrides_predict for rule in rules)
+
+
+def _has_varying_threshold(result: ClassifierResult) -> bool:
+    return len({fit.threshold for fit in result.fits} - {None}) > 1
+
+
+def tabulate_thresholds(leaderboard: Leaderboard, results: Results) -> Iterator[Table]:
+    """Show the best classifier at a few thresholds, if the user set costs or a threshold."""
+    benchmark = leaderboard.benchmark
+    if not leaderboard.ranked or not _has_costs_or_threshold(benchmark):
+        return
+    best = leaderboard.ranked[0]
+    if (table := leaderboard.threshold_tables.get(best)) is None:
+        return
+    result = benchmark.classifiers[best]
+    in_use = table.threshold == result.predictions.threshold
+    if result.predictions.probabilistic:
+        shown = in_use | np.isin(table.threshold, _PROBABILITIES)
+    else:
+        shown = in_use | (np.arange(len(in_use)) % 4 == 1)
+    mark = "(median)" if _has_varying_threshold(result) else "(in use)"
+    texts = map(format_threshold, table.threshold[shown])
+    thresholds = [
+        Cell(text, mark, "strong") if is_used else Cell(text)
+        for text, is_used in zip(texts, in_use[shown], strict=True)
+    ]
+    rates = {"TPR": table.tpr, "FPR": table.fpr, "precision": table.precision}
+    if benchmark.problem.costs is None:
+        rates["error_rate"] = table.error_rate
+    else:
+        rates["cost"] = table.cost
+    columns = [Column.of(title, map(format_number, rates[title][shown])) for title in rates]
+    yield Table(
+        [Column("threshold", thresholds, "words"), *columns],
+        title=f"{best} by threshold",
+        notes=["On all test rows together. A threshold picked from here would look too good."],
+    )
+
+
+def plot_losses(leaderboard: Leaderboard, results: Results) -> Iterator[Gallery]:
+    """Probabilities share an axis. Other scores do not, so only the best of those is drawn."""
+    palette = Palette.of(results)
+    scored = palette.select_scored(leaderboard)
+    scored = {name: one for name, one in scored.items() if name in leaderboard.threshold_tables}
+    if not scored:
+        return
+    probabilities = {name: one for name, one in scored.items() if one.probabilistic}
+    best_other = dict([(name, one) for name, one in scored.items() if not one.probabilistic][:1])
+    kinds = [
+        ("threshold", "threshold on the probability", probabilities),
+        ("threshold_of_scores", "threshold on the score", best_other),
+    ]
+    pictures = [
+        _make_picture(stem, xlabel, drawn, leaderboard, palette)
+        for stem, xlabel, drawn in kinds
+        if drawn
+    ]
+    notes = ["On all test rows together, so a threshold picked from here would look too good."]
+    if any(one.threshold is not None for one in scored.values()):
+        notes.append("A dot marks the threshold in use (its median, if tuned in each split).")
+    if constant := find_cheapest_constant(leaderboard.benchmark):
+        notes.append(f'The dashed line is the cost of always answering "{constant[0]}".')
+    notes += describe_undrawn(leaderboard, probabilities | best_other)
+    yield Gallery(pictures, [" ".join(notes)])
+
+
+def _make_picture(
+    stem: str,
+    xlabel: str,
+    drawn: Mapping[str, Predictions],
+    leaderboard: Leaderboard,
+    palette: Palette,
+) -> Picture:
+    constant, curves = find_cheapest_constant(leaderboard.benchmark), {}
+    for name, predictions in drawn.items():
+        table = leaderboard.threshold_tables[name]
+        losses = table.cost if constant else table.error_rate
+        curves[name] = LossCurve(table.threshold, losses, predictions.threshold)
+    title = "Cost by threshold" if constant else "Error rate by threshold"
+    draw = partial(
+        draw_losses,
+        curves,
+        palette.get_colours(curves),
+        title=title,
+        xlabel=xlabel,
+        ylabel="mean cost per row" if constant else "error rate",
+        constant_loss=constant[1] if constant else None,
+    )
+    return Picture(stem, draw, title, wide=True)
+
+
+def show_thresholds(leaderboard: Leaderboard, results: Results) -> Iterator[Block]:
+    yield from plot_losses(leaderboard, results)
+    yield from tabulate_thresholds(leaderboard, results)
+
+
+THRESHOLD_TABLE = Section(
+    name="threshold_table",
+    title="Thresholds",
+    for_leaderboard=tabulate_thresholds,
+    outputs=("terminal", "summary"),
+    repeated_in=(),
+)
+THRESHOLDS_WITH_FIGURES = Section(
+    name="thresholds_with_figures",
+    title="Thresholds",
+    for_leaderboard=show_thresholds,
+    outputs=("html",),
+)

@@ -1,0 +1,117 @@
+"""The conclusion: the headline numbers, the verdict, the gate and the cautions."""
+
+import math
+from collections.abc import Iterator
+
+from harness.reporting import cells
+from harness.reporting.blocks import Block, Cell, Facts, Group, Text
+from harness.reporting.section import Section
+from harness.reporting.wording import describe_job, label_leaderboards
+from harness.results import Leaderboard, Ranking, Results
+from harness.text import format_number
+
+MAX_UNFOLDED = 8
+
+
+def show_headline(results: Results) -> Iterator[Facts]:
+    """Say what won, by how much, and whether to believe it."""
+    if len(results.leaderboards) == 1:
+        if results.leaderboards[0].ranked:
+            yield _summarise_leaderboard(results.leaderboards[0], results.options.alpha)
+    elif len(results.rankings) == 1:
+        yield _summarise_ranking(results.rankings[0], results.options.alpha)
+
+
+def _summarise_leaderboard(leaderboard: Leaderboard, alpha: float) -> Facts:
+    best, digits = leaderboard.ranked[0], cells.count_digits(leaderboard)
+    estimate = leaderboard.estimate(best)
+    facts = {f"{leaderboard.rank_by} of {best}": cells.make_estimate_cell(best, estimate, digits)}
+    if "bbc_cv" in estimate.extras:
+        corrected = format_number(estimate.extras["bbc_cv"], digits)
+        facts["corrected for selection"] = Cell(corrected, "bbc_cv")
+    rivals = (name for name in (leaderboard.baseline, *leaderboard.ranked) if name != best)
+    rival = next((name for name in rivals if name is not None), None)
+    if rival is not None and (standing := leaderboard.standing(best, rival)):
+        lead = (standing.difference, standing.low, standing.high)
+        if not leaderboard.greater_is_better[leaderboard.rank_by]:
+            lead = (-standing.difference, -standing.high, -standing.low)
+        if not math.isnan(standing.difference):
+            facts[f"its lead over {rival}"] = cells.make_difference_cell(*lead)
+        facts["by the paired test"] = cells.make_standing_cell(standing, alpha)
+    return Facts(facts)
+
+
+def _summarise_ranking(ranking: Ranking, alpha: float) -> Facts:
+    best = ranking.ranked[0]
+    tests = [test for pair, test in ranking.comparisons.items() if best in pair]
+    n_beaten = sum(test.winner == best for test in tests)
+    rank = Cell(f"{ranking.mean_ranks[best]:.2f}", f"among {len(ranking.ranked)}")
+    wins = Cell(f"{n_beaten} of {len(tests)}", f"by Wilcoxon's test at {alpha:g}")
+    return Facts({f"mean rank of {best}": rank, "tested rivals that it beats": wins})
+
+
+def state_verdicts(results: Results) -> Iterator[Block]:
+    """Give the verdict of each ranking over data sets, or else of each leaderboard."""
+    verdicts = [Text(ranking.verdict, "strong", ranking.protocol) for ranking in results.rankings]
+    if not verdicts:
+        labelled = zip(results.leaderboards, label_leaderboards(results.leaderboards), strict=True)
+        verdicts = [Text(leaderboard.verdict, "strong", label) for leaderboard, label in labelled]
+    if len(verdicts) > 1:
+        yield from _fold_excess(verdicts, "verdicts")
+    else:
+        yield Text(results.verdict, "strong")
+
+
+def state_gate(results: Results) -> Iterator[Text]:
+    if gate := results.gate:
+        text = f"{gate.candidate} against {gate.baseline} on {gate.metric}: {gate.reason}."
+        yield Text(text, "good", "Gate passed") if gate.passed else Text(text, "bad", "Gate failed")
+
+
+def list_failed_jobs(results: Results) -> Iterator[Text]:
+    for job in results.jobs:
+        if job.error:
+            yield Text(job.error, "bad", f"Job {describe_job(job)} failed")
+
+
+def list_cautions(results: Results) -> Iterator[Block]:
+    cautions = [Text(one.message, "doubt", f"caution [{one.code}]") for one in results.cautions]
+    return _fold_excess(cautions, "cautions")
+
+
+def _fold_excess(texts: list[Text], noun: str) -> Iterator[Block]:
+    yield from texts[:MAX_UNFOLDED]
+    if excess := texts[MAX_UNFOLDED:]:
+        yield Group(f"More {noun} ({len(excess):,})", excess, folded=True)
+
+
+HEADLINE = Section(
+    name="headline",
+    title="Verdict",
+    for_results=show_headline,
+    outputs=("html",),
+    place="conclusion",
+)
+GATE_BANNER = Section(
+    name="gate_banner",
+    title="Verdict",
+    for_results=state_gate,
+    outputs=("html",),
+    place="conclusion",
+)
+VERDICTS = Section(name="verdicts", title="Verdict", for_results=state_verdicts, place="conclusion")
+GATE = Section(
+    name="gate",
+    title="Verdict",
+    for_results=state_gate,
+    outputs=("terminal", "summary", "mlflow"),
+    place="conclusion",
+)
+FAILED_JOBS = Section(
+    name="failed_jobs",
+    title="Failed jobs",
+    for_results=list_failed_jobs,
+    outputs=("mlflow",),
+    place="conclusion",
+)
+CAUTIONS = Section(name="cautions", title="Cautions", for_results=list_cautions, place="conclusion")

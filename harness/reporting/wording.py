@@ -1,0 +1,145 @@
+"""Phrases that several sections and outputs share."""
+
+from collections.abc import Container, Sequence
+
+from harness.credentials import without_credentials
+from harness.inference.verdicts import Relation
+from harness.options import Options
+from harness.reporting.palette import list_learners
+from harness.results import Job, Leaderboard, Ranking, Results
+from harness.text import format_count, format_percent, join_words, truncate_text
+
+RELATIONS: dict[Relation, tuple[str, str]] = {
+    "better": ("better", "better than"),
+    "worse": ("worse", "worse than"),
+    "equivalent": ("equivalent", "equivalent to"),
+    "identical": ("identical", "identical to"),
+    "inconclusive": ("can't tell", "can't tell from"),
+    "unavailable": ("no valid test", "not tested against"),
+}
+"""The words for the outcome of a test: on their own, and before the other classifier's name."""
+
+
+def describe_standing(ranks: Leaderboard | Ranking, classifier: str) -> str:
+    """Say how a classifier stands, as in "leads", "worse than knn" or "not ranked: fits failed".
+
+    On a leaderboard it is set against the baseline, or else the best. In a ranking over data sets
+    it is set against the best. The result is empty if there is nothing to set it against.
+    """
+    if isinstance(ranks, Ranking):
+        reference: str | None = ranks.ranked[0]
+    elif reason := ranks.unranked_reason(classifier):
+        reasons = {
+            "failed": "fits failed",
+            "stopped": "stopped",
+            "undefined": f"{ranks.rank_by} is undefined",
+        }
+        return f"not ranked: {reasons[reason]}"
+    elif classifier == ranks.baseline:
+        return "baseline"
+    else:
+        reference = ranks.reference
+    if reference is None or len(ranks.ranked) < 2:
+        return ""
+    if classifier == reference:
+        return "shares the lead" if ranks.lead_is_shared else "leads"
+    standing = ranks.standing(classifier, reference)
+    return f"{RELATIONS[standing.relation][1]} {reference}" if standing else ""
+
+
+def describe_job(job: Job) -> str:
+    """Name a sweep's job by its folder and its overrides, without any credentials in them."""
+    overrides = ", ".join(f"{key}={value}" for key, value in job.overrides.items())
+    label = f"{job.folder} ({overrides})" if overrides else job.folder
+    return truncate_text(without_credentials(label), 200)
+
+
+def describe_subject(results: Results) -> str:
+    """Say which data was studied, and under which protocol."""
+    leaderboards = results.leaderboards
+    if not leaderboards:
+        sizes = [
+            f"{len(ranking.ranked)} classifiers on {len(ranking.datasets)} data sets"
+            for ranking in results.rankings
+        ]
+        return "; ".join(sizes) or "no results"
+    n_datasets = len({one.dataset for one in leaderboards})
+    data = _name_data(leaderboards[0]) if n_datasets == 1 else f"{n_datasets} data sets"
+    splits = {_describe_splits(one) for one in leaderboards}
+    protocols = dict.fromkeys(one.protocol for one in leaderboards)
+    return f"{data}; {splits.pop() if len(splits) == 1 else join_words(protocols, most=4)}"
+
+
+def describe_subject_and_work(results: Results) -> str:
+    """Add to the subject how many jobs and fits this run had, and how long it took."""
+    counts, seconds = results.fit_counts, results.seconds
+    parts = [describe_subject(results)]
+    if results.jobs:
+        parts.append(format_count(len(results.jobs), "job"))
+    if any(counts.values()):
+        others = (f"{counts[key]:,} {key}" for key in ("reused", "failed") if counts[key])
+        parts.append(", ".join([f"{format_count(counts['computed'], 'fit')} computed", *others]))
+    if seconds:
+        parts.append(f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s")
+    return "; ".join(parts)
+
+
+def describe_leaderboard(leaderboard: Leaderboard) -> str:
+    return f"{_name_data(leaderboard)}; {_describe_splits(leaderboard)}"
+
+
+def describe_data(leaderboard: Leaderboard) -> str:
+    """Give the size of the data, and its positive class or how many classes it has."""
+    benchmark = leaderboard.benchmark
+    if not benchmark.has_predictions:
+        return "scores by split"
+    dataset = benchmark.dataset
+    parts = [format_count(dataset.n_rows, "row")]
+    if dataset.n_features:
+        parts.append(format_count(dataset.n_features, "feature"))
+    if dataset.positive is not None:
+        share = format_percent(dataset.class_counts[dataset.positive] / dataset.n_rows)
+        parts.append(f'positive class "{dataset.positive}" ({share})')
+    elif benchmark.problem.multilabel:
+        parts.append(format_count(len(dataset.class_counts), "label"))
+    else:
+        parts.append(format_count(len(dataset.class_counts), "class", "classes"))
+    return ", ".join(parts)
+
+
+def _name_data(leaderboard: Leaderboard) -> str:
+    return f"{leaderboard.dataset}: {describe_data(leaderboard)}"
+
+
+def _describe_splits(leaderboard: Leaderboard) -> str:
+    benchmark = leaderboard.benchmark
+    return benchmark.partition.description if benchmark.has_predictions else benchmark.protocol
+
+
+def label_leaderboards(leaderboards: Sequence[Leaderboard]) -> list[str]:
+    """Name leaderboards by what sets them apart: the data set, the protocol or both."""
+    if len({one.protocol for one in leaderboards}) == 1:
+        return [one.dataset for one in leaderboards]
+    if len({one.dataset for one in leaderboards}) == 1:
+        return [one.protocol for one in leaderboards]
+    return [f"{one.dataset}, {one.protocol}" for one in leaderboards]
+
+
+def describe_p_values(tests: Sequence[str], n_pairs: int, options: Options) -> str:
+    """Say which tests a table's p-values come from, and how they are adjusted."""
+    parts = [join_words(tests), describe_sides(options)]
+    if n_pairs > 1 and options.compare.adjust == "holm":
+        parts.append(f"Holm-adjusted over {n_pairs:,} pairs")
+    elif n_pairs > 1:
+        parts.append("unadjusted")
+    return f"p: {', '.join(parts)}."
+
+
+def describe_sides(options: Options) -> str:
+    return "two-sided" if options.compare.alternative == "two-sided" else "one-sided"
+
+
+def describe_undrawn(leaderboard: Leaderboard, drawn: Container[str]) -> list[str]:
+    """Return a note that names the classifiers that a figure leaves out, if it leaves out any."""
+    names = [name for name in list_learners(leaderboard) if name not in drawn]
+    return [f"Not drawn: {join_words(names, most=3)}."] if names else []
