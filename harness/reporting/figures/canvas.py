@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 from rich.cells import cell_len
 
 from harness.text import shorten_names
@@ -94,9 +95,11 @@ def make_chart(
     from matplotlib.lines import Line2D
 
     names = shorten(list(colours), width - 40)
-    n_columns = max(1, int(width // (estimate_width(names) + _LEGEND_HANDLE_WIDTH)))
+    n_columns = _count_legend_columns(names, width)
     legend_height = _LEGEND_ROW_HEIGHT * math.ceil(len(names) / n_columns)
-    axes = make_axes(title, _CHART_HEIGHT, Margins(56, 12, 44 + legend_height), width)
+    # The small charts run from 0 to 1, so their tick labels are short.
+    left = 46 if width == SMALL else 64
+    axes = make_axes(title, _CHART_HEIGHT, Margins(left, 12, 44 + legend_height), width)
     axes.set_xlabel(_shorten_one(xlabel, width - 70))
     axes.set_ylabel(_shorten_one(ylabel, _CHART_HEIGHT + 20))
     axes.grid(True)
@@ -107,6 +110,15 @@ def make_chart(
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set_text(name)
     return axes
+
+
+def _count_legend_columns(names: Sequence[str], width: float) -> int:
+    """Return the number of columns that fits the names into the width in the fewest rows."""
+    for n_rows in range(1, len(names)):
+        columns = np.array_split(names, math.ceil(len(names) / n_rows))
+        if sum(estimate_width(column) + _LEGEND_HANDLE_WIDTH for column in columns) <= width:
+            return len(columns)
+    return 1
 
 
 def make_rows(title: str, labels: Sequence[str], row_height: float) -> "Axes":

@@ -64,7 +64,8 @@ def draw_histograms(
     labels = canvas.shorten(list(histograms), 190)
     ranges = [(one.low, one.high) for one in histograms.values()]
     if len(set(ranges)) == 1:
-        ticks = {x: f"{value:.3g}" for x, value in zip((0, 1), ranges[0], strict=True)}
+        low, high = ranges[0]
+        ticks = {x: f"{low + x * (high - low):.3g}" for x in (0, 0.5, 1)}
     else:
         ticks = {0: "lowest", 1: "highest"}
         labels = [
