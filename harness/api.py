@@ -11,7 +11,7 @@ from harness.errors import HarnessError
 from harness.options import Classifier, Options, parse
 from harness.options.parsing import require
 from harness.plain import plain
-from harness.reporting.progress import progress_bar
+from harness.reporting import progress_bar
 from harness.results import Results
 from harness.workflows.compare import compare_sources
 from harness.workflows.evaluate import run_study

@@ -1,6 +1,6 @@
 """What a section declares. `sections.SECTIONS` lists them all."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -34,7 +34,7 @@ class Section:
     title: str
     for_results: Callable[[Results], Iterable[Block]] | None = None
     for_leaderboard: Callable[[Leaderboard, Results], Iterable[Block]] | None = None
-    outputs: Collection[Output] = ("terminal", "summary", "html", "mlflow")
-    repeated_in: Collection[Output] | None = None
+    outputs: tuple[Output, ...] = ("terminal", "summary", "html", "mlflow")
+    repeated_in: tuple[Output, ...] | None = None
     place: Place = "body"
     folded: bool = False

@@ -144,11 +144,11 @@ class Results:
         return {}
 
     def __repr__(self) -> str:
-        from harness.reporting.terminal import as_text
+        from harness.reporting import format_results
 
-        return as_text(self)
+        return format_results(self)
 
     def _repr_html_(self) -> str:
-        from harness.reporting.report import notebook_html
+        from harness.reporting import render_notebook
 
-        return notebook_html(self)
+        return render_notebook(self)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness.disk import OUTPUTS, folder_name, run_stamp, writing
 from harness.errors import HarnessError
-from harness.reporting import report, summary
+from harness.reporting import write_report, write_summary
 from harness.results import Results
 from harness.results.folder import CSV_FILES, INDEX, write_results
 
@@ -32,9 +32,9 @@ def save_run(results: Results, folder: Path, *, with_report: bool = True) -> Res
         with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:
             staged = Path(scratch)
             write_results(results, staged)
-            summary.write(results, staged)
+            write_summary(results, staged)
             if with_report and not _copy_equal_report(staged, folder):
-                report.write(results, staged)
+                write_report(results, staged)
             if results.models:
                 from harness.tracking.models import save_models
 

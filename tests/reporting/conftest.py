@@ -17,7 +17,7 @@ import harness
 from harness.options import Options
 from harness.reporting import write_report
 from harness.results import Job
-from harness.study.comparing import sweep
+from harness.workflows.sweep import combine_jobs
 
 AWKWARD = (">50K", "<=50K", "a/b", "<b>x</b>", "[red]", "$x$", "${y}", "=1+1", "a|b", "_x")
 AWKWARD += ("\x1b[31mq", "日本語")
@@ -68,7 +68,7 @@ def swept(key, runs):
         (Job(str(index), {key: str(value)}, None if run else "it broke"), run)
         for index, (value, run) in enumerate(runs.items())
     ]
-    return sweep(jobs, jobs[0][1].options)
+    return combine_jobs(jobs, jobs[0][1].options)
 
 
 def awkward():
@@ -160,7 +160,7 @@ KINDS = {
         {"kfold": study(), "bootstrap": study(protocol={"name": "bootstrap", "repeats": 4})},
     ),
     "sizes": lambda: swept("dataset.rows", {n: study(data=rows(n)) for n in (60, 200)}),
-    "no_job": lambda: sweep([(Job("0", {"seed": "1"}, "it broke"), None)], Options()),
+    "no_job": lambda: combine_jobs([(Job("0", {"seed": "1"}, "it broke"), None)], Options()),
     "folds": lambda: harness.compare(folds=TEXTBOOK, compare={"working": True}),
     "datasets": lambda: by_dataset(AWKWARD),
     "awkward": awkward,

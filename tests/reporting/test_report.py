@@ -12,7 +12,8 @@ from sklearn.metrics import confusion_matrix, multilabel_confusion_matrix
 import harness
 from harness.cautions import Caution
 from harness.reporting import write_report
-from harness.results import Job, saving
+from harness.results import Job
+from harness.results.folder import write_results
 from harness.text import escape_controls
 
 
@@ -213,7 +214,7 @@ def test_the_page_holds_nothing_that_differs_between_equal_runs(made, reported, 
         fit_counts={"computed": 0, "reused": 16, "failed": 0},
         versions=results.versions | {"git_commit": "abc"},
     )
-    saving.write(again, tmp_path)
+    write_results(again, tmp_path)
     write_report(harness.load(tmp_path), tmp_path)
     assert (tmp_path / "report.html").read_bytes() == (
         reported("costs") / "report.html"

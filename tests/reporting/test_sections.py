@@ -20,7 +20,8 @@ from harness.reporting import (
 )
 from harness.reporting.blocks import Column, Gallery, Picture, Table, Text
 from harness.reporting.section import Section
-from harness.results import Job, saving
+from harness.results import Job
+from harness.results.folder import write_results
 
 PACKAGE = Path(harness.__file__).parent
 SHOW_EVERY_OUTPUT = """
@@ -65,7 +66,7 @@ def test_the_documented_section_needs_one_file_and_its_line_in_the_registry(made
     registry = registry.replace("    sweep.SWEEP,\n", "    sweep.SWEEP,\n    slowest.SLOWEST,\n")
     (folder / "__init__.py").write_text(registry)
     (tmp_path / "run").mkdir()
-    saving.write(made("tuned"), tmp_path / "run")
+    write_results(made("tuned"), tmp_path / "run")
 
     environment = os.environ | {"PYTHONPATH": str(tmp_path), "PYTHONUTF8": "1"}
     command = [sys.executable, "-c", SHOW_EVERY_OUTPUT]

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from harness.reporting import escape_markdown, write_summary
 from harness.reporting.render.latex import escape_latex
-from harness.results import saving
+from harness.results.folder import write_results
 
 MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
 
@@ -88,7 +88,7 @@ def test_the_latex_compiles(written, tmp_path):
 
 
 def test_the_terminal_and_the_summary_need_no_drawing_library(made, tmp_path):
-    saving.write(made("costs"), tmp_path)
+    write_results(made("costs"), tmp_path)
     code = """
 import sys, harness
 from harness.reporting import describe_run, write_summary

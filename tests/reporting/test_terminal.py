@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from harness.inference.interval_formulas import wilson
 from rich.cells import cell_len
 from scipy import stats
 
 import harness
+from harness.inference.interval_formulas import wilson
 from harness.reporting import print_results
 from harness.text import escape_controls, format_p_value
 

@@ -25,7 +25,7 @@ from harness.reporting.cells import make_estimate_cell, make_span
 from harness.reporting.palette import Palette
 from harness.reporting.section import Section
 from harness.results import Leaderboard, Results
-from harness.results.saving import confusion
+from harness.results.folder import count_confusions
 from harness.text import format_level, format_number, format_percent
 
 MAX_CLASSES_FOR_ALL_MATRICES = 6
@@ -53,14 +53,14 @@ def _show_confusions(predictions: Mapping[str, Predictions]) -> Iterator[Block]:
     if len(partition.repeat_slices) > 1:
         summed += " A row counts each time that it was tested."
     if partition.problem.multilabel:
-        tn, fp, fn, tp = np.array(confusion(predictions[best])).reshape(-1, 4).T
+        tn, fp, fn, tp = np.array(count_confusions(predictions[best])).reshape(-1, 4).T
         counts = {"found": tp, "missed": fn, "wrongly given": fp, "rightly not given": tn}
         columns = [Column.of(title, (f"{n:,}" for n in counts[title])) for title in counts]
         notes = [summed] if summed else []
         yield Table([Column.of("label", classes, "words"), *columns], best, notes)
         return
     names = list(predictions) if len(classes) <= MAX_CLASSES_FOR_ALL_MATRICES else [best]
-    matrices = {name: np.array(confusion(predictions[name])) for name in names}
+    matrices = {name: np.array(count_confusions(predictions[name])) for name in names}
     if len(classes) <= MAX_CLASSES_FOR_A_MATRIX:
         grids = [Grid(Cell(n, classifier=n), classes, _make_tiles(m)) for n, m in matrices.items()]
         key = (

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from harness.arrays import Floats
 from harness.reporting import cells
 from harness.reporting.blocks import Block, Cell, Column, Gallery, Picture, Scale, Span, Table
 from harness.reporting.figures.spread import MAX_DOTS, draw_spread
@@ -28,7 +29,7 @@ def _plot_split_scores(leaderboard: Leaderboard, palette: Palette) -> Iterator[G
     partition = leaderboard.benchmark.partition
     if len(partition.test_rows) == len(partition.splits):
         return  # Each split tests one row, so its score says only right or wrong.
-    scores = {}
+    scores: dict[str, Floats] = {}
     for name in list_learners(leaderboard):
         values = leaderboard.split_scores.get((name, leaderboard.rank_by), np.empty(0))
         if len(defined := values[~np.isnan(values)]) > 1 and len(scores) < MAX_DRAWN:
