@@ -148,7 +148,7 @@ def test_a_narrow_terminal_sheds_the_further_metrics_first_and_then_moves_train(
     score, standing = "accuracy (95% CI)", "against the best"
     assert list_titles(120) == [[score, "train", "f1", "roc_auc", "balanced_accuracy", standing]]
     assert list_titles(70) == [[score, "train", standing]]
-    assert list_titles(64) == [[score, standing], ["train"]]
+    assert list_titles(60) == [[score, standing], ["train"]]
 
 
 @pytest.mark.parametrize(
