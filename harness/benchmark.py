@@ -133,7 +133,7 @@ class SavedMetric:
 
     Attributes:
         entry: The metric's entry in `metrics`, as the run's config holds it.
-        probe: Its value on fixed random predictions, which tells two functions of one name apart.
+        probe: Its values on fixed random predictions, which tell two functions of one name apart.
     """
 
     entry: Any
@@ -141,7 +141,7 @@ class SavedMetric:
     needs: Literal["decisions", "scores", "probabilities"]
     low: float | None
     high: float | None
-    probe: float | None
+    probe: str
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -81,16 +81,6 @@ def find_saved_metric(entry: Any, results: Collection[ClassifierResult]) -> Metr
 
 def _describe_metric(metric: Metric, entry: Any, partition: Partition) -> SavedMetric:
     """Return what is kept of a user's metric, so that it can be recognised without its function."""
-    problem, random = partition.problem, np.random.default_rng(0)
-    y_true = problem.y_true[random.choice(partition.distinct_test_rows, _PROBE_ROWS)]
-    probe = metric.value(
-        MetricInput(
-            y_true=y_true,
-            n_classes=len(problem.classes),
-            y_pred=np.concatenate([y_true[:300], random.permutation(y_true[300:])]),
-            y_score=random.dirichlet(np.ones(len(problem.classes)), _PROBE_ROWS),
-        )
-    )
     low, high = (bound if math.isfinite(bound) else None for bound in metric.bounds)
     return SavedMetric(
         entry=plain(entry),
@@ -98,8 +88,22 @@ def _describe_metric(metric: Metric, entry: Any, partition: Partition) -> SavedM
         needs=metric.needs,
         low=low,
         high=high,
-        probe=None if np.isnan(probe) else float(f"{float(probe):.10g}"),
+        probe=_probe(metric, partition),
     )
+
+
+def _probe(metric: Metric, partition: Partition) -> str:
+    """Evaluate a metric on fixed random predictions, which favour the classes unequally."""
+    problem, random, values = partition.problem, np.random.default_rng(0), []
+    n_classes = len(problem.classes)
+    for error_rate in (0.2, 0.5, 0.8):
+        y_true = problem.y_true[random.choice(partition.distinct_test_rows, _PROBE_ROWS)]
+        y_score = random.dirichlet(np.linspace(1, 3, n_classes), _PROBE_ROWS)
+        guesses = (y_score > 1 / n_classes).astype(int) if problem.multilabel else y_score.argmax(1)
+        y_pred = np.where(random.random(y_true.shape) < error_rate, guesses, y_true)
+        inputs = MetricInput(y_true=y_true, n_classes=n_classes, y_pred=y_pred, y_score=y_score)
+        values.append(f"{float(metric.value(inputs)):.8g}")
+    return " ".join(values)
 
 
 def _save_custom_scores(

@@ -56,9 +56,7 @@ def test_friedman(reference, expected, key, metric):
     right = expected["friedman"][key]
     (ranking,) = harness.compare(datasets=reference / right["input"], rank_by=metric).rankings
     found = ranking.friedman
-    assert dict(zip(ranking.ranks.classifier, ranking.ranks.mean_rank, strict=True)) == approx(
-        right["mean_ranks"]
-    )
+    assert ranking.mean_ranks == approx(right["mean_ranks"])
     assert (found.chi2, found.p, found.f, found.f_p) == approx(
         tuple(right["formula_no_tie_correction"].values())
     )
@@ -86,7 +84,7 @@ def test_delong(reference, expected, level):
         positive="Poor",
         level=level / 100,
     )
-    assert results.panels[0].rank_by == "roc_auc"
+    assert results.leaderboards[0].rank_by == "roc_auc"
     for name, area in right["auc"].items():
         found = value(results, name, "roc_auc")
         assert (found.value, found.low, found.high) == approx((area["auc"], *area[f"ci{level}"]))

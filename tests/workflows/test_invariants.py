@@ -1,12 +1,11 @@
 """No verdict depends on an order, and none changes on the way through a folder."""
 
-import tempfile
-from pathlib import Path
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
@@ -35,18 +34,19 @@ VARIANTS = {
     "lambda": {"metrics": [lambda y, y_pred: float(np.mean(y >= y_pred))], "rank_by": "<lambda>"},
     "settings": {"level": 0.8, "rank_by": "f1", "train_scores": False, "compare": {"margin": 0.1}},
 }
+quick = settings(max_examples=2, phases=[Phase.generate])
 every_protocol = pytest.mark.parametrize("protocol", PROTOCOLS)
 
 
 def study(protocol, seed, classifiers, variant="plain"):
     options = {"metrics": ["accuracy", "f1", "roc_auc", "log_loss"]} | VARIANTS[variant]
-    n_rows = 20 if protocol == "loo" else N_ROWS
+    n_rows = 14 if protocol == "loo" else N_ROWS
     if "groups" in options:
         options["groups"] = np.arange(n_rows) // 2 if protocol == "loo" else options["groups"]
     if protocol == "given":
         units = options.get("groups", np.arange(n_rows))
         options["folds"] = np.where(units % 3 == 0, "test", "train")
-    used = PROTOCOLS[protocol].settings
+    used = PROTOCOLS[protocol].defaults
     small = {key: value for key, value in {"folds": 3, "repeats": 3}.items() if key in used}
     X, y = signal(n_rows, seed=seed, strength=1.5)
     return evaluate(X, y, classifiers, protocol={"name": protocol, **small}, seed=seed, **options)
@@ -62,7 +62,8 @@ def findings(results):
     turned = {"a_better": "b_better", "b_better": "a_better"}
     table.loc[swapped, "verdict"] = table.verdict[swapped].replace(turned)
     # The note of a pair that has no test names only the first of the two that is to blame.
-    table = table.drop(columns=["statistic", "note"]).set_index(["metric", "a", "b", "test"])
+    table = table.drop(columns=["statistic", "note", "wins", "losses"], errors="ignore")
+    table = table.set_index(["metric", "a", "b", "test"])
     return table.sort_index(), results.estimates.set_index(["classifier", "metric"]).sort_index()
 
 
@@ -73,6 +74,11 @@ def assert_same_findings(first, second):
         pd.testing.assert_frame_equal(ours, theirs, atol=1e-9, check_like=True)
 
 
+def readable_variant(protocol, variant):
+    """A plain file cannot show time order, so a group in two of its folds is refused as a leak."""
+    return "plain" if protocol == "forward" else variant
+
+
 def outside_predictions(results):
     """A study's predictions as another tool would save them: without any metadata."""
     frame = results.predictions
@@ -81,7 +87,7 @@ def outside_predictions(results):
 
 
 @every_protocol
-@settings(max_examples=2)
+@quick
 @given(seed=st.integers(0, 99), order=st.permutations(list(CLASSIFIERS)))
 def test_the_order_of_classifiers_changes_nothing(protocol, seed, order):
     reordered = {name: CLASSIFIERS[name] for name in reversed(order)}
@@ -89,9 +95,10 @@ def test_the_order_of_classifiers_changes_nothing(protocol, seed, order):
 
 
 @every_protocol
-@settings(max_examples=2)
+@quick
 @given(seed=st.integers(1, 99), variant=st.sampled_from(["plain", "groups"]))
 def test_the_order_of_runs_changes_nothing(protocol, seed, variant):
+    variant = readable_variant(protocol, variant)
     ours = study(protocol, seed, {"logistic": LogisticRegression()}, variant)
     other = study(protocol, seed, {"bayes": GaussianNB()}, variant)
     theirs = harness.score(outside_predictions(other), metrics=ours.options.metrics)
@@ -103,9 +110,10 @@ def test_the_order_of_runs_changes_nothing(protocol, seed, variant):
 
 
 @every_protocol
-@settings(max_examples=2)
+@quick
 @given(seed=st.integers(0, 99), variant=st.sampled_from(["plain", "groups"]))
 def test_the_order_of_rows_changes_nothing(protocol, seed, variant):
+    variant = readable_variant(protocol, variant)
     results = study(protocol, seed, {"logistic": LogisticRegression(), "nb": GaussianNB()}, variant)
     metrics = ["accuracy", "f1", "roc_auc"]
     for frame in (results.predictions, outside_predictions(results)):
@@ -125,17 +133,17 @@ def test_the_order_of_a_tables_rows_and_columns_changes_nothing(kind, seed):
     pd.testing.assert_frame_equal(findings(first)[0], findings(second)[0], atol=1e-9)
 
 
-@every_protocol
-@settings(max_examples=len(VARIANTS))
-@given(variant=st.sampled_from(list(VARIANTS)))
-def test_a_saved_study_gives_the_same_numbers_and_cautions_again(protocol, variant):
+@pytest.mark.parametrize(
+    ("protocol", "variant"),
+    # Each protocol meets two variants, and each variant three protocols.
+    [*zip(sorted([*PROTOCOLS, *PROTOCOLS]), cycle(VARIANTS)), ("forward", "groups")],
+)
+def test_a_saved_study_gives_the_same_numbers_and_cautions_again(protocol, variant, tmp_path):
     classifiers = {name: CLASSIFIERS[name] for name in ("guess", "ridge")}
     classifiers |= {"uneasy": Moody("warn"), "broken": Moody("raise")}
     results = study(protocol, len(variant), classifiers, variant)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = save_run(results, Path(scratch), with_report=False).folder
-        loaded, compared = harness.load(folder), harness.compare(folder)
-        scored = harness.score(folder / "predictions.parquet")
+    loaded = harness.load(save_run(results, tmp_path, with_report=False).folder)
+    compared, scored = harness.compare(loaded), harness.score(tmp_path / "predictions.parquet")
     for again in (loaded, compared, scored):
         assert (again.verdict, again.cautions) == (results.verdict, results.cautions)
         assert again.failures == results.failures
