@@ -24,6 +24,7 @@ def run_stamp() -> str:
 
 
 def unwritable(place: object, error: OSError) -> HarnessError:
+    """Build the error for a file or folder that cannot be written."""
     reason = os.strerror(error.errno) if error.errno else str(error)
     return HarnessError(
         f"cannot write to {place}: {reason}.",

@@ -66,7 +66,7 @@ def inherit_options(
     differing = [
         key
         for key in flat[0]
-        if key not in _flatten(given) and any(one[key] != flat[0][key] for one in flat)
+        if key not in _flatten(plain(given)) and any(one[key] != flat[0][key] for one in flat)
     ]
     if not differing:
         return options, []
