@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import confusion_matrix, multilabel_confusion_matrix
 
 import harness
+from harness.benchmark import ClassifierInfo
 from harness.cautions import Caution
 from harness.reporting import write_report
 from harness.results import Job
@@ -179,6 +180,15 @@ def test_the_methods_count_the_tested_rows_where_some_are_not(made, page, kind):
 
 def test_the_methods_do_not_count_the_tested_rows_where_all_are(page):
     assert "were tested" not in page("binary").section("Methods").text
+
+
+def test_the_methods_name_outside_predictions_among_a_studys_own(made, parsed):
+    (leaderboard,) = made("tuned").leaderboards
+    classifiers = dict(leaderboard.benchmark.classifiers)
+    classifiers["nb"] = replace(classifiers["nb"], info=ClassifierInfo(name="nb"))
+    mixed = replace(leaderboard, benchmark=replace(leaderboard.benchmark, classifiers=classifiers))
+    page = parsed(replace(made("tuned"), leaderboards=(mixed,))._repr_html_())
+    assert "The predictions of nb were made elsewhere" in page.section("Methods").text
 
 
 def test_a_run_shows_the_same_thresholds_after_it_is_compared(parsed):

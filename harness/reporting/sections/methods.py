@@ -56,10 +56,14 @@ def _describe_design(results: Results) -> Iterator[str]:
         protocols += ", with the same splits for all that were compared"
     yield f"The evaluation used {protocols}."
     yield from _describe_tested_rows(results.leaderboards)
-    if not any(info.estimator for _, info in infos):
-        yield "The predictions were made elsewhere and scored as given."
-    elif any(info.scale is not None for _, info in infos):
+    if any(info.scale is not None for _, info in infos):
         yield "Preprocessing was fitted on the training rows of each split only."
+    outside = [name for name, info in infos if not info.estimator]
+    if len(outside) == len(infos):
+        yield "The predictions were made elsewhere and scored as given."
+    elif outside:
+        names = _join_distinct(outside)
+        yield f"The predictions of {names} were made elsewhere and scored as given."
 
 
 def _describe_classifier(name: str, info: ClassifierInfo, config: Mapping[str, Any]) -> str:
