@@ -66,8 +66,8 @@ def _tabulate_fits(leaderboard: Leaderboard) -> Iterator[Table]:
             "A wide gap shows a classifier that fits its training rows more than the task."
         )
     seconds = {
-        name: statistics.median(fit.seconds for fit in records) if records else math.nan
-        for name, records in fits.items()
+        name: statistics.median(fit.seconds for fit in own) if own else math.nan
+        for name, own in fits.items()
     }
     columns.append(_make_bars("seconds", seconds, lambda s: format_number(s, 3 if s < 1 else 2)))
     notes.append("Seconds are those of the median fit and its tuning, not of predicting.")
