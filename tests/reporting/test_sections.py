@@ -57,8 +57,8 @@ def render_all(results, folder):
 
 
 def test_the_documented_section_needs_one_file_and_its_line_in_the_registry(made, tmp_path):
-    page = (PACKAGE.parent / "docs" / "report.md").read_text(encoding="utf-8")
-    source = re.search(r"## Adding a section.*?```python\n(.*?)```", page, re.DOTALL)[1]
+    page = (PACKAGE.parent / "docs" / "architecture.md").read_text(encoding="utf-8")
+    source = re.search(r"### A section.*?```python\n(.*?)```", page, re.DOTALL)[1]
     folder = shutil.copytree(PACKAGE, tmp_path / "harness") / "reporting" / "sections"
     (folder / "slowest.py").write_text(source)
     registry = (folder / "__init__.py").read_text()
