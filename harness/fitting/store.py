@@ -16,7 +16,7 @@ from harness.predictions import ModelOutput
 
 FORMAT = 1
 _OUTPUTS = ("test", "train", "inner")
-_ARRAYS = ("records", "labels", "scores")
+_ARRAYS = ("rows", "y_pred", "y_score")
 _DAMAGE = (OSError, EOFError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
@@ -90,9 +90,9 @@ def _read(entry: zipfile.ZipFile, name: str, kind: dict[str, Any]) -> ModelOutpu
         part: np.frombuffer(entry.read(f"{name}.{part}"), _dtype(part)).reshape(shape)
         for part, shape in kind["shapes"].items()
     }
-    records, labels = arrays["records"].astype(int), arrays["labels"].astype(int)
-    return ModelOutput(records, labels, arrays.get("scores"), kind["probabilistic"])
+    records, labels = arrays["rows"].astype(int), arrays["y_pred"].astype(int)
+    return ModelOutput(records, labels, arrays.get("y_score"), kind["probabilistic"])
 
 
 def _dtype(part: str) -> str:
-    return "<f8" if part == "scores" else "<i4"
+    return "<f8" if part == "y_score" else "<i4"
