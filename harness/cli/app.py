@@ -14,12 +14,12 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
-from harness.cli.commands import COMMANDS
+from harness.cli.composition import configure_hydra
 from harness.cli.invocation import Invocation
-from harness.cli.locations import GROUPS, choices, folders
-from harness.cli.overrides import for_hydra
-from harness.cli.status import Status
-from harness.cli.wiring import wire
+from harness.cli.locations import GROUPS, find_choices, find_folders
+from harness.cli.overrides import quote_for_hydra
+from harness.cli.status import ExitStatus
+from harness.cli.usage import COMMANDS
 from harness.disk import unwritable
 from harness.errors import HarnessError, unknown
 from harness.options import Options
@@ -28,37 +28,49 @@ from harness.options.parsing import unknown_key
 _FOLDER_FLAGS = ("--config-dir", "-cd", "--config-path", "-cp")
 
 
-def run_app(arguments: Sequence[str]) -> Status:
+def run_app(arguments: Sequence[str], *, fork: bool) -> ExitStatus:
+    """Run the study or the sweep that the arguments describe."""
     if arguments and re.fullmatch(r"\w[^=]*", arguments[0]):
         error = unknown("command", arguments[0], COMMANDS)
         if Path(arguments[0]).is_file():
             command = f"harness dataset=file dataset.path={arguments[0]} dataset.target=COLUMN"
             raise HarnessError(error.cause, f"To study it: {command}")
         raise error
-    sweeping = bool({"-m", "--multirun", "hydra.mode=MULTIRUN"} & set(arguments))
-    words, config_folders = _without_folders([for_hydra(word, sweeping) for word in arguments])
-    wire(words, config_folders)
-    sys.argv = ["harness", *words]
+    is_sweep = bool({"-m", "--multirun", "hydra.mode=MULTIRUN"} & set(arguments))
+    words, config_folders = _split_folders([quote_for_hydra(word, is_sweep) for word in arguments])
+    with configure_hydra(words, config_folders), Invocation(fork=fork) as invocation:
+        _run_hydra(words)
+        if invocation.error:
+            raise invocation.error
+        if invocation.sweep_folder is None:
+            return invocation.status
+        from harness.cli.sweeping import finish_sweep
+
+        return finish_sweep(invocation.sweep_folder, invocation)
+
+
+def _run_hydra(words: list[str]) -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, instead of printing a traceback.
-    with Invocation() as invocation:
-        try:
-            hydra.main(config_path=None, config_name="config", version_base="1.3")(_job)()
-        except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
-            raise _explained(error) from error
-        except OSError as error:
-            if error.filename is None:
-                raise
-            raise unwritable(error.filename, error) from error  # Hydra makes the run's folder.
-        return invocation.conclude()
+    argv_before, sys.argv = sys.argv, ["harness", *words]
+    try:
+        hydra.main(config_path=None, config_name="config", version_base="1.3")(_run_job)()
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+        raise _explain(error) from error
+    except OSError as error:
+        if error.filename is None:
+            raise
+        raise unwritable(error.filename, error) from error  # Hydra makes the run's folder.
+    finally:
+        sys.argv = argv_before
 
 
-def _job(config: DictConfig) -> None:
+def _run_job(config: DictConfig) -> None:
     from harness.cli.job import run_job
 
     run_job(config)
 
 
-def _without_folders(words: list[str]) -> tuple[list[str], list[Path]]:
+def _split_folders(words: list[str]) -> tuple[list[str], list[Path]]:
     """Take the folders of configs out of the arguments, to put them first on the search path."""
     kept, found, rest = [], [], iter(words)
     for word in rest:
@@ -74,15 +86,16 @@ def _without_folders(words: list[str]) -> tuple[list[str], list[Path]]:
     return kept, found
 
 
-def _explained(error: Exception) -> HarnessError:
+def _explain(error: Exception) -> HarnessError:
+    """Turn an error of Hydra's into a cause and a fix."""
     text = str(error)
     if isinstance(error, MissingConfigException) and error.missing_cfg_file:
         group, _, name = error.missing_cfg_file.rpartition("/")
-        for path in (folder / group / f"{name}.yml" for folder in folders("conf")):
+        for path in (folder / group / f"{name}.yml" for folder in find_folders("conf")):
             if path.exists():
                 return HarnessError(f"Hydra does not read {path}.", f"Rename it to {name}.yaml.")
         if group in GROUPS:
-            return unknown(group.removesuffix("s"), name, choices(group))
+            return unknown(group.removesuffix("s"), name, find_choices(group))
     if found := re.match(r"Could not override '([\w.]+)'\.\s+To append", text):
         level: Any = asdict(Options()) | {"classifiers": {}, "experiment": {}}
         prefix = ""

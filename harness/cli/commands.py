@@ -1,113 +1,115 @@
-"""The subcommands and their flags."""
+"""What each subcommand does. Each imports only what it needs, so that the small ones are quick."""
 
 import argparse
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
-from harness.cli.status import Status
-from harness.errors import HarnessError
+from harness.cli.locations import GROUPS, find_choices, read_summary
+from harness.cli.overrides import is_override, parse_overrides
+from harness.cli.status import ExitStatus, print_message
+from harness.cli.usage import format_item, make_parser
+from harness.options import Options, parse
 
-COMMANDS = {
-    "score": "score and compare predictions made elsewhere",
-    "compare": "compare finished runs, or a table of scores",
-    "ui": "open the MLflow UI on the leaderboard",
-    "sync": "log the runs that MLflow has missed",
-    "list": "list data sets, classifiers, protocols, experiments and metrics",
-    "cache": "show or clear the prediction store",
-}
-_OVERRIDES = "Any key=value among the arguments sets a key of the config, such as level=0.99."
+if TYPE_CHECKING:
+    from harness.results import Results
 
 
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise HarnessError(f"{message}.", f"See: {self.prog} --help")
-
-
-def parser_of(command: str) -> Parser:
-    parser = Parser(prog=f"harness {command}", description=COMMANDS[command], epilog=_OVERRIDES)
-    add = parser.add_argument
-    if command == "score":
-        add("--truth", metavar="COLUMN", help="the actual labels")
-        add(
-            "--prediction",
-            metavar="COLUMN",
-            action="append",
-            default=[],
-            help="predicted labels; repeat it for several classifiers",
-        )
-        add(
-            "--score",
-            metavar="COLUMN",
-            action="append",
-            default=[],
-            help="scores for the positive class; repeat it for several classifiers",
-        )
-        add("--score-prefix", metavar="TEXT", help="what starts the name of each class's score")
-        add("--row", metavar="COLUMN", help="the row's id, by which files are matched")
-        add("--fold", metavar="COLUMN", help="the fold in which the row was tested")
-        add("--repeat", metavar="COLUMN", help="the repeat in which the row was tested")
-        add("--group", metavar="COLUMN", help="the group that the row belongs to")
-        add("--positive", metavar="LABEL", help="the positive class")
-    if command == "compare":
-        add("--folds", metavar="FILE", help="a table: row = fold, column = classifier")
-        add("--datasets", metavar="FILE", help="a table: row = data set, column = classifier")
-    if command in ("score", "compare"):
-        add(
-            "--names",
-            metavar="A,B",
-            type=lambda text: [name.strip() for name in text.split(",")],
-            help="a name for each input",
-        )
-        add("--out", metavar="DIR", type=Path, help="the folder to write (default: under outputs/)")
-    if command == "ui":
-        add("--port", type=int, default=5000, help="the first port to try (default: 5000)")
-    if command == "cache":
-        add("action", choices=["info", "clear"])
-    inputs = {"score": "FILE", "compare": "RUN", "sync": "RUN"}
-    add("inputs", nargs="*", metavar=inputs.get(command, "key=value"))
-    return parser
-
-
-def run_command(arguments: Sequence[str]) -> Status:
-    command, *rest = arguments
-    flags = parser_of(command).parse_intermixed_args(rest)
-    from harness.cli import housekeeping
-    from harness.cli.overrides import as_mapping, is_override
-
-    given = as_mapping([word for word in flags.inputs if is_override(word)])
+def run_command(command: str, flags: argparse.Namespace) -> ExitStatus:
+    """Run a subcommand with the flags that its parser has read."""
+    config = parse_overrides([word for word in flags.inputs if is_override(word)])
     paths = [Path(word) for word in flags.inputs if not is_override(word)]
-    if command in ("score", "compare"):
-        return _analyse(command, flags, paths, given)
+    if command == "score":
+        return _finish(_score(flags, paths, config), flags.out)
+    if command == "compare":
+        return _finish(_compare(flags, paths, config), flags.out)
     if paths and command != "sync":
-        parser_of(command).error(f"unrecognized argument: {paths[0]}")
-    return housekeeping.run(command, flags, paths, given)
+        make_parser(command).error(f"unrecognized argument: {paths[0]}")
+    options = parse(Options, config)
+    if command == "sync":
+        return _sync(options, paths)
+    if command == "ui":
+        from harness.tracking.ui import serve_ui
+
+        serve_ui(options.tracking.uri, flags.port, options.name if "name" in config else None)
+    elif command == "cache":
+        _manage_cache(flags.action, Path(options.cache.dir))
+    else:
+        _list_choices()
+    return ExitStatus.DONE
 
 
-def _analyse(
-    command: str, flags: argparse.Namespace, paths: list[Path], given: dict[str, Any]
-) -> Status:
-    from harness.cli.output import conclude, notify
+def _score(flags: argparse.Namespace, paths: list[Path], config: dict[str, Any]) -> "Results":
     from harness.data import Columns
-    from harness.study.inputs import compare_sources, named_sources
-    from harness.study.publishing import new_folder
+    from harness.study.inputs import named_sources
     from harness.study.scoring import score_sources
+
+    if flags.positive is not None:
+        config["dataset"] = {**config.get("dataset", {}), "positive": flags.positive}
+    columns = Columns(
+        prediction=tuple(flags.prediction),
+        score=tuple(flags.score),
+        truth=flags.truth,
+        score_prefix=flags.score_prefix,
+        row=flags.row,
+        fold=flags.fold,
+        repeat=flags.repeat,
+        group=flags.group,
+    )
+    return score_sources(named_sources(paths, flags.names), columns, config)
+
+
+def _compare(flags: argparse.Namespace, paths: list[Path], config: dict[str, Any]) -> "Results":
+    from harness.study.inputs import compare_sources
+
+    return compare_sources(paths, flags.folds, flags.datasets, flags.names, config)
+
+
+def _finish(results: "Results", folder: Path | None) -> ExitStatus:
+    from harness.cli.output import finish_run, print_notices
+    from harness.study.publishing import new_folder
     from harness.study.session import Session
 
-    if command == "compare":
-        results = compare_sources(paths, flags.folds, flags.datasets, flags.names, given)
-    else:
-        if flags.positive is not None:
-            given["dataset"] = {**given.get("dataset", {}), "positive": flags.positive}
-        columns = Columns(
-            prediction=tuple(flags.prediction),
-            score=tuple(flags.score),
-            **{
-                key: getattr(flags, key)
-                for key in ("truth", "score_prefix", "row", "fold", "repeat", "group")
-            },
-        )
-        results = score_sources(named_sources(paths, flags.names), columns, given)
-    notify(results.notices)
+    print_notices(results.notices, printed=set())
     with Session() as session:
-        return conclude(results, flags.out or new_folder(results.options.name), session)
+        return finish_run(results, folder or new_folder(results.options.name), session)
+
+
+def _sync(options: Options, folders: list[Path]) -> ExitStatus:
+    from harness.tracking import sync
+
+    outcomes = sync(options.tracking.uri, folders)
+    for logged in outcomes:
+        if logged.error:
+            print_message(f"{logged.folder}: {logged.error}")
+        elif logged.reused:
+            print(f"{logged.folder}: already logged as run {logged.run_id}")
+        else:
+            print(f"{logged.folder}: logged as run {logged.run_id}")
+    if not outcomes:
+        print("Nothing is waiting to be logged.")
+    return ExitStatus.INCOMPLETE if any(logged.error for logged in outcomes) else ExitStatus.DONE
+
+
+def _manage_cache(action: str, folder: Path) -> None:
+    from harness.fitting.store import Store
+
+    cache = Store(folder)
+    n_fits, n_bytes = cache.usage()
+    contents = f"{n_fits} fits, {n_bytes / 1e6:.1f} MB"
+    if action == "clear":
+        cache.clear()
+        print(f"{folder}: removed {contents}")
+    else:
+        print(f"{folder}: {contents}")
+
+
+def _list_choices() -> None:
+    from harness.metrics.catalogue import MULTI_LABEL, SINGLE_LABEL
+
+    for group in GROUPS:
+        print(f"{group}=")
+        for name, path in find_choices(group).items():
+            print(format_item(name, read_summary(path)))
+    print("metrics=")
+    print(format_item("one label", ", ".join(SINGLE_LABEL)))
+    print(format_item("several labels", ", ".join(MULTI_LABEL)))

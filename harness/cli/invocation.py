@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from harness.cli.status import Status
+from harness.cli.status import ExitStatus
 
 if TYPE_CHECKING:
     from harness.data import Dataset
@@ -16,38 +16,37 @@ if TYPE_CHECKING:
 class Invocation(ExitStack):
     """The open session, and what the jobs leave for the end of the command.
 
-    A job that a launcher runs in another process finds none there, and makes its own.
+    A job that a launcher runs in another process finds no current invocation, and makes its own.
+
+    Attributes:
+        status, error: How a single study ended.
+        sweep_folder, tracking_uri: Set when a sweep starts. The URI may hold credentials.
+        printed_notices: So that a sweep prints each notice once.
+        results: The results of a sweep's jobs by folder, which saves loading them again.
+        datasets: The latest data set by its config, which the next job is likely to need too.
     """
 
     current: ClassVar["Invocation | None"] = None
 
-    def __init__(self, *, fork: bool = True) -> None:
+    def __init__(self, *, fork: bool) -> None:
         super().__init__()
-        self.fork = fork
-        self.status = Status.DONE
+        self._fork = fork
+        self.status = ExitStatus.DONE
         self.error: Exception | None = None
-        self.sweep: Path | None = None
+        self.sweep_folder: Path | None = None
         self.tracking_uri: str | None = None
-        self.said: set[str] = set()
-        self.finished: dict[Path, Results] = {}
+        self.printed_notices: set[str] = set()
+        self.results: dict[Path, Results] = {}
         self.datasets: dict[str, Dataset] = {}
 
     def __enter__(self) -> Self:
+        self.callback(setattr, Invocation, "current", Invocation.current)
         Invocation.current = self
-        self.callback(setattr, Invocation, "current", None)
         return super().__enter__()
 
     @cached_property
     def session(self) -> "Session":
+        """The workers and MLflow's logger. `--cfg job` needs neither, nor their imports."""
         from harness.study.session import Session
 
-        return self.enter_context(Session(fork=self.fork))
-
-    def conclude(self) -> Status:
-        if self.error:
-            raise self.error
-        if self.sweep is None:
-            return self.status
-        from harness.cli.job import conclude_sweep
-
-        return conclude_sweep(self.sweep, self)
+        return self.enter_context(Session(fork=self._fork))

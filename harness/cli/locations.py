@@ -6,22 +6,26 @@ from pathlib import Path
 GROUPS = ("dataset", "classifiers", "protocol", "executor", "experiment")
 
 
-def folders(name: str) -> list[Path]:
-    """Return the `conf` or `experiments` folders: within a wheel, but beside a checkout's code."""
+def find_folders(name: str) -> list[Path]:
+    """Return the user's and the built-in folder called `name`, which is conf or experiments."""
+    # A wheel has the built-in folders inside the package, and a checkout has them beside it.
     package = Path(__file__).resolve().parents[1]
     built_in = package / name if (package / name).is_dir() else package.parent / name
     return [folder for folder in dict.fromkeys([Path.cwd() / name, built_in]) if folder.is_dir()]
 
 
-def choices(group: str) -> dict[str, Path]:
+def find_choices(group: str) -> dict[str, Path]:
+    """Return the file of each choice in a config group, by name."""
     if group == "experiment":
-        files = [path for folder in folders("experiments") for path in folder.glob("*.y*ml")]
+        files = [path for folder in find_folders("experiments") for path in folder.glob("*.y*ml")]
     else:
-        files = [path for folder in folders("conf") for path in (folder / group).glob("*.yaml")]
+        files = [
+            path for folder in find_folders("conf") for path in (folder / group).glob("*.yaml")
+        ]
     return dict(sorted({path.stem: path for path in reversed(files)}.items()))
 
 
-def summary(path: Path) -> str:
+def read_summary(path: Path) -> str:
     """Return the comment that opens a file."""
     lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
     comments = takewhile(lambda line: line.startswith("#"), lines)

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from harness.cli.status import Status, say
+from harness.cli.status import ExitStatus, print_message
 from harness.credentials import without_credentials
 from harness.reporting import terminal
 from harness.results import Results
@@ -13,17 +13,19 @@ from harness.study.session import Session
 from harness.tracking import Logged, model_folder
 
 
-def notify(notices: Iterable[str], said: set[str] | None = None) -> None:
-    """Say what was detected or assumed, unless it has been `said`."""
-    said = set() if said is None else said
+def print_notices(notices: Iterable[str], printed: set[str]) -> None:
+    """Print what was detected or assumed, unless it is in `printed`, and add it there."""
     for notice in notices:
-        if notice not in said:
-            said.add(notice)
-            say(f"note: {notice}")
+        if notice not in printed:
+            printed.add(notice)
+            print_message(f"note: {notice}")
 
 
-def conclude(results: Results, folder: Path, session: Session) -> Status:
-    """Results are shown even if they cannot be saved, and logged even if nobody reads them."""
+def finish_run(results: Results, folder: Path, session: Session) -> ExitStatus:
+    """Save, show and log the results.
+
+    They are shown even if they cannot be saved, and logged even if stdout has been closed.
+    """
     try:
         results = publish(results, folder)
         if results.options.tracking.enabled:
@@ -32,25 +34,29 @@ def conclude(results: Results, folder: Path, session: Session) -> Status:
         try:
             terminal.show(results)
         finally:
-            logged = session.logged()
-    print(f"\nReport   {folder / 'report.html'}", *model_lines(results, folder), sep="\n")
-    if errors := dict.fromkeys(one.error for one in logged if one.error):
-        say(f"warning: {' '.join(errors)}")
-        say("  The results are saved. Log them later with: harness sync")
-    elif logged:
-        print(f"MLflow   {_where(logged[-1], results.options.tracking.uri)}")
+            outcomes = session.logged()
+    print(f"\nReport   {folder / 'report.html'}", *format_model_lines(results, folder), sep="\n")
+    if errors := dict.fromkeys(logged.error for logged in outcomes if logged.error):
+        print_message(f"warning: {' '.join(errors)}")
+        print_message("  The results are saved. Log them later with: harness sync")
+    elif outcomes:
+        print(_format_mlflow_line(outcomes[-1], results.options.tracking.uri))
     if results.gate and not results.gate.passed:
-        return Status.GATE_FAILED
-    return Status.DONE if results.complete and not errors else Status.IN_PART
+        return ExitStatus.GATE_FAILED
+    return ExitStatus.DONE if results.complete and not errors else ExitStatus.INCOMPLETE
 
 
-def model_lines(results: Results, folder: Path) -> list[str]:
+def format_model_lines(results: Results, folder: Path) -> list[str]:
+    """Return a line for each final model that says how to load it."""
     paths = ((folder / "models" / model_folder(name)).as_posix() for name in results.models)
     return [f"Model    mlflow.pyfunc.load_model({path!r})" for path in paths]
 
 
-def _where(logged: Logged, uri: str | None) -> str:
-    store = [f"tracking.uri={without_credentials(uri)}"] if uri else []
-    command = shlex.join(["harness", "ui", *store])
-    earlier = f"   (unchanged: already logged as run {logged.run_id})" * logged.reused
-    return f"{logged.url or command}{earlier}"
+def _format_mlflow_line(logged: Logged, uri: str | None) -> str:
+    command = ["harness", "ui"]
+    if uri:
+        command.append(f"tracking.uri={without_credentials(uri)}")
+    line = f"MLflow   {logged.url or shlex.join(command)}"
+    if logged.reused:
+        line += f"   (unchanged: already logged as run {logged.run_id})"
+    return line

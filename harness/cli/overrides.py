@@ -1,4 +1,4 @@
-"""Overrides as people type them, made fit for Hydra's grammar."""
+"""Overrides as people type them, translated to and from Hydra's grammar."""
 
 import re
 from collections.abc import Sequence
@@ -14,44 +14,49 @@ from harness.errors import HarnessError
 from harness.options import Options
 
 _OVERRIDE = re.compile(r"(?P<prefix>\+{0,2})(?P<key>[A-Za-z_][\w.\-]*)=(?P<value>.*)", re.DOTALL)
-# Below these, any key may be new, so none needs Hydra's +. They are checked later instead.
+# Keys with these prefixes may be new without Hydra's +. They are checked when they are used.
 _OPEN = re.compile(r"classifiers\.[^.]+\.|dataset\.(costs|loader)\b")
 _VERBATIM = ("dataset.group_pattern", "dataset.separator", "dataset.decimal")
 _TOP_KEYS = "|".join(["classifiers", *(field.name for field in fields(Options))])
+# A ${ that names neither a key nor a resolver is plain text, such as a class's label.
 _NO_INTERPOLATION = re.compile(rf"(?<!\\)\$\{{(?!({_TOP_KEYS})[.}}]|[\w.]+:|\.)")
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[^\s,:\[\]{}]([^,:\[\]{}]*[^\s,:\[\]{}])?""")
 
 
 def is_override(word: str) -> bool:
+    """Whether an argument is a key=value, and not a file with = in its name."""
     return bool(_OVERRIDE.fullmatch(word)) and not _exists(word)
 
 
-def for_hydra(word: str, sweeping: bool) -> str:
+def quote_for_hydra(word: str, is_sweep: bool) -> str:
     """Quote what Hydra would refuse or take apart: accents, `>`, `=`, brackets, a path's comma."""
     if not (found := _OVERRIDE.fullmatch(word)):
         return word
     prefix, key, value = found["prefix"], found["key"], found["value"]
-    prefix = "++" if _OPEN.match(key) else "" if key == "experiment" else prefix
+    if _OPEN.match(key):
+        prefix = "++"
+    elif key == "experiment":
+        prefix = ""
     value = _NO_INTERPOLATION.sub(r"\\${", value)
-    if value == "null" or (value[:1] in ("'", '"') and _parses(value)):
+    if value == "null" or (value[:1] in ("'", '"') and _is_valid(value)):
         return f"{prefix}{key}={value}"
     if key in _VERBATIM or (key.endswith("path") and _exists(value)):
-        value = _quoted(value)
-    elif key == "dataset.positive" or not _parses(value) or "\\${" in value:
+        value = _quote(value)
+    elif key == "dataset.positive" or not _is_valid(value) or "\\${" in value:
         if value[:1] + value[-1:] in ("[]", "{}") and key != "dataset.positive":
             value = _TOKEN.sub(
-                lambda token: token[0] if _parses(token[0]) else _quoted(token[0]), value
+                lambda token: token[0] if _is_valid(token[0]) else _quote(token[0]), value
             )
         else:
-            value = ",".join(map(_quoted, value.split(",") if sweeping else [value]))
+            value = ",".join(map(_quote, value.split(",") if is_sweep else [value]))
     return f"{prefix}{key}={value}"
 
 
-def as_mapping(words: Sequence[str]) -> dict[str, Any]:
+def parse_overrides(words: Sequence[str]) -> dict[str, Any]:
     """Read overrides without composing a config."""
     config: dict[str, Any] = {}
     for word in words:
-        typed = for_hydra(word, sweeping=False).replace("\\${", "${")
+        typed = quote_for_hydra(word, is_sweep=False).replace("\\${", "${")
         try:
             override = OverridesParser.create().parse_override(typed)
             *parents, last = override.key_or_group.split(".")
@@ -70,7 +75,7 @@ def as_mapping(words: Sequence[str]) -> dict[str, Any]:
     return config
 
 
-def as_settings(overrides: Sequence[str]) -> dict[str, str]:
+def parse_settings(overrides: Sequence[str]) -> dict[str, str]:
     """Return a job's overrides by key, their values as people would write them."""
     parsed = OverridesParser.create().parse_overrides(list(overrides))
     return {
@@ -81,8 +86,8 @@ def as_settings(overrides: Sequence[str]) -> dict[str, str]:
     }
 
 
-def as_sweep(jobs: Sequence[Sequence[str]]) -> dict[str, str]:
-    """Fold the jobs' overrides back into the parameters of a sweeper."""
+def merge_into_sweep(jobs: Sequence[Sequence[str]]) -> dict[str, str]:
+    """Return the sweeper's parameters that would produce these jobs' overrides again."""
     values: dict[str, dict[str, None]] = {}
     for key, equals, value in (word.partition("=") for job in jobs for word in job):
         if equals:
@@ -90,7 +95,7 @@ def as_sweep(jobs: Sequence[Sequence[str]]) -> dict[str, str]:
     return {key: ",".join(seen) for key, seen in values.items()}
 
 
-def _parses(value: str) -> bool:
+def _is_valid(value: str) -> bool:
     try:
         OverridesParser.create().parse_override(f"key={value}")
     except HydraException:
@@ -98,7 +103,7 @@ def _parses(value: str) -> bool:
     return True
 
 
-def _quoted(text: str) -> str:
+def _quote(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
 
 

@@ -1,23 +1,23 @@
 """Exit statuses, and messages on stderr."""
 
-import re
 import sys
 from enum import IntEnum
 
 from harness.credentials import without_credentials
+from harness.text import escape_controls
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
+class ExitStatus(IntEnum):
+    """How a command ended. INCOMPLETE means that a fit, a job or the logging failed."""
 
-class Status(IntEnum):
     DONE = 0
-    IN_PART = 1
+    INCOMPLETE = 1
     BAD_INPUT = 2
     GATE_FAILED = 3
     INTERRUPTED = 130
 
 
-def say(message: str) -> None:
-    """Messages quote users' files, whose control characters must not reach the terminal."""
-    message = without_credentials(message)
-    print(_CONTROL.sub(lambda found: repr(found[0])[1:-1], message), file=sys.stderr, flush=True)
+def print_message(message: str) -> None:
+    """Print to stderr, without credentials or the control characters of a quoted file."""
+    lines = without_credentials(message).split("\n")
+    print("\n".join(map(escape_controls, lines)), file=sys.stderr, flush=True)

@@ -1,24 +1,35 @@
-"""How the jobs of a sweep report back, from whichever process a launcher ran them in."""
+"""The start and the end of a sweep, whose jobs a launcher may run in other processes."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from harness.cli.invocation import Invocation
+from harness.cli.output import finish_run, print_notices
+from harness.cli.overrides import merge_into_sweep, parse_settings
+from harness.cli.status import ExitStatus
 from harness.credentials import without_credentials
 from harness.disk import atomic
+from harness.errors import HarnessError
+from harness.results import Job, Results, load
+from harness.study.comparing import sweep
 
-NAME = "harness-job.json"
+_OUTCOME_FILE = "harness-job.json"
 
 
 @dataclass(frozen=True)
-class Receipt:
-    """A job's overrides, and why it failed or could not be logged."""
+class JobOutcome:
+    """What a job leaves in its folder for the end of the sweep.
+
+    Attributes:
+        error: Why the job failed, if it did.
+        unlogged: Whether the job ran in another process, and MLflow did not get its run.
+    """
 
     number: int
     overrides: list[str]
@@ -26,29 +37,63 @@ class Receipt:
     unlogged: bool = False
 
     def write(self, folder: Path) -> None:
-        with atomic(folder / NAME) as scratch:
+        with atomic(folder / _OUTCOME_FILE) as scratch:
             scratch.write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
-
-    @classmethod
-    def all_in(cls, sweep: Path) -> dict[Path, Self]:
-        found = {path.parent: cls(**json.loads(path.read_bytes())) for path in sweep.rglob(NAME)}
-        return dict(sorted(found.items(), key=lambda item: item[1].number))
 
 
 class SweepCallback(Callback):
+    """Hydra's hooks. Every saved multirun.yaml names this class and module, so neither may move."""
+
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
         folder = Path(config.hydra.sweep.dir)
-        for earlier in folder.rglob(NAME):  # An earlier sweep's jobs are not this one's.
+        for earlier in folder.rglob(_OUTCOME_FILE):  # An earlier sweep may have used the folder.
             earlier.unlink()
         if Invocation.current:
-            Invocation.current.sweep = folder
+            Invocation.current.sweep_folder = folder
             Invocation.current.tracking_uri = OmegaConf.select(config, "tracking.uri")
 
     def on_job_start(self, config: DictConfig, **kwargs: Any) -> None:
-        """Hydra has by now written the sweep's whole config, a URI's credentials included."""
-        record = Path(config.hydra.runtime.cwd, config.hydra.sweep.dir, "multirun.yaml")
-        if config.hydra.mode == RunMode.MULTIRUN and record.exists():
-            text = record.read_text(encoding="utf-8")
+        """Take any credentials out of multirun.yaml, which Hydra has written by now."""
+        file = Path(config.hydra.runtime.cwd, config.hydra.sweep.dir, "multirun.yaml")
+        if config.hydra.mode == RunMode.MULTIRUN and file.exists():
+            text = file.read_text(encoding="utf-8")
             if (clean := without_credentials(text)) != text:
-                with atomic(record) as scratch:
+                with atomic(file) as scratch:
                     scratch.write_text(clean, encoding="utf-8")
+
+
+def finish_sweep(folder: Path, invocation: Invocation) -> ExitStatus:
+    """Compare the results of the sweep's jobs, and save, show and log the comparison."""
+    outcomes = _read_outcomes(folder)
+    jobs: list[tuple[Job, Results | None]] = []
+    for job_folder, outcome in outcomes.items():
+        name, settings = (
+            job_folder.relative_to(folder).as_posix(),
+            parse_settings(outcome.overrides),
+        )
+        if outcome.error:
+            jobs.append((Job(name, settings, " ".join(outcome.error.split())), None))
+        else:
+            run = invocation.results.get(job_folder.resolve()) or load(job_folder)
+            jobs.append((Job(name, settings, None), run))
+    first = next((run for _, run in jobs if run), None)
+    if first is None:
+        cause = next((outcome.error for outcome in outcomes.values()), None)
+        raise HarnessError(f"every job failed. The first: {cause}" if cause else "no job ran.")
+    # A job's saved config lacks the URI's credentials.
+    uri = invocation.tracking_uri or first.options.tracking.uri
+    results = sweep(jobs, replace(first.options, tracking=replace(first.options.tracking, uri=uri)))
+    print_notices(results.notices, invocation.printed_notices)
+    swept = merge_into_sweep([outcome.overrides for outcome in outcomes.values()])
+    results = replace(results, config=first.config | {"sweep": swept})
+    status = finish_run(results, folder, invocation.session)
+    if any(outcome.unlogged for outcome in outcomes.values()):
+        return max(status, ExitStatus.INCOMPLETE)
+    return status
+
+
+def _read_outcomes(folder: Path) -> dict[Path, JobOutcome]:
+    """Return each job's outcome by its folder, in the order of the jobs."""
+    files = folder.rglob(_OUTCOME_FILE)
+    outcomes = {file.parent: JobOutcome(**json.loads(file.read_bytes())) for file in files}
+    return dict(sorted(outcomes.items(), key=lambda item: item[1].number))

@@ -1,6 +1,7 @@
 """What Hydra must be told before it composes: the schema, the search path, the experiments."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,11 +10,12 @@ import yaml
 from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.config_store import ConfigStore
 from hydra.core.plugins import Plugins
+from hydra.core.singleton import Singleton
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from harness.cli.locations import choices, folders
+from harness.cli.locations import find_choices, find_folders
 from harness.disk import OUTPUTS, folder_name, run_stamp
 from harness.errors import HarnessError, one_line
 from harness.options import Options
@@ -29,8 +31,21 @@ class OwnConfigsFirst(SearchPathPlugin):
             search_path.prepend("harness", f"file://{folder}")
 
 
-def wire(arguments: Sequence[str], config_folders: Sequence[Path]) -> None:
-    OwnConfigsFirst.folders = [*config_folders, *folders("conf")]
+@contextmanager
+def configure_hydra(arguments: Sequence[str], config_folders: Sequence[Path]) -> Iterator[None]:
+    """Prepare Hydra for one command, and restore its global state and OmegaConf's afterwards."""
+    Plugins.instance()  # Plugins add their configs only once, so the saved state must have them.
+    state = Singleton.get_state()
+    try:
+        _register_schema(config_folders)
+        _register_experiments(arguments)
+        yield
+    finally:
+        Singleton.set_state(state)
+
+
+def _register_schema(config_folders: Sequence[Path]) -> None:
+    OwnConfigsFirst.folders = [*config_folders, *find_folders("conf")]
     Plugins.instance().register(OwnConfigsFirst)
     OmegaConf.register_new_resolver(
         "folder_name", lambda name: folder_name(str(name)), replace=True
@@ -44,33 +59,46 @@ def wire(arguments: Sequence[str], config_folders: Sequence[Path]) -> None:
         "callbacks": {"sweep": {"_target_": "harness.cli.sweeping.SweepCallback"}},
     }
     quiet = [{f"override /hydra/{group}": "none"} for group in ("job_logging", "hydra_logging")]
-    store = ConfigStore.instance()
     schema = {
         "defaults": ["_self_", *quiet],
         **asdict(Options()),
         "classifiers": {},
         "hydra": hydra,
     }
-    store.store("schema", schema, package="_global_")
-    # Hydra copies all that is stored for each config that it composes, so none is stored idly.
-    wanted = len(OwnConfigsFirst.folders) > 1 or any("experiment" in word for word in arguments)
-    for name, path in choices("experiment").items() if wanted else ():
+    ConfigStore.instance().store("schema", schema, package="_global_")
+
+
+def _register_experiments(arguments: Sequence[str]) -> None:
+    # Every registered config slows Hydra down, so these are left out if nothing can name them.
+    has_own_configs = len(OwnConfigsFirst.folders) > 1
+    if not has_own_configs and not any("experiment" in word for word in arguments):
+        return
+    configs = ConfigStore.instance()
+    for name, path in find_choices("experiment").items():
         asked = any(word.startswith("experiment=") and name in word for word in arguments)
-        if (experiment := _read(path, asked)) is not None:
-            store.store(name, experiment, group="experiment", package="_global_")
-            for own in own_classifiers(name) if asked else ():
-                store.store(own, {}, group="classifiers")  # So that classifiers=[...] can name it.
+        if (experiment := _read_experiment(path, asked)) is None:
+            continue
+        configs.store(name, experiment, group="experiment", package="_global_")
+        if asked:
+            for own in list_own_classifiers(name):
+                if not _has_file(own):
+                    configs.store(own, {}, group="classifiers")  # So classifiers=[...] can name it.
 
 
-def own_classifiers(experiment: str | None) -> list[str]:
+def _has_file(classifier: str) -> bool:
+    files = (folder / "classifiers" / f"{classifier}.yaml" for folder in OwnConfigsFirst.folders)
+    return any(file.exists() for file in files)
+
+
+def list_own_classifiers(experiment: str | None) -> list[str]:
     """Return the classifiers that an experiment's file defines or adjusts."""
-    path = choices("experiment").get(experiment or "")
-    config = _read(path, asked=False) if path else None
+    path = find_choices("experiment").get(experiment or "")
+    config = _read_experiment(path, asked=False) if path else None
     named: Any = config.get("classifiers") if config else None
     return [str(name) for name in named] if isinstance(named, DictConfig) else []
 
 
-def _read(path: Path, asked: bool) -> DictConfig | None:
+def _read_experiment(path: Path, asked: bool) -> DictConfig | None:
     """A broken experiment stops only the command that asks for it."""
     try:
         config = OmegaConf.load(path)

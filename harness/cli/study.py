@@ -10,63 +10,72 @@ from typing import Any, Self
 from hydra.utils import instantiate
 from omegaconf import OmegaConf
 
-from harness.cli.wiring import own_classifiers
+from harness.cli.composition import list_own_classifiers
 from harness.errors import HarnessError, one_line, unknown
 from harness.fitting.estimators import parts
 from harness.options import Classifier, Options, parse
 from harness.options.parsing import refusal
 
 _DIRECTIVES = ("_target_", "_args_", "_partial_", "_convert_", "_recursive_")
-_SURELY_A_TYPO = 0.88
+_TYPO_SIMILARITY = 0.88
 
 
 @dataclass(frozen=True)
-class Study:
-    """`config` is what was asked for, as plain values that run again to the same numbers."""
+class StudyConfig:
+    """A study as its config describes it.
+
+    Attributes:
+        config: What was asked for, as plain values that run again to the same numbers.
+    """
 
     options: Options
     classifiers: dict[str, Classifier]
     config: dict[str, Any]
 
     @classmethod
-    def of(cls, composed: Any, overrides: Sequence[str], experiment: str | None) -> Self:
+    def build(cls, composed: Any, overrides: Sequence[str], experiment: str | None) -> Self:
+        """Check the config that Hydra composed, and make the objects that it names."""
         config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
         listed = config.pop("classifiers", None)
         if not isinstance(listed, dict):
             raise refusal(
                 "classifiers", listed, "a list of names, as in 'classifiers=[logistic,tree]'"
             )
-        listed = _as_listed(
+        listed = _select_listed(
             {str(k): v for k, v in listed.items() if v is not None}, overrides, experiment
         )
         options = parse(Options, config)
         if isinstance(loader := options.dataset.loader, Mapping):
             loader = (
-                _built({**loader, "_partial_": True}, "dataset.loader")
+                _instantiate({**loader, "_partial_": True}, "dataset.loader")
                 if loader.get("_target_")
                 else None
             )
             options = replace(options, dataset=replace(options.dataset, loader=loader))
-        classifiers = {name: _classifier(name, given) for name, given in listed.items()}
+        classifiers = {name: _build_classifier(name, given) for name, given in listed.items()}
         return cls(options, classifiers, config | {"classifiers": listed})
 
 
-def _as_listed(
+def _select_listed(
     classifiers: dict[str, Any], overrides: Sequence[str], experiment: str | None
 ) -> dict[str, Any]:
-    """A list on the command line replaces an experiment's whole, its own classifiers included."""
+    """Let `classifiers=[...]` on the command line replace the experiment's list.
+
+    Hydra alone would keep the classifiers that the experiment's own file defines.
+    `+classifiers=[...]` adds to the list instead.
+    """
     lists = [word for word in overrides if word.lstrip("+").startswith("classifiers=")]
     if all(word.startswith("+") for word in lists):
         return classifiers
     asked = [name.strip("[]'\" ") for word in lists for name in word.partition("=")[2].split(",")]
-    dropped = set(own_classifiers(experiment)) - set(asked)
+    dropped = set(list_own_classifiers(experiment)) - set(asked)
     order = dict.fromkeys([*asked, *classifiers])
     return {
         name: classifiers[name] for name in order if name in classifiers and name not in dropped
     }
 
 
-def _classifier(name: str, given: Any) -> Classifier:
+def _build_classifier(name: str, given: Any) -> Classifier:
     key = f"classifiers.{name}"
     if not isinstance(given, Mapping):
         raise refusal(key, given, "a mapping with an estimator")
@@ -81,16 +90,16 @@ def _classifier(name: str, given: Any) -> Classifier:
             f'the classifier "{name}" has no estimator.',
             f"{listing}Set {key}.estimator._target_ to a class, as in sklearn.svm.LinearSVC.",
         )
-    estimator = _built(classifier.estimator, f"{key}.estimator")
+    estimator = _instantiate(classifier.estimator, f"{key}.estimator")
     if hasattr(estimator, "get_params"):
         _restore_tuples(estimator)
     tune = classifier.tune and replace(
-        classifier.tune, space=_built(classifier.tune.space, f"{key}.tune.space")
+        classifier.tune, space=_instantiate(classifier.tune.space, f"{key}.tune.space")
     )
     return replace(classifier, estimator=estimator, tune=tune)
 
 
-def _built(node: Mapping[str, Any], key: str) -> Any:
+def _instantiate(node: Mapping[str, Any], key: str) -> Any:
     _check_targets(node, key)
     try:
         return instantiate(dict(node), _convert_="all")
@@ -137,7 +146,7 @@ def _check_arguments(target: Any, arguments: list[str], key: str) -> None:
             for name in inspect.signature(base.__init__).parameters
         ]
     for name in (name for name in arguments if name not in known):
-        if not takes_any or difflib.get_close_matches(name, known, cutoff=_SURELY_A_TYPO):
+        if not takes_any or difflib.get_close_matches(name, known, cutoff=_TYPO_SIMILARITY):
             raise unknown(f"argument in {key}:", name, dict.fromkeys(known))
 
 
