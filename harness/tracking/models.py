@@ -1,12 +1,13 @@
-"""Final models as MLflow pyfunc models that load anywhere."""
+"""Saving final models as MLflow pyfunc models. loader.py describes the folder, and loads it."""
 
+import hashlib
 import logging
-import shutil
 import tempfile
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
@@ -19,7 +20,9 @@ from harness.tracking import environment, loader
 from harness.tracking.names import model_folder
 from harness.version import VERSION
 
-_LOADER = "harness_model_loader"
+FORMAT = 2
+"""A model without a number has format 1, and uses the installed harness if there is one."""
+
 _NEEDED = ("mlflow", "cloudpickle", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 
 
@@ -29,56 +32,72 @@ def save_models(models: Mapping[str, FinalModel], folder: Path) -> None:
     No signature is saved: MLflow would enforce its types, and the model reads raw columns.
     """
     environment.set_defaults()
-    with _quiet():
+    with _silenced():
         import mlflow.pyfunc
 
         for name, model in models.items():
             with tempfile.TemporaryDirectory() as scratch:
+                code = Path(scratch, "code")
+                package = _write_code(model.sources, code)
                 mlflow.pyfunc.save_model(
                     str(folder / model_folder(name)),
-                    loader_module=_LOADER,
-                    data_path=str(_data(name, model, Path(scratch, "harness"))),
-                    code_paths=_code(model.sources, Path(scratch, "code")),
-                    pip_requirements=_requirements(model.sources),
-                    metadata={"classifier": name, "classes": list(model.classes)},
+                    loader_module=package,
+                    data_path=str(_write_pickle(name, model, Path(scratch, "model.pkl"))),
+                    code_paths=[str(path) for path in sorted(code.iterdir())],
+                    pip_requirements=_list_requirements(model.sources),
+                    metadata={
+                        "classifier": name,
+                        "classes": list(model.classes),
+                        "format": FORMAT,
+                        "harness_version": VERSION,
+                    },
                 )
 
 
-def _data(name: str, model: FinalModel, folder: Path) -> Path:
-    """harness itself goes along, since the package of that name on PyPI is another project."""
-    folder.mkdir()
+def _write_pickle(name: str, model: FinalModel, file: Path) -> Path:
     try:
-        pickled = cloudpickle.dumps(model)
+        # Prediction needs no paths, and those that Python 3.13 pickles do not load under 3.11.
+        pickled = cloudpickle.dumps(replace(model, sources=replace(model.sources, files={})))
     except Exception as error:
         raise HarnessError(
             f"the final model of {name} cannot be saved: {one_line(error)}",
             "Make the estimator picklable, or set final_model=none",
         ) from error
-    (folder / loader.MODEL).write_bytes(pickled)
-    (folder / loader.SAVED_BY).write_text(VERSION, encoding="utf-8")
-    package = Path(__file__).parents[1]
-    with zipfile.ZipFile(
-        folder / loader.PACKAGE, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False
-    ) as archive:
-        for file in sorted(package.rglob("*.py")):
-            archive.write(file, file.relative_to(package.parent))
-    return folder
+    file.write_bytes(pickled)
+    return file
 
 
-def _code(sources: Sources, folder: Path) -> list[str]:
-    """Lay the user's own modules out as they are imported, beside the loader."""
-    for module, file in {**sources.files, _LOADER: Path(loader.__file__)}.items():
-        *packages, last = module.split(".")
-        if file.stem == "__init__":
-            copy = folder.joinpath(*packages, last, file.name)
-        else:
-            copy = folder.joinpath(*packages, last + "".join(file.suffixes))
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, copy)
-    return [str(path) for path in sorted(folder.iterdir())]
+def _write_code(sources: Sources, folder: Path) -> str:
+    """Write the source that a model carries, and return the name of its loader's package."""
+    root = Path(__file__).parents[1]
+    ours = {
+        f"harness/{file.relative_to(root).as_posix()}": file.read_bytes()
+        for file in root.rglob("*.py")
+    }
+    own = {_locate_copy(module, file): file.read_bytes() for module, file in sources.files.items()}
+    digest = hashlib.sha256(repr(sorted((ours | own).items())).encode()).hexdigest()
+    package = f"harness_model_{digest[:16]}"
+    for path, content in {
+        **own,
+        f"{package}/__init__.py": Path(loader.__file__).read_bytes(),
+    }.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
+    # In an archive, the source is one upload to MLflow instead of over a hundred.
+    with zipfile.ZipFile(folder / package / loader.ARCHIVE, "w") as archive:
+        for path, content in sorted(ours.items()):
+            archive.writestr(zipfile.ZipInfo(path), content, zipfile.ZIP_DEFLATED)
+    return package
 
 
-def _requirements(sources: Sources) -> list[str]:
+def _locate_copy(module: str, file: Path) -> str:
+    """Return the relative path from which Python would import a module of this name."""
+    stem = module.replace(".", "/")
+    return f"{stem}/{file.name}" if file.stem == "__init__" else stem + "".join(file.suffixes)
+
+
+def _list_requirements(sources: Sources) -> list[str]:
+    """Pin the libraries. harness is not among them: that name on PyPI is another project's."""
     modules = set(sources.versions) - {"sklearn", *_NEEDED}
     providers = metadata.packages_distributions() if modules else {}
     names = [*_NEEDED, *(name for module in sorted(modules) for name in providers.get(module, []))]
@@ -91,7 +110,7 @@ def _requirements(sources: Sources) -> list[str]:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def _silenced() -> Iterator[None]:
     """MLflow advises on signatures and pip, neither of which the user can act on."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
