@@ -1,9 +1,8 @@
-"""Results -> plain records -> MLflow. Importing this package does not import MLflow."""
+"""Results -> a payload of plain values -> MLflow. Importing this package does not import MLflow."""
 
 from harness.tracking.names import model_folder
-from harness.tracking.records import Logged
-from harness.tracking.syncing import sync
+from harness.tracking.payload import Logged
+from harness.tracking.pending import sync
 from harness.tracking.tracker import Tracker
-from harness.tracking.ui import serve_ui
 
-__all__ = ["Logged", "Tracker", "model_folder", "serve_ui", "sync"]
+__all__ = ["Logged", "Tracker", "model_folder", "sync"]

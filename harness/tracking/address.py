@@ -1,4 +1,4 @@
-"""Where runs go: a tracking URI, checked and parted from its credentials."""
+"""Where runs go: a tracking URI, checked and separated from its credentials."""
 
 import os
 import re
@@ -21,7 +21,7 @@ _FIX = "Set tracking.uri to a URI such as http://localhost:5000 or sqlite:///out
 
 @dataclass(frozen=True, kw_only=True)
 class Address:
-    """A tracking store.
+    """An MLflow store.
 
     Attributes:
         uri: As MLflow needs it, perhaps with credentials. It is never shown or written.
@@ -39,10 +39,16 @@ class Address:
 
     @property
     def login(self) -> tuple[str, str] | None:
+        """The user and the password in the URI."""
         if self.file or not (found := _LOGIN.search(self.uri)):
             return None
         user, _, password = found[1].partition(":")
         return unquote(user), unquote(password)
+
+    @property
+    def home(self) -> Path:
+        """The folder in which a database's artifacts are kept, as mlartifacts/."""
+        return self.file.parent if self.file else OUTPUTS.resolve()
 
     def scrub(self, text: str) -> str:
         """Take the credentials out of someone else's message."""
@@ -56,28 +62,36 @@ class Address:
 
 
 def resolve(uri: str | None) -> Address:
-    """Return the store that `uri` names, else the environment's, else the one under outputs/."""
+    """Return the MLflow store that `uri` names, else the environment's, else the default."""
     uri = (uri or os.environ.get(VARIABLE) or "").strip()
     if not uri:
-        return _sqlite(OUTPUTS / "mlflow.db")
+        return _resolve_sqlite(OUTPUTS / "mlflow.db")
     public = _SECRET_ARGUMENT.sub("", _LOGIN.sub("", uri))
     scheme = re.split("[:+]", uri)[0]
     if scheme == "sqlite":
         path, _, query = uri.partition(":///")[2].partition("?")
         if path in ("", ":memory:"):
             raise HarnessError(f"the tracking URI {public} names no file.", _FIX)
-        return _sqlite(Path(unquote(path)).expanduser(), query)
+        return _resolve_sqlite(Path(unquote(path)).expanduser(), query)
     if scheme in ("http", "https"):
-        return Address(kind="http", uri=uri, public=_server(public))
+        return Address(kind="http", uri=uri, public=_check_server(public))
     if scheme in _DATABASES and "://" in uri:
         return Address(kind="database", uri=uri, public=public)
-    if scheme.startswith("databricks") or scheme in _plugins():
+    if scheme.startswith("databricks") or scheme in _find_plugin_schemes():
         return Address(kind="service", uri=uri, public=public)
     shown = public.rpartition("@")[2]
     raise HarnessError(f"the tracking URI {shown} is neither a server nor a database.", _FIX)
 
 
-def _sqlite(file: Path, query: str = "") -> Address:
+def format_local_uri(file: Path) -> str:
+    """Return the URI of an SQLite file for a process that works in the file's folder.
+
+    MLflow and SQLAlchemy disagree on how to quote ? and % in a path, so the folder is left out.
+    """
+    return f"sqlite:///{quote(file.name)}"
+
+
+def _resolve_sqlite(file: Path, query: str = "") -> Address:
     file = file.resolve()
     if os.path.isdir(file):  # noqa: PTH112 (Path.is_dir raises where it may not look)
         raise HarnessError(f"the tracking store {file} is a folder, not a database.", _FIX)
@@ -85,8 +99,8 @@ def _sqlite(file: Path, query: str = "") -> Address:
     return Address(kind="sqlite", uri=f"{public}?{query}".rstrip("?"), public=public, file=file)
 
 
-def _server(public: str) -> str:
-    """A link copied from the browser is as good as the server's own address."""
+def _check_server(public: str) -> str:
+    """Return the server's base URL. A link copied from the browser will do, too."""
     base = public.partition("#")[0].rstrip("/")
     try:
         parts = urlsplit(base)
@@ -98,7 +112,7 @@ def _server(public: str) -> str:
     return base
 
 
-def _plugins() -> set[str]:
+def _find_plugin_schemes() -> set[str]:
     from importlib.metadata import entry_points
 
     return entry_points(group="mlflow.tracking_store").names - {"file"}

@@ -1,4 +1,4 @@
-"""The records of one run for each line of a leaderboard."""
+"""The payload of one run for each line of a leaderboard."""
 
 import json
 import math
@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from harness.credentials import without_credentials
 from harness.results import Panel, Ranking, Results
 from harness.results.tables import COLUMNS
-from harness.tracking.names import key
-from harness.tracking.records import Run
+from harness.tracking.names import make_key
+from harness.tracking.payload import RunPayload
 
 Series = dict[str, list[tuple[int, float]]]
 
@@ -26,7 +26,7 @@ _STANDS = {
 }
 
 
-def of(results: Results) -> Iterator[Run]:
+def of(results: Results) -> Iterator[RunPayload]:
     """Yield the best first. Where there are ranks over data sets, those are the leaderboard."""
     for ranking in results.rankings:
         yield from _ranked(ranking)
@@ -45,8 +45,8 @@ def estimates(panel: Panel, name: str, only: str | None = None) -> dict[str, flo
     figures = {}
     for row in table[table.classifier == name].to_dict("records"):
         if only in (None, row["metric"]):
-            figures[key(row["metric"])] = row["value"]
-            figures |= {key(row["metric"], column): row[column] for column in columns}
+            figures[make_key(row["metric"])] = row["value"]
+            figures |= {make_key(row["metric"], column): row[column] for column in columns}
     return figures
 
 
@@ -77,7 +77,7 @@ def inputs(panel: Panel) -> list[dict[str, str]]:
     ]
 
 
-def _classifier(panel: Panel, name: str, title: str, series: Series, *, listed: bool) -> Run:
+def _classifier(panel: Panel, name: str, title: str, series: Series, *, listed: bool) -> RunPayload:
     entry = panel.entries[name]
     failures = [failure for failure in panel.failures if failure.classifier == name]
     # A score over the splits that happened to work must not sort among complete ones.
@@ -89,7 +89,7 @@ def _classifier(panel: Panel, name: str, title: str, series: Series, *, listed: 
         tags["failure"] = failures[0].cause
     table = panel.tables["estimates"]
     for row in table[table.classifier == name].itertuples():
-        tags[key("note", row.metric)] = row.note
+        tags[make_key("note", row.metric)] = row.note
         if row.metric == panel.rank_by:
             tags["interval"] = row.method
     metrics = {prefix + figure: value for figure, value in estimates(panel, name).items()}
@@ -98,10 +98,10 @@ def _classifier(panel: Panel, name: str, title: str, series: Series, *, listed: 
         metrics["versus.difference"] = standing.difference
         for figure in ("low", "high", "p", "p_adjusted"):
             metrics[f"versus.{figure}"] = getattr(standing, figure)
-    return Run(
+    return RunPayload(
         name=title,
-        params={key(*param.split(".")): value for param, value in entry.params.items()}
-        | {key("swept", *param.split(".")): value for param, value in entry.settings.items()},
+        params={make_key(*param.split(".")): value for param, value in entry.params.items()}
+        | {make_key("swept", *param.split(".")): value for param, value in entry.settings.items()},
         tags=tags,
         metrics=metrics | ({"fits.failed": len(failures)} if failures else {}),
         series={prefix + figure: points for figure, points in series.items()},
@@ -144,7 +144,7 @@ def _series(panel: Panel, *, every_metric: bool) -> dict[str, Series]:
     if not 1 < len(steps) <= _MOST_SPLITS:
         return found
     every_metric &= len(steps) <= _MOST_SPLITS_FOR_ALL_METRICS
-    keys = {m: key("folds", m, between="/") for m in folds.metric.unique()}
+    keys = {m: make_key("folds", m, between="/") for m in folds.metric.unique()}
     columns = (folds[column].tolist() for column in ("classifier", "metric", "value"))
     for place, name, metric, value in zip(places, *columns, strict=True):
         if every_metric or metric == panel.rank_by:
@@ -152,7 +152,7 @@ def _series(panel: Panel, *, every_metric: bool) -> dict[str, Series]:
     return found
 
 
-def _ranked(ranking: Ranking) -> Iterator[Run]:
+def _ranked(ranking: Ranking) -> Iterator[RunPayload]:
     leader = ranking.ranks.classifier.iloc[0]
     verdicts = {leader: _lead(ranking.ranks.mean_rank.tolist())}
     for pair in ranking.comparisons[ranking.comparisons.deciding].itertuples():
@@ -163,9 +163,12 @@ def _ranked(ranking: Ranking) -> Iterator[Run]:
     for row in ranking.ranks.itertuples():
         scores = ranking.scores[row.classifier].items()
         tags = {"classifier": row.classifier, "protocol": ranking.protocol}
-        yield Run(
+        yield RunPayload(
             name=row.classifier,
             tags=tags | {"verdict": verdicts.get(row.classifier, "")},
             metrics={name: getattr(row, name) for name in ("mean_rank", "wins", "ties", "losses")}
-            | {key(ranking.metric, str(dataset), between="/"): value for dataset, value in scores},
+            | {
+                make_key(ranking.metric, str(dataset), between="/"): value
+                for dataset, value in scores
+            },
         )

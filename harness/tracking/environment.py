@@ -12,10 +12,11 @@ _DEFAULTS = {
 
 
 def set_defaults() -> None:
-    """Call this before MLflow is imported."""
+    """Apply the settings to this process. Call it before MLflow is imported."""
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
 
 
-def for_child(defaults: Mapping[str, str]) -> dict[str, str]:
+def build_for_child(defaults: Mapping[str, str]) -> dict[str, str]:
+    """Return the environment for a process that runs MLflow."""
     return {**_DEFAULTS, **defaults, **os.environ}

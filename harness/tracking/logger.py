@@ -1,102 +1,245 @@
 """The process that talks to MLflow, so that a study waits for neither its import nor a server.
 
-It reads lines of JSON: a tracking URI, then folders to log. To `true` it answers with the outcomes
-so far, once there is one for each folder. At `false`, or when its parent is gone, it stops.
+`Logger` starts the process, and `main` is what runs in it. They exchange lines of JSON. The first
+holds the tracking URI. After that, a string is a folder to log, `true` asks for the outcomes of the
+folders so far, and `false` ends the process.
 """
 
+import gc
 import json
 import math
 import os
 import signal
+import subprocess
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Event, Thread
 from typing import TYPE_CHECKING, TextIO
 
-import psutil
-
-from harness.disk import OUTPUTS
 from harness.errors import HarnessError, one_line
-from harness.tracking import connecting, owner
+from harness.processes import watch_parent
+from harness.tracking import environment
 from harness.tracking.address import Address, resolve
-from harness.tracking.records import Logged
+from harness.tracking.payload import Logged
 
 if TYPE_CHECKING:
     from harness.tracking.writer import Writer
 
-_GRACE_SECONDS = 3.0
-_LOCAL_PATIENCE = 120.0
-_SERVER_PATIENCE = 8.0
+# The package may be on the caller's path without being installed.
+_PROGRAM = "import sys; sys.path.append(sys.argv[1]); import harness.tracking.logger as l; l.main()"
+_TIMEOUT_VARIABLE = "MLFLOW_HTTP_REQUEST_TIMEOUT"
+_SETTINGS = {
+    # By default, MLflow would keep trying a server that is down for four minutes.
+    _TIMEOUT_VARIABLE: "30",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_JITTER": "0",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+# MLflow imports these slow libraries if it finds them. Logging a payload needs neither.
+_HIDDEN_LIBRARIES = ("pandas", "scipy")
+_LOCAL_TIMEOUT_SECONDS = 120.0
+_SERVER_TIMEOUT_SECONDS = 8.0
+_CLEANUP_SECONDS = 3.0
+_EXIT_SECONDS = _CLEANUP_SECONDS + 1
 
 
-class Stopped(Exception):
-    """The logger was told to stop in the middle of a folder."""
+class Logger:
+    """The process that logs to one MLflow store, started when it is first needed.
+
+    It starts no thread in the calling process, which could then no longer fork its workers.
+    """
+
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._process: subprocess.Popen[bytes] | None = None
+        self._sent: list[Path] = []
+
+    @property
+    def started(self) -> bool:
+        return self._process is not None
+
+    def start(self) -> None:
+        if self._process is not None:
+            return
+        with suppress(OSError):  # `collect` reports the failure for each folder.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _PROGRAM, str(Path(__file__).parents[2])],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=environment.build_for_child(_SETTINGS),
+                # Ctrl-C must not reach it, so that it can delete a half-written run.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+        setting = os.environ.get(_TIMEOUT_VARIABLE, "")
+        timeout = int(setting) if setting.isdecimal() else None
+        # The URI goes through the pipe, since anyone may read a command line.
+        self._write({"uri": self._address.uri, "parent": os.getpid(), "timeout": timeout})
+
+    def send(self, folder: Path) -> None:
+        """Have a folder's payload logged, without waiting for it."""
+        self.start()
+        self._sent.append(folder)
+        self._write(str(folder.absolute()))
+
+    def collect(self) -> list[Logged]:
+        """Wait for the outcome of each folder that was sent, in order."""
+        folders, self._sent = self._sent, []
+        if not folders:
+            return []
+        self._write(True)
+        reply = self._process.stdout.readline() if self._process and self._process.stdout else b""
+        lost = {"error": f"MLflow at {self._address} did not get the run: its logger was ended."}
+        answers = json.loads(reply) if reply.endswith(b"\n") else [lost for _ in folders]
+        if any(answer["error"] for answer in answers):
+            self.close()  # The next folder gets a new process.
+        pairs = zip(folders, answers, strict=True)
+        return [Logged(**answer | {"folder": folder}) for folder, answer in pairs]
+
+    def close(self) -> None:
+        """End the process. What it has not logged yet waits for `sync`."""
+        if self._process is None:
+            return
+        self._write(False)
+        process, self._process = self._process, None
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_EXIT_SECONDS)
+        finally:
+            process.kill()
+            with suppress(OSError), process:  # Leaving the block closes the pipes.
+                process.wait()
+
+    def _write(self, message: object) -> None:
+        if self._process and self._process.stdin:
+            with suppress(OSError):  # `collect` notices a process that has died.
+                self._process.stdin.write(f"{json.dumps(message)}\n".encode())
+                self._process.stdin.flush()
 
 
-class Worker(Thread):
-    """Logs folders in turn. It may block for ever on a server; the main thread never does."""
+def main() -> None:
+    """Serve the `Logger` that started this process, until it says to stop or its process ends."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
+    replies = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(2, 1)  # What MLflow prints must not mix with the replies.
+    start = json.loads(sys.stdin.readline())
+    address = resolve(start["uri"])
+    if address.file:
+        thread = _LoggingThread(address, _LOCAL_TIMEOUT_SECONDS)
+    else:
+        thread = _LoggingThread(address, start["timeout"] or _SERVER_TIMEOUT_SECONDS)
+    watch_parent(start["parent"], thread.exit_process)
+    thread.start()
+    waiting: list[Path] = []
+    for request in map(json.loads, sys.stdin):
+        if isinstance(request, str):
+            waiting.append(Path(request))
+            thread.folders.put(waiting[-1])
+        elif request:
+            # Another thread waits for the outcomes, so that this one can still read `false`.
+            Thread(target=thread.reply, args=(waiting, replies), daemon=True).start()
+            waiting = []
+        else:
+            break
+    thread.exit_process()
 
-    def __init__(self, address: Address, patience: float) -> None:
+
+class _Stopped(Exception):
+    """The process was told to end in the middle of a folder."""
+
+
+class _LoggingThread(Thread):
+    """Logs folders in turn. A server may block it for ever, so other threads watch the time."""
+
+    def __init__(self, address: Address, timeout: float) -> None:
         super().__init__(daemon=True)
-        self.address, self.patience = address, patience
         self.folders: SimpleQueue[Path] = SimpleQueue()
-        self.outcomes: list[Logged] = []
-        self.stopping = Event()
-        self.busy = False
-        self.deadline = time.monotonic() + _LOCAL_PATIENCE
-        home = address.file.parent if address.file else OUTPUTS.resolve()
-        self._artifacts = home / "mlartifacts" if address.kind in ("sqlite", "database") else None
+        self._address, self._timeout = address, timeout
+        self._outcomes: list[Logged] = []
+        self._stopping = Event()
+        self._is_busy = False
+        self._deadline = time.monotonic() + _LOCAL_TIMEOUT_SECONDS
         self._writer: Writer | None = None
-        self._cleared = False
+        self._has_cleared = False
 
     def run(self) -> None:
         with suppress(Exception):  # What fails now fails again for a folder, and is reported then.
-            connecting.load_mlflow()
-            if self.address.file:
+            _import_mlflow()
+            if self._address.file:
                 self._open()
         while True:
-            self.deadline = math.inf
+            self._deadline = math.inf
             folder = self.folders.get()
-            self.busy = True
-            self.outcomes.append(self._log(folder))
-            self.busy = False
+            self._is_busy = True
+            self._outcomes.append(self._log(folder))
+            self._is_busy = False
 
-    def failure(self, folder: Path, cause: str) -> Logged:
-        return Logged(folder, error=f"MLflow at {self.address} did not get the run: {cause}.")
+    def reply(self, folders: list[Path], replies: TextIO) -> None:
+        """Wait for the folders' outcomes and print them. After a timeout, end the process."""
+        while len(self._outcomes) < len(folders) and time.monotonic() < self._deadline:
+            time.sleep(0.01)
+        outcomes, self._outcomes = self._outcomes[: len(folders)], []
+        cause = f"it gave no answer for {self._timeout:g} seconds"
+        late = [self._make_failure(folder, cause) for folder in folders[len(outcomes) :]]
+        answers = [vars(outcome) for outcome in outcomes + late]
+        print(json.dumps(answers, default=str), file=replies, flush=True)
+        if late:
+            os._exit(1)
+
+    def exit_process(self) -> None:
+        """Allow a moment to delete a half-written run, then exit without MLflow's slow teardown."""
+        self._stopping.set()
+        deadline = time.monotonic() + _CLEANUP_SECONDS
+        while self._is_busy and time.monotonic() < deadline:
+            time.sleep(0.01)
+        os._exit(0)
 
     def _open(self) -> "Writer":
+        from harness.tracking.connection import connect
         from harness.tracking.writer import Writer
 
-        self._pulse(0)
+        self._before_step(0)
         if self._writer is None:
-            client = connecting.connect(self.address)
-            self._writer = Writer(client, self.address, self._artifacts, self._pulse)
-        if not self._cleared:
+            is_database = self._address.kind in ("sqlite", "database")
+            artifacts = self._address.home / "mlartifacts" if is_database else None
+            with _paused_gc():
+                client = connect(self._address)
+            self._writer = Writer(client, self._address, artifacts, self._before_step)
+        if not self._has_cleared:
             self._writer.clear_abandoned()
-            self._cleared = True
+            self._has_cleared = True
         return self._writer
 
     def _log(self, folder: Path) -> Logged:
         try:
             return self._open().log(folder)
         except Exception as error:
-            if self._writer and self._cleared:
-                self._cleared = False
+            if self._writer and self._has_cleared:
+                self._has_cleared = False
                 with suppress(Exception):
                     self._writer.clear_abandoned()
-            return self.failure(folder, self.address.scrub(_cause(error))[:400].rstrip("."))
+            cause = self._address.scrub(_find_root_cause(error))
+            return self._make_failure(folder, cause[:400].rstrip("."))
 
-    def _pulse(self, longer: float) -> None:
-        if self.stopping.is_set():
-            raise Stopped
-        self.deadline = time.monotonic() + self.patience + longer
+    def _before_step(self, extra_seconds: float) -> None:
+        if self._stopping.is_set():
+            raise _Stopped
+        self._deadline = time.monotonic() + self._timeout + extra_seconds
+
+    def _make_failure(self, folder: Path, cause: str) -> Logged:
+        return Logged(folder, error=f"MLflow at {self._address} did not get the run: {cause}.")
 
 
-def _cause(error: BaseException) -> str:
-    """MLflow wraps "Connection refused" in five layers of other words."""
+def _find_root_cause(error: BaseException) -> str:
+    """Return the innermost message, since MLflow wraps "Connection refused" in five others."""
     if isinstance(error, HarnessError):
         return error.cause
     seen = [error]
@@ -106,54 +249,23 @@ def _cause(error: BaseException) -> str:
     return getattr(root, "strerror", None) or one_line(root, 2000)
 
 
-def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
-    replies = os.fdopen(os.dup(1), "w", encoding="utf-8")
-    os.dup2(2, 1)  # MLflow prints links.
-    start = json.loads(sys.stdin.readline())
-    address = resolve(start["uri"])
-    patience = _LOCAL_PATIENCE if address.file else start["patience"] or _SERVER_PATIENCE
-    worker = Worker(address, patience)
-    Thread(target=_watch, args=(start["parent"], worker), daemon=True).start()
-    worker.start()
-    waiting: list[Path] = []
-    for request in map(json.loads, sys.stdin):
-        if isinstance(request, str):
-            waiting.append(Path(request))
-            worker.folders.put(waiting[-1])
-        elif request:
-            # In a thread, so that Ctrl-C during the wait is heard.
-            Thread(target=_answer, args=(worker, waiting, replies), daemon=True).start()
-            waiting = []
-        else:
-            break
-    _stop(worker)
+def _import_mlflow() -> None:
+    hidden = [name for name in _HIDDEN_LIBRARIES if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        with _paused_gc():
+            import_module("mlflow")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
-def _answer(worker: Worker, waiting: list[Path], replies: TextIO) -> None:
-    while len(worker.outcomes) < len(waiting) and time.monotonic() < worker.deadline:
-        time.sleep(0.01)
-    outcomes, worker.outcomes = worker.outcomes[: len(waiting)], []
-    cause = f"it gave no answer for {worker.patience:g} seconds"
-    late = [worker.failure(folder, cause) for folder in waiting[len(outcomes) :]]
-    print(json.dumps([vars(one) for one in outcomes + late], default=str), file=replies, flush=True)
-    if late:
-        os._exit(1)
-
-
-def _watch(parent: int, worker: Worker) -> None:
-    """The pipe does not close when the parent dies, since its forked workers hold it too."""
-    with suppress(psutil.Error):
-        process = psutil.Process(parent)
-        while owner.alive(process):
-            time.sleep(0.2)
-    _stop(worker)
-
-
-def _stop(worker: Worker) -> None:
-    """Give the worker a moment to take back a half-written run. Tearing MLflow down is slow."""
-    worker.stopping.set()
-    deadline = time.monotonic() + _GRACE_SECONDS
-    while worker.busy and time.monotonic() < deadline:
-        time.sleep(0.01)
-    os._exit(0)
+@contextmanager
+def _paused_gc() -> Iterator[None]:
+    """Imports make many objects and no garbage. Searching for some takes a fifth of their time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -1,4 +1,4 @@
-"""Which process is writing a run, and whether it still lives."""
+"""Which process is writing a run, and whether it is still running."""
 
 import os
 import socket
@@ -9,47 +9,43 @@ from pathlib import Path
 
 import psutil
 
+from harness.processes import is_alive
+
 _DAY_MS = 24 * 3600 * 1000
 
 
-def signature() -> str:
-    """Name this process by its machine, its id and its time of birth."""
-    return f"{_machine()} {os.getpid()} {_born():.0f}"
+def describe_process() -> str:
+    """Name this process by its machine, its id and the time when it started."""
+    return f"{_describe_machine()} {os.getpid()} {_read_start_time():.0f}"
 
 
-def stamp() -> str:
+def make_tag() -> str:
     """Return the value of the owner's tag for a run that this process starts now."""
-    return f"{signature()} {time.time() * 1000:.0f}"
+    return f"{describe_process()} {time.time() * 1000:.0f}"
 
 
-def abandoned(owner: str) -> bool:
-    """Whether a run's writer is gone. One on another machine cannot be seen, so it gets a day."""
+def is_abandoned(owner: str) -> bool:
+    """Whether the process in an owner's tag has ended. One on another machine is given a day."""
     try:
-        machine, pid, born, since = owner.rsplit(" ", 3)
-        if machine != _machine():
+        machine, pid, started, since = owner.rsplit(" ", 3)
+        if machine != _describe_machine():
             return time.time() * 1000 - int(since) > _DAY_MS
         process = psutil.Process(int(pid))
         # A later process may have been given the same id.
-        return not alive(process) or abs(process.create_time() - int(born)) > 5
+        return not is_alive(process) or abs(process.create_time() - int(started)) > 5
     except psutil.NoSuchProcess:
         return True
     except (psutil.Error, ValueError):
         return False
 
 
-def alive(process: psutil.Process) -> bool:
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
-
-
 @cache
-def _born() -> float:
-    """Read once, since it moves when the clock is set."""
+def _read_start_time() -> float:
+    """It is read once, because the value changes when the system's clock is set."""
     return psutil.Process().create_time()
 
 
-def _machine() -> str:
+def _describe_machine() -> str:
     """Containers may share a host's name, but not its process ids."""
     with suppress(OSError):
         return f"{socket.gethostname()}/{Path('/proc/self/ns/pid').stat().st_ino}"

@@ -7,26 +7,26 @@ from typing import TYPE_CHECKING, Self
 from harness.disk import writing
 from harness.errors import HarnessError
 from harness.options import TrackingOptions
-from harness.tracking import links, lookup, records
+from harness.tracking import lookup, payload, views
 from harness.tracking.address import resolve
-from harness.tracking.channel import Channel
-from harness.tracking.records import Logged, Receipt
+from harness.tracking.logger import Logger
+from harness.tracking.payload import Logged, Receipt
 
 if TYPE_CHECKING:
     from harness.results import Results
 
 
 class Tracker:
-    """A context that logs results in another process. Left by an exception, it does not wait.
+    """A context that logs results in another process, and waits for it unless an error occurs.
 
     Raises:
-        HarnessError: If the URI can never work. A store that is out of reach is no error here.
+        HarnessError: If the URI can never work. An unreachable MLflow store is no error here.
     """
 
     def __init__(self, options: TrackingOptions) -> None:
         self._address = resolve(options.uri)
-        self._channel = Channel(self._address)
-        self._outcomes: list[Logged | None] = []  # None stands for one that the logger has.
+        self._logger = Logger(self._address)
+        self._outcomes: list[Logged | None] = []  # None where the logger has yet to answer.
 
     def __enter__(self) -> Self:
         return self
@@ -36,49 +36,55 @@ class Tracker:
             if error is None:
                 self.finish()
         finally:
-            self._channel.close()
+            self._logger.close()
 
     def warm(self) -> None:
-        """Have MLflow imported and the store opened meanwhile, since a run will follow."""
-        self._channel.start()
+        """Start the logger early, so that MLflow is ready by the time the results are."""
+        self._logger.start()
 
     def submit(self, results: "Results") -> None:
         """Start logging results that have been written to their folder."""
-        from harness.tracking.translating import translate
+        from harness.tracking.translation import translate
 
         folder = results.folder
-        if folder is None or not (digest := records.read_index(folder).get("digest")):
+        if folder is None or not (digest := payload.read_index(folder).get("digest")):
             raise HarnessError("only saved results can be logged.", "Call harness.save first.")
         try:
             with writing(folder):
-                records.void_receipt(folder)
-            if twin := self._twin(folder, digest, [folder / job.folder for job in results.jobs]):
-                records.write_receipt(folder, twin)
-                self._outcomes.append(links.outcome(folder, twin, self._address, reused=True))
+                payload.delete_receipt(folder)
+            if receipt := self._find_equal_run(
+                folder, digest, [folder / job.folder for job in results.jobs]
+            ):
+                payload.write_receipt(folder, receipt)
+                self._outcomes.append(
+                    views.make_outcome(folder, receipt, self._address, reused=True)
+                )
                 return
             self.warm()
-            records.write_records(folder, translate(results, folder, self._address))
+            payload.write_payload(folder, translate(results, folder, self._address))
         except HarnessError as error:
             self._outcomes.append(Logged(folder, error=f"The run was not logged: {error.cause}"))
         else:
-            self._channel.send(folder)
+            self._logger.send(folder)
             self._outcomes.append(None)
 
     def finish(self) -> list[Logged]:
         """Wait for all that was submitted since the last call, and say how each went."""
         outcomes, self._outcomes = self._outcomes, []
-        answers = iter(self._channel.collect())
+        answers = iter(self._logger.collect())
         return [outcome or next(answers) for outcome in outcomes]
 
-    def _twin(self, folder: Path, digest: str, jobs: list[Path]) -> Receipt | None:
-        """Look for a finished twin the quick way. The logger, once started, looks for itself."""
-        if self._channel.started:
+    def _find_equal_run(self, folder: Path, digest: str, jobs: list[Path]) -> Receipt | None:
+        """Look for the results in MLflow without starting the logger, which would look itself."""
+        if self._logger.started:
             return None
-        receipts = [records.read_receipt(job) for job in jobs if records.read_index(job)]
+        receipts = [payload.read_receipt(job) for job in jobs if payload.read_index(job)]
         if len(linked := list(filter(None, receipts))) < len(receipts):
             return None
-        mark = records.identity(digest, report=(folder / records.REPORT).exists(), jobs=linked)
-        with suppress(lookup.Unsure):
-            if found := lookup.finished_twin(self._address, mark):
+        identity = payload.compute_identity(
+            digest, has_report=(folder / payload.REPORT).exists(), jobs=linked
+        )
+        with suppress(lookup.LookupFailed):
+            if found := lookup.find_equal_run(self._address, identity):
                 return Receipt(digest, self._address.public, *found)
         return None

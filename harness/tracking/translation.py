@@ -1,4 +1,4 @@
-"""Results -> the records of a parent run, its children and their leaderboard."""
+"""Results -> the payload of a parent run, its children and their leaderboard."""
 
 import getpass
 import math
@@ -15,8 +15,8 @@ from harness.results import Job, Results
 from harness.results.tables import COLUMNS
 from harness.tracking import children
 from harness.tracking.address import Address
-from harness.tracking.names import key
-from harness.tracking.records import INDEX, REPORT, Records, Run, Tag, View, read_index
+from harness.tracking.names import make_key
+from harness.tracking.payload import INDEX, REPORT, Payload, RunPayload, SavedView, Tag, read_index
 
 # Named one by one, since the folder may be the user's own, and Hydra's files hold credentials.
 _FILES = (
@@ -32,7 +32,7 @@ _FILES = (
 _LONGEST_VALUE = 5000
 
 
-def translate(results: Results, folder: Path, address: Address) -> Records:
+def translate(results: Results, folder: Path, address: Address) -> Payload:
     files = _files(results, folder)
     common = {
         Tag.USER: _user(),
@@ -44,7 +44,7 @@ def translate(results: Results, folder: Path, address: Address) -> Records:
     role = results.kind if REPORT in files else "job"
     ended = (folder / INDEX).stat().st_mtime_ns // 1_000_000
     verdicts = _cut(results.verdict, 2500).splitlines()
-    return Records(
+    return Payload(
         digest=read_index(folder)["digest"],
         experiment=results.options.name,
         store=None if address.file == (OUTPUTS / "mlflow.db").resolve() else address.public,
@@ -62,14 +62,14 @@ def translate(results: Results, folder: Path, address: Address) -> Records:
     )
 
 
-def _parent(results: Results, folder: Path, role: str) -> Run:
+def _parent(results: Results, folder: Path, role: str) -> RunPayload:
     tags = {
         "verdict": results.verdict,
         "harness.folder": str(folder.absolute()),
         "harness.digest": read_index(folder)["digest"],
         "harness.complete": str(results.complete).lower(),
         "harness.cautions": ", ".join(dict.fromkeys(one.code for one in results.cautions)),
-        **{key("version", name): version for name, version in results.versions.items()},
+        **{make_key("version", name): version for name, version in results.versions.items()},
     }
     tags.pop("version.git_commit", None)
     if results.gate:
@@ -77,7 +77,7 @@ def _parent(results: Results, folder: Path, role: str) -> Run:
     metrics: dict[str, float] = {}
     for panel in results.panels:
         # One leaderboard's figures stand under plain keys; those of several, under its place.
-        place = key(panel.dataset, panel.protocol, between="/")
+        place = make_key(panel.dataset, panel.protocol, between="/")
         prefix = f"{place}/" if len(results.panels) > 1 else ""
         found = children.fingerprints(panel)
         if panel.ranked:
@@ -88,13 +88,13 @@ def _parent(results: Results, folder: Path, role: str) -> Run:
             metrics |= {prefix + name: value for name, value in figures.items()}
         tags |= {prefix + name: value for name, value in found.items()}
     for ranking in results.rankings:
-        prefix = f"{key(ranking.protocol)}/" if len(results.rankings) > 1 else ""
+        prefix = f"{make_key(ranking.protocol)}/" if len(results.rankings) > 1 else ""
         leader = ranking.ranks.iloc[0]
         tags[f"{prefix}best"] = leader.classifier
         metrics[f"{prefix}mean_rank"] = leader.mean_rank
         for name in ("chi2", "p", "f", "f_p", "critical_difference"):
             metrics[f"{prefix}friedman.{name}"] = getattr(ranking.friedman, name)
-    return Run(
+    return RunPayload(
         name=_name(results, folder, role),
         params=_params(results, folder),
         tags=tags,
@@ -116,7 +116,7 @@ def _name(results: Results, folder: Path, role: str) -> str:
     return f"{lead}: {', '.join(map(str, parts))}" if parts else lead
 
 
-def _view(results: Results) -> View:
+def _view(results: Results) -> SavedView:
     places = {
         "dataset": {panel.dataset for panel in results.panels if not results.rankings},
         "protocol": {one.protocol for one in results.rankings or results.panels},
@@ -124,12 +124,12 @@ def _view(results: Results) -> View:
     tags = [*(name for name, values in places.items() if len(values) > 1), "verdict"]
     if results.rankings:
         columns = ["mean_rank", "wins", "ties", "losses"]
-        return View(metrics=columns, tags=tags, order_by="mean_rank", ascending=True)
+        return SavedView(metrics=columns, tags=tags, order_by="mean_rank", ascending=True)
     if not results.panels:
-        return View(metrics=[], tags=tags, order_by=None, ascending=True)
+        return SavedView(metrics=[], tags=tags, order_by=None, ascending=True)
     panel = results.panels[0]
-    columns = [key(panel.rank_by, *bound) for bound in ((), ("low",), ("high",))]
-    return View(
+    columns = [make_key(panel.rank_by, *bound) for bound in ((), ("low",), ("high",))]
+    return SavedView(
         metrics=columns,
         tags=tags,
         order_by=columns[0],
@@ -169,7 +169,9 @@ def _params(results: Results, folder: Path) -> dict[str, str]:
     for name in dict.fromkeys(name for job in results.jobs for name in job.overrides):
         values = dict.fromkeys(job.overrides[name] for job in results.jobs if name in job.overrides)
         if len(values) > 1:
-            params[key("swept", *name.split("."))] = ", ".join(map(without_credentials, values))
+            params[make_key("swept", *name.split("."))] = ", ".join(
+                map(without_credentials, values)
+            )
     return params
 
 
@@ -178,10 +180,10 @@ def _flat(config: Mapping[Any, Any], *path: str) -> Iterator[tuple[str, str]]:
         if isinstance(value, Mapping):
             yield from _flat(value, *path, str(name))
         elif value is not None:
-            yield key(*path, str(name)), str(value)
+            yield make_key(*path, str(name)), str(value)
 
 
-def _storable(run: Run, tags: dict[str, str]) -> Run:
+def _storable(run: RunPayload, tags: dict[str, str]) -> RunPayload:
     """Leave out what is undefined, which MLflow would show as 0 or 1.8e308, and cut long text."""
     series = {
         name: kept

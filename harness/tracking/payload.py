@@ -1,4 +1,8 @@
-"""What is to be logged, and what has been, as plain values kept in the run's folder."""
+"""A run's .mlflow/ folder: the payload that is to be logged, and the receipt once it has been.
+
+Both are plain values in JSON, so the logger's process needs neither pandas nor the results. Their
+fields are a stored format.
+"""
 
 import hashlib
 import json
@@ -13,10 +17,10 @@ from harness.disk import atomic
 INDEX = "results.json"
 REPORT = "report.html"
 STATE = ".mlflow"
-"""The subfolder of a run that holds its records and its receipt."""
+"""The subfolder of a run that holds its payload and its receipt."""
 
 _FORMAT = 1
-_RECORDS = f"{STATE}/records.json"
+_PAYLOAD = f"{STATE}/records.json"
 _RECEIPT = f"{STATE}/receipt.json"
 
 
@@ -39,8 +43,8 @@ class Logged:
     """How the logging of one folder went.
 
     Attributes:
-        url: The sorted leaderboard, where the store is a server.
-        reused: Whether the store already held this result, so that nothing was logged.
+        url: The sorted leaderboard, where the MLflow store is a server.
+        reused: Whether the MLflow store already held this result, so that nothing was logged.
         error: One sentence, without credentials. The folder then waits for `sync`.
     """
 
@@ -52,8 +56,8 @@ class Logged:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
-    """One MLflow run.
+class RunPayload:
+    """What one MLflow run is to hold.
 
     Attributes:
         series: By key, pairs of a step and a value.
@@ -72,8 +76,8 @@ class Run:
 
 
 @dataclass(frozen=True, kw_only=True)
-class View:
-    """The columns of a leaderboard, and the metric that sorts it."""
+class SavedView:
+    """The columns of the leaderboard in MLflow's UI, and the metric that sorts it."""
 
     metrics: list[str]
     tags: list[str]
@@ -82,11 +86,11 @@ class View:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Records:
+class Payload:
     """All that is logged of one folder.
 
     Attributes:
-        store: The store that it was meant for, without credentials. None for the default.
+        store: The MLflow store that it was meant for, without credentials. None for the default.
         started, ended: In milliseconds since 1970.
         verdict, remarks: The Markdown before and after the link to the report.
         jobs: For a sweep, each job's label by its folder.
@@ -99,9 +103,9 @@ class Records:
     ended: int
     verdict: str
     remarks: list[str]
-    parent: Run
-    children: list[Run]
-    view: View
+    parent: RunPayload
+    children: list[RunPayload]
+    view: SavedView
     files: list[str]
     jobs: dict[str, str]
 
@@ -116,9 +120,12 @@ class Receipt:
     run_id: str
 
 
-def identity(digest: str, *, report: bool, jobs: Sequence[Receipt]) -> str:
-    """Name what a run shows. A job's run has no report, and a sweep's links particular runs."""
-    parts = [digest, str(report), *(job.run_id for job in jobs)]
+def compute_identity(digest: str, *, has_report: bool, jobs: Sequence[Receipt]) -> str:
+    """Return a digest that is equal for two MLflow runs only if one can stand for the other.
+
+    Equal results are not enough: a job's run has no report, and a sweep's run links its jobs' runs.
+    """
+    parts = [digest, str(has_report), *(job.run_id for job in jobs)]
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:32]
 
 
@@ -128,16 +135,16 @@ def read_index(folder: Path) -> dict[str, Any]:
     return index if {"digest", "config", "jobs"} <= index.keys() else {}
 
 
-def write_records(folder: Path, records: Records) -> None:
-    _write(folder / _RECORDS, records)
+def write_payload(folder: Path, payload: Payload) -> None:
+    _write(folder / _PAYLOAD, payload)
 
 
-def read_records(folder: Path) -> Records | None:
+def read_payload(folder: Path) -> Payload | None:
     with suppress(LookupError, TypeError):
-        found = _current(folder, _RECORDS)
-        found["parent"], found["view"] = Run(**found["parent"]), View(**found["view"])
-        found["children"] = [Run(**child) for child in found["children"]]
-        return Records(**found)
+        found = _read_current(folder, _PAYLOAD)
+        found["parent"], found["view"] = RunPayload(**found["parent"]), SavedView(**found["view"])
+        found["children"] = [RunPayload(**child) for child in found["children"]]
+        return Payload(**found)
     return None
 
 
@@ -147,16 +154,16 @@ def write_receipt(folder: Path, receipt: Receipt) -> None:
 
 def read_receipt(folder: Path) -> Receipt | None:
     with suppress(TypeError):
-        return Receipt(**_current(folder, _RECEIPT))
+        return Receipt(**_read_current(folder, _RECEIPT))
     return None
 
 
-def void_receipt(folder: Path) -> None:
+def delete_receipt(folder: Path) -> None:
     (folder / _RECEIPT).unlink(missing_ok=True)
 
 
-def _current(folder: Path, name: str) -> dict[str, Any]:
-    """What is damaged, or left by an earlier run in the same folder, counts as absent."""
+def _read_current(folder: Path, name: str) -> dict[str, Any]:
+    """A file that is damaged, or is from an earlier run in the same folder, counts as absent."""
     found = _read(folder / name)
     known = found.pop("format", None) == _FORMAT
     return found if known and found.get("digest") == read_index(folder).get("digest") else {}
@@ -169,7 +176,7 @@ def _read(path: Path) -> dict[str, Any]:
     return {}
 
 
-def _write(path: Path, value: Records | Receipt) -> None:
+def _write(path: Path, value: Payload | Receipt) -> None:
     with atomic(path) as scratch:
         text = json.dumps({"format": _FORMAT, **vars(value)}, default=vars, allow_nan=False)
         scratch.write_text(text, encoding="utf-8")
