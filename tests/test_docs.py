@@ -2,8 +2,6 @@
 
 import re
 import shlex
-import subprocess
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import get_args
@@ -13,11 +11,14 @@ import pandas as pd
 import pytest
 
 from harness.cautions import Code
+from harness.fitting.executors import Inline
 from harness.options import Options, Preprocess, Tune
+from harness.study import session
 from tests.command import run
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SCALED_DOWN = {"README": ["classifiers.forest.estimator.n_estimators=5", "protocol.repeats=1"]}
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
@@ -46,15 +47,18 @@ def write_churn(folder):
     [page for page in PAGES if {"sh", "python"} & {kind for kind, _ in blocks(page)}],
     ids=lambda page: page.stem,
 )
-def test_the_examples_run(page, tmp_path):
+def test_the_examples_run(page, tmp_path, monkeypatch):
     """A block that opens with a file's name is that file. CI itself runs the `make` lines."""
+    monkeypatch.chdir(tmp_path)
+    # Workers would spend longer on their imports than on these fits, and give the same numbers.
+    monkeypatch.setattr(session, "open_executor", lambda *_, **__: Inline())
     write_churn(tmp_path)
     for kind, text in blocks(page):
         if named := re.match(r"# (\S+\.(?:yaml|csv))\n", text):
             (tmp_path / named[1]).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / named[1]).write_text(text[named.end() :])
         elif kind == "python":
-            subprocess.run([sys.executable, "-c", text], cwd=tmp_path, check=True)
+            exec(compile(text, page.name, "exec"), {"__name__": "__main__"})
         elif kind == "sh":
             for line in text.replace("\\\n", " ").splitlines():
                 program, *arguments = shlex.split(line, comments=True)
@@ -62,7 +66,9 @@ def test_the_examples_run(page, tmp_path):
                     assert f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
                 else:
                     assert Path(program).name == "harness"
-                    run(tmp_path, *arguments, tracked=page.stem == "mlflow")
+                    arguments += SCALED_DOWN.get(page.stem, [])
+                    ran = run(tmp_path, *arguments, tracked=page.stem == "mlflow")
+                    assert arguments[0] == "cache" or ran.index["verdict"].split()[0] in ran.out
 
 
 @every_page

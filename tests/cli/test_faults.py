@@ -7,22 +7,16 @@ import sys
 import psutil
 import pytest
 
-from tests.command import MOODY, finish, run, start, wait_until, with_learners
+from harness.processes import is_alive
+from tests.command import INLINE, MOODY, finish, run, run_process, start, wait_until, with_learners
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals and limits")
-SMALL = ["dataset=wine", "protocol=kfold", "classifiers=[custom]", MOODY]
-
-
-def is_gone(process):
-    try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+SMALL = ["dataset=wine", "protocol=kfold", "classifiers=[custom]", MOODY, "metrics=[accuracy]"]
 
 
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
-    return run(with_learners(tmp_path_factory.mktemp("calm")), *SMALL).table("estimates")
+    return run(with_learners(tmp_path_factory.mktemp("calm")), *SMALL, INLINE).table("estimates")
 
 
 @posix
@@ -30,7 +24,7 @@ def undisturbed(tmp_path_factory):
 def test_an_interrupted_study_resumes(tmp_path, undisturbed, name, status):
     slow = [
         *SMALL,
-        "classifiers.custom.estimator.seconds=0.4",
+        "classifiers.custom.estimator.seconds=0.2",
         "classifiers.custom.estimator.diary=diary",
         "executor.workers=2",
     ]
@@ -40,11 +34,11 @@ def test_an_interrupted_study_resumes(tmp_path, undisturbed, name, status):
     # A terminal sends Ctrl-C to the whole group.
     (os.killpg if name == "SIGINT" else os.kill)(process.pid, getattr(signal, name))
     finish(process, tmp_path, status)
-    wait_until(lambda: all(map(is_gone, workers)), seconds=10)
+    wait_until(lambda: not any(map(is_alive, workers)), seconds=10)
     assert len(workers) == 2
     assert not list(tmp_path.glob("outputs/demo/*/results.json"))
 
-    resumed = run(tmp_path, *slow)
+    resumed = run(tmp_path, *slow, INLINE)
     assert 3 <= resumed.index["fits"]["reused"] < 10
     assert len(list(tmp_path.glob("diary-*"))) <= 10 + len(workers)
     assert resumed.table("estimates").equals(undisturbed)
@@ -57,7 +51,9 @@ def test_bad_classifiers_fail_alone(tmp_path):
         for mood in [*causes, "chatty"]
     ]
     warns = "classifiers.custom.estimator.mood=warn"
-    ran = run(with_learners(tmp_path), *SMALL, *moods, warns, "executor.timeout=3", status=1)
+    ran = run_process(
+        with_learners(tmp_path), *SMALL, *moods, warns, "executor.timeout=2", status=1
+    )
 
     assert ran.index["fits"] == {"computed": 52, "reused": 0, "failed": 8}
     for failure in ran.index["failures"]:
@@ -83,29 +79,34 @@ def test_a_changed_source_file_refits(tmp_path):
     )
     (with_learners(tmp_path) / "parts").mkdir()
     (tmp_path / "parts/scale.py").write_text("FACTOR = 1\n")
-    study = [*SMALL, "classifiers.custom.estimator._target_=mine.Mine"]
+    study = [
+        *SMALL,
+        "classifiers.custom.estimator._target_=mine.Mine",
+        "executor.workers=1",
+        "protocol.folds=2",
+    ]
     first, again = run(tmp_path, *study), run(tmp_path, *study)
     (tmp_path / "parts/scale.py").write_text("FACTOR = 0.5\n")
     changed = run(tmp_path, *study)
-    assert [ran.index["fits"]["computed"] for ran in (first, again, changed)] == [10, 0, 10]
+    assert [ran.index["fits"]["computed"] for ran in (first, again, changed)] == [2, 0, 2]
     assert not changed.table("estimates").equals(first.table("estimates"))
 
-    assert "20 fits" in run(tmp_path, "cache", "info").out
+    assert " 4 fits" in run(tmp_path, "cache", "info").out
     (tmp_path / "outputs/cache/notes.txt").write_text("mine")
-    assert "removed 20 fits" in run(tmp_path, "cache", "clear").out
+    assert "removed 4 fits" in run(tmp_path, "cache", "clear").out
     assert [path.name for path in (tmp_path / "outputs/cache").iterdir()] == ["notes.txt"]
 
 
 @posix
 @pytest.mark.parametrize("room", [1_000, 20_000])
 def test_a_disk_that_takes_no_more(tmp_path, room):
-    """The smaller limit stops the store, and the larger one the run's folder."""
+    """The smaller limit stops the cache, and the larger one the run's folder."""
     import resource
 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
-    ran = run(
+    ran = run_process(
         tmp_path,
         "dataset=wine",
         "classifiers=[tree]",

@@ -3,7 +3,7 @@
 import pytest
 from pytest import approx
 
-from tests.command import run
+from tests.command import INLINE, run
 
 EMOTIONS = "[amazed-suprised,happy-pleased,relaxing-calm,quiet-still,sad-lonely,angry-aggresive]"
 FILES = {
@@ -29,6 +29,7 @@ def test_a_file_runs_to_a_verdict(shared, tmp_path, name):
         "classifiers=[majority,logistic,naive_bayes]",
         "protocol.repeats=1",
         "protocol.folds=3",
+        INLINE,
     ]
     ran = run(tmp_path, "dataset=file", f"dataset.path={shared / 'data' / name}", *keys, *quick)
     assert ran.index["dataset"]["rows"] == rows
@@ -45,7 +46,7 @@ def test_costs_steer_credit_decisions(shared, tmp_path):
         f"dataset.path={shared}/data/credit-g.arff",
         "dataset.costs={fn: 5, fp: 1}",
     ]
-    ran = run(tmp_path, "-m", *study, "classifiers=[logistic]", "threshold=model,auto")
+    ran = run(tmp_path, "-m", *study, "classifiers=[logistic]", "threshold=model,auto", INLINE)
     assert ran.table("estimates").query("metric == 'cost'").value.tolist() == approx(
         [0.92, 0.54], abs=0.05
     )

@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from harness.cli import main
-from tests.command import UNTRACKED, run
+from tests.command import INLINE, run
 
 REFUSALS = [
     ("levle=0.9", 'Did you mean "level"'),
@@ -51,23 +50,26 @@ REFUSALS = [
 
 
 @pytest.mark.parametrize(("arguments", "hint"), REFUSALS)
-def test_refusal(arguments, hint, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", [])
-    monkeypatch.setattr(sys, "path", [*sys.path])
-    monkeypatch.setenv("HYDRA_FULL_ERROR", "0")
-    assert main([*arguments.split(), UNTRACKED]) == 2
-    out, err = capsys.readouterr()
-    message = err[err.index("error: ") :]
+def test_refusal(arguments, hint, tmp_path):
+    ran = run(tmp_path, *arguments.split(), status=2)
+    message = ran.err[ran.err.index("error: ") :]
     assert hint in message
     assert len(message.splitlines()) <= 3
-    assert not out
+    assert ran.out == ""
     assert not (tmp_path / "outputs/cache").exists()
 
 
-def test_the_real_command_leaves_nothing_behind(tmp_path):
-    assert run(tmp_path, "metrics=[acuracy]", status=2).out == ""
-    assert not list(tmp_path.glob("outputs/*"))
+def test_a_refused_study_leaves_nothing_behind(tmp_path):
+    run(tmp_path, "metrics=[acuracy]", status=2)
+    assert list(tmp_path.glob("outputs/*")) == []
+
+
+def test_control_characters_in_a_message_are_spelled_out(tmp_path):
+    ran = run(tmp_path, "red\x1b[31m\u202e", status=2)
+    assert ran.err.splitlines() == [
+        r'error: unknown command "red\x1b[31m\u202e".',
+        "  Choose from: score, compare, ui, sync, list, cache",
+    ]
 
 
 @pytest.mark.parametrize("flag", ["--help", "--version", "score --help"])
@@ -75,7 +77,7 @@ def test_help_imports_no_heavy_library(flag):
     command = [sys.executable, "-X", "importtime", "-m", "harness", *flag.split()]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "harness" in done.stdout
-    assert not {"numpy", "pandas", "sklearn", "mlflow"} & {
+    assert not {"numpy", "pandas", "sklearn", "mlflow", "hydra"} & {
         line.split()[-1] for line in done.stderr.splitlines()
     }
 
@@ -83,6 +85,6 @@ def test_help_imports_no_heavy_library(flag):
 @pytest.mark.parametrize("arguments", [["level=95"], ["-m", "level=95,0.9"], ["x=1"]])
 def test_credentials_reach_neither_the_terminal_nor_a_file(tmp_path, arguments):
     small = ["classifiers=[tree]", "protocol=holdout", "tracking.uri=http://ann:sesame@127.0.0.1:1"]
-    ran = run(tmp_path, *arguments, *small, status=1 if "-m" in arguments else 2)
+    ran = run(tmp_path, *arguments, *small, INLINE, status=1 if "-m" in arguments else 2)
     files = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     assert b"sesame" not in b"".join([ran.out.encode(), ran.err.encode(), *files])

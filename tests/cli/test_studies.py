@@ -3,15 +3,15 @@ import pandas as pd
 from pytest import approx
 
 import harness
-from harness.cli.locations import choices
+from harness.cli.locations import find_choices
 from tests.builders import signal
-from tests.command import run
+from tests.command import INLINE, run, run_process
 
-QUICK = ["protocol=kfold", "protocol.folds=3"]
+QUICK = ["protocol=kfold", "protocol.folds=3", INLINE]
 
 
 def test_the_default_study_and_what_can_be_done_with_its_folder(tmp_path):
-    ran = run(tmp_path)
+    ran = run_process(tmp_path)
     assert "logistic leads" in ran.out
     assert ran.index["format"] == 1
     assert ran.index["fits"] == {"computed": 125, "reused": 0, "failed": 0}
@@ -26,7 +26,8 @@ def test_the_default_study_and_what_can_be_done_with_its_folder(tmp_path):
     splits = pd.read_parquet(ran.folder / "splits.parquet")
     assert splits.role.value_counts().to_dict() == {"train": 20 * 569, "test": 5 * 569}
 
-    again = run(tmp_path, "--config-dir", ran.folder, "cache.enabled=false")
+    again = run(tmp_path, "--config-dir", ran.folder)
+    assert again.index["fits"] == {"computed": 0, "reused": 125, "failed": 0}
     assert again.table("estimates").equals(estimates)
     scored = run(tmp_path, "score", ran.folder / "predictions.parquet")
     assert scored.table("estimates").equals(estimates.drop(columns="train"))
@@ -38,7 +39,7 @@ def test_every_preset_on_awkward_columns_and_names(tmp_path):
     frame = pd.DataFrame({"âge": X[:, 0], "b": X[:, 1], "c": np.where(X[:, 2] > 0, "x", None)})
     frame["leak (€)"], frame["résultat"] = y, np.array(["<=50K", "${y}"])[y]
     frame.to_csv(tmp_path / "données, v=2.csv", index=False)
-    presets = ",".join(name for name in choices("classifiers") if name != "custom")
+    presets = ",".join(name for name in find_choices("classifiers") if name != "custom")
     ran = run(
         tmp_path,
         "dataset=file",
@@ -48,6 +49,7 @@ def test_every_preset_on_awkward_columns_and_names(tmp_path):
         "dataset.drop=[leak (€)]",
         f"classifiers=[{presets}]",
         "name=../a/b",
+        "classifiers.forest.estimator.n_estimators=20",
         *QUICK,
     )
     assert ran.index["dataset"]["positive"] == "${y}"
@@ -58,6 +60,9 @@ def test_every_preset_on_awkward_columns_and_names(tmp_path):
         .value.between(0.8, 0.99)
         .all()
     )
+    again = run(tmp_path, "--config-path", ran.folder, "cache.dir=empty")
+    assert again.index["fits"] == {"computed": 27, "reused": 0, "failed": 0}
+    assert again.table("estimates").equals(ran.table("estimates"))
     assert run(tmp_path, "--config-path", ran.folder).index["digest"] == ran.index["digest"]
 
 
@@ -70,7 +75,7 @@ def test_the_users_configs_win_and_a_list_replaces_an_experiments(tmp_path):
         "experiments/textbook.yaml": "defaults: [{override /dataset: iris}]\nclassifiers:\n"
         "  a: {estimator: {_target_: sklearn.naive_bayes.GaussianNB}}\n"
         "  b: {estimator: {_target_: sklearn.naive_bayes.GaussianNB}}\n",
-        "scores.py": "def hits(truth, said):\n    return (truth == said).mean()\n",
+        "scores.py": "def hits(y_true, y_pred):\n    return (y_true == y_pred).mean()\n",
     }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

@@ -1,11 +1,12 @@
 import pytest
 
 import harness
-from harness.cli.locations import choices
-from tests.command import run
+from harness.cli.locations import find_choices
+from tests.command import INLINE, run
 
-DEPTHS = ["-m", "classifiers=[tree,logistic]", "protocol=kfold", "protocol.folds=3"]
+DEPTHS = ["-m", "classifiers=[tree,logistic]", "protocol=kfold", "protocol.folds=3", INLINE]
 FEW_TREES = "classifiers.forest.estimator.n_estimators=5"
+CHEAP_DEFAULTS = [FEW_TREES, "protocol.folds=2", "protocol.repeats=1", "metrics=[accuracy]", INLINE]
 SCALED_DOWN = {
     "benchmark": [
         "protocol.folds=2",
@@ -14,14 +15,22 @@ SCALED_DOWN = {
         "dataset=iris,moons,circles,shells,hastie",
     ],
     "cancer_screening": ["protocol.repeats=1", FEW_TREES],
-    "protocols": ["protocol.repeats=2", "classifiers=[tree,knn]"],
+    "protocols": [
+        "protocol.repeats=2",
+        "classifiers=[tree,knn]",
+        "dataset=synthetic",
+        "dataset.rows=30",
+    ],
+    "nested_tuning": ["protocol.repeats=1", "protocol.folds=2"],
+    "tree_depth": ["protocol.repeats=1", "protocol.folds=3"],
 }
 
 
 @pytest.mark.parametrize("launcher", ["basic", "joblib"])
-def test_a_sweep_ends_in_one_leaderboard(tmp_path, launcher):
+def test_a_sweep_ends_in_one_leaderboard(tmp_path, launcher, request):
     swept = "classifiers.tree.estimator.max_depth=1,0,4"
-    ran = run(tmp_path, *DEPTHS, swept, f"hydra/launcher={launcher}", status=1)
+    launch = request.getfixturevalue("joblib_launcher") if launcher == "joblib" else []
+    ran = run(tmp_path, *DEPTHS, swept, *launch, status=1)
     estimates = ran.table("estimates").query("metric == 'accuracy'").set_index("classifier")
     assert set(estimates.index) == {"logistic", "tree (max_depth=1)", "tree (max_depth=4)"}
     assert estimates.bbc_cv.dropna().index.tolist() == ["logistic"]
@@ -42,7 +51,7 @@ def test_data_sets_are_ranked_by_setting_and_protocols_stand_apart(tmp_path):
         "classifiers.tree.estimator.max_depth=1,4",
         "protocol=holdout,kfold",
     ]
-    ran = run(tmp_path, *DEPTHS[:2], *swept, "protocol.folds=3", "metrics=[accuracy]")
+    ran = run(tmp_path, *DEPTHS[:2], *swept, "protocol.folds=3", "metrics=[accuracy]", INLINE)
     ranks, tests = ran.table("ranks"), ran.table("comparisons").query("deciding")
     assert ranks.groupby("protocol").classifier.count().to_dict() == {"holdout": 3, "kfold": 3}
     assert ranks.groupby("protocol").mean_rank.sum().tolist() == [6, 6]
@@ -52,9 +61,11 @@ def test_data_sets_are_ranked_by_setting_and_protocols_stand_apart(tmp_path):
     assert harness.load(ran.folder).ranks.mean_rank.tolist() == ranks.mean_rank.tolist()
 
 
-@pytest.mark.parametrize("name", choices("experiment"))
+@pytest.mark.parametrize("name", find_choices("experiment"))
 def test_an_experiment_runs_to_a_verdict(tmp_path, name):
-    ran = run(tmp_path, f"experiment={name}", *SCALED_DOWN.get(name, ["protocol.repeats=1"]))
+    ran = run(
+        tmp_path, f"experiment={name}", INLINE, *SCALED_DOWN.get(name, ["protocol.repeats=1"])
+    )
     assert ran.index["name"] == name
     assert ran.table("comparisons").verdict.isin(["a_better", "b_better", "inconclusive"]).any()
     if name == "imbalance":
@@ -75,3 +86,11 @@ def test_sizes_of_one_data_set_are_not_ranked(tmp_path):
     assert (
         run(tmp_path, "--config-dir", ran.folder).table("estimates").equals(ran.table("estimates"))
     )
+
+
+def test_a_saved_multirun_yaml_runs_again(tmp_path):
+    ran = run(tmp_path, "-m", "classifiers.tree.estimator.max_depth=1,2", *CHEAP_DEFAULTS)
+    # Released files name the callback, so it must stay where they look for it.
+    assert "harness.cli.sweeping.SweepCallback" in (ran.folder / "multirun.yaml").read_text()
+    again = run(tmp_path, "--config-dir", ran.folder, "--config-name", "multirun")
+    assert again.table("estimates").equals(ran.table("estimates"))

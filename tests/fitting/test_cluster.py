@@ -7,7 +7,7 @@ import sys
 import psutil
 import pytest
 
-from tests.command import MOODY, finish, run, start, wait_until, with_learners
+from tests.command import INLINE, MOODY, finish, run, start, wait_until, with_learners
 
 pytest.importorskip("distributed")
 STUDY = [
@@ -60,7 +60,7 @@ def test_the_same_numbers_though_a_worker_is_killed(cluster, tmp_path):
     diary = with_learners(tmp_path) / "diary"
     slow = [
         f"classifiers.custom.estimator.diary={diary}",
-        "classifiers.custom.estimator.seconds=0.5",
+        "classifiers.custom.estimator.seconds=0.3",
     ]
     from distributed import Client
 
@@ -72,12 +72,12 @@ def test_the_same_numbers_though_a_worker_is_killed(cluster, tmp_path):
     assert victim in workers
     psutil.Process(victim).kill()
     survived = finish(process, tmp_path)
-    assert survived.table("estimates").equals(run(tmp_path, *STUDY).table("estimates"))
+    assert survived.table("estimates").equals(run(tmp_path, *STUDY, INLINE).table("estimates"))
     assert {int(path.name.split("-")[1]) for path in tmp_path.glob("diary-*")} == set(workers)
 
 
 def test_a_local_cluster_reports_a_timeout(tmp_path):
-    hang = ["classifiers.custom.estimator.mood=hang", "executor.timeout=5", "protocol=holdout"]
+    hang = ["classifiers.custom.estimator.mood=hang", "executor.timeout=3", "protocol=holdout"]
     ran = run(
         with_learners(tmp_path), *STUDY, *hang, "executor=dask", "executor.workers=1", status=1
     )

@@ -1,31 +1,31 @@
-"""Results to log, real commands and servers, and ways to look into a store."""
+"""Results to log, real servers, and ways to look into an MLflow store."""
 
-import os
 import socket
 import sqlite3
-import subprocess
-import sys
 import tempfile
-import time
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import psutil
+import pytest
+from mlflow import MlflowClient
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 
 import harness
 from harness.options import TrackingOptions
+from harness.processes import is_alive
 from harness.study.publishing import publish
-from harness.tracking import Tracker, owner
+from harness.tracking import Tracker, connection, logger, pending, tracker
 from harness.tracking.address import resolve
-from harness.tracking.serving import LocalServer
+from harness.tracking.ui import LocalServer
 from tests.builders import evaluate, signal
+from tests.command import INLINE, wait_until
 
-HARNESS = [sys.executable, "-m", "harness"]
 SMALL = ["dataset=iris", "classifiers=[tree,majority]", "protocol=kfold", "protocol.folds=3"]
-SMALL += ["metrics=[accuracy]", "executor.workers=1"]
+SMALL += ["metrics=[accuracy]", INLINE]
 
 
 class FailsOnOneFold(LogisticRegression):
@@ -43,7 +43,7 @@ def study(classifiers=None, **options):
 
 def crowd(**options):
     """Enough children that the logging can be caught halfway."""
-    scores = np.random.default_rng(0).uniform(0.6, 0.9, (5, 35))
+    scores = np.random.default_rng(0).uniform(0.6, 0.9, (5, 20))
     frame = pd.DataFrame(scores).add_prefix("c")
     return harness.compare(folds=frame, compare={"baseline": "c0"}, **options)
 
@@ -56,40 +56,58 @@ def saved(results, folder):
 
 
 def log(uri, *results):
-    with Tracker(TrackingOptions(uri=uri)) as tracker:
+    with Tracker(TrackingOptions(uri=uri)) as tracking:
         for one in results:
-            tracker.submit(one)
-        return tracker.finish()
+            tracking.submit(one)
+        return tracking.finish()
 
 
-def command(folder, *arguments, **environment):
-    return subprocess.run(
-        [*HARNESS, *arguments],
-        cwd=folder,
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
+class InProcessLogger:
+    """Does the work of the logger's process in this one, which has already imported MLflow."""
+
+    def __init__(self, address):
+        self._thread, self._outcomes = logger._LoggingThread(address, timeout=60), []
+        self.started = False
+
+    def start(self):
+        self.started = True
+
+    def send(self, folder):
+        self._outcomes.append(replace(self._thread._log(folder.absolute()), folder=folder))
+
+    def collect(self):
+        outcomes, self._outcomes = self._outcomes, []
+        return outcomes
+
+    def close(self):
+        self.started = False
 
 
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.005)
-    return found
+@contextmanager
+def logging_in_process():
+    """Save the seconds that a logger takes to start, where its process is not the point.
+
+    The MLflow store is real, but must exist already.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in logger._SETTINGS.items():
+            patch.setenv(name, value)
+        patch.setattr(connection, "connect", lambda address: MlflowClient(address.public))
+        for module in (tracker, pending):
+            patch.setattr(module, "Logger", InProcessLogger)
+        yield
 
 
 def gone(processes):
-    return until(lambda: not any(map(owner.alive, processes)))
+    return wait_until(lambda: not any(map(is_alive, processes)))
 
 
 def loggers(parent=None):
     found = []
     for child in psutil.Process(parent).children():
         with suppress(psutil.Error):
-            found += [child] * ("harness.tracking.logger" in " ".join(child.cmdline()))
+            if "harness.tracking.logger" in " ".join(child.cmdline()):
+                found.append(child)
     return found
 
 
@@ -101,8 +119,8 @@ def statuses(database, name):
     """
     if not database.exists():
         return []
-    with closing(sqlite3.connect(database, timeout=60)) as connection:
-        return [status for (status,) in connection.execute(query, (name,))]
+    with closing(sqlite3.connect(database, timeout=60)) as opened:
+        return [status for (status,) in opened.execute(query, (name,))]
 
 
 def children(client, run_id):

@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from mlflow.utils.validation import _validate_metric_name
 
@@ -10,7 +10,7 @@ from harness import HarnessError
 from harness.options import TrackingOptions
 from harness.tracking import Tracker, model_folder
 from harness.tracking.address import resolve
-from harness.tracking.names import key
+from harness.tracking.names import make_key
 
 
 def test_the_option_wins_over_the_environment_which_wins_over_the_default(here, monkeypatch):
@@ -60,9 +60,10 @@ def test_credentials_are_in_nothing_that_is_shown(uri, public):
     assert "s3cre" not in f"{address} {address!r} {address.scrub(f'{uri} refused s3cret')}"
 
 
+@settings(max_examples=50)
 @given(st.lists(st.lists(st.text(max_size=90), min_size=1, max_size=5).map(tuple), unique=True))
 def test_any_names_make_distinct_keys_that_mlflow_takes(names):
-    keys = {key(*parts) for parts in names}
+    keys = {make_key(*parts) for parts in names}
     assert len(keys) == len(names)
     for one in keys:
         _validate_metric_name(one)

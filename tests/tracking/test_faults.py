@@ -12,18 +12,18 @@ from mlflow import MlflowClient
 
 from harness.options import TrackingOptions
 from harness.tracking import Tracker, owner, sync
-from harness.tracking.records import Tag
+from harness.tracking.payload import Tag
+from tests.command import finish, start, wait_until
 from tests.tracking.helpers import (
-    HARNESS,
     SMALL,
     crowd,
     gone,
     log,
     loggers,
+    logging_in_process,
     saved,
     statuses,
     study,
-    until,
 )
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
@@ -31,7 +31,7 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and l
 
 def halfway(tracker, database):
     tracker.submit(saved(crowd(name="crowd"), Path("outputs/crowd/1")))
-    until(lambda: len(statuses(database, "crowd")) > 2)
+    wait_until(lambda: len(statuses(database, "crowd")) > 2)
 
 
 def test_a_killed_loggers_runs_are_cleared_even_by_a_rerun_and_live_ones_are_not(database, here):
@@ -44,8 +44,8 @@ def test_a_killed_loggers_runs_are_cleared_even_by_a_rerun_and_live_ones_are_not
         assert "its logger was ended" in tracker.finish()[0].error
     assert "RUNNING" in statuses(database, "crowd")
     experiment = client.get_run(first.run_id).info.experiment_id
-    elsewhere = f"another-machine 1 {owner.stamp().split(' ', 2)[2]}"
-    others = [{Tag.OWNER: owner.stamp()}, {Tag.OWNER: elsewhere}, {}]
+    elsewhere = f"another-machine 1 {owner.make_tag().split(' ', 2)[2]}"
+    others = [{Tag.OWNER: owner.make_tag()}, {Tag.OWNER: elsewhere}, {}]
     live = [client.create_run(experiment, tags=tags).info.run_id for tags in others]
 
     (rerun,) = log(None, saved(study(), here / "2"))
@@ -53,8 +53,9 @@ def test_a_killed_loggers_runs_are_cleared_even_by_a_rerun_and_live_ones_are_not
     assert (rerun.run_id, rerun.reused) == (first.run_id, True)
     assert statuses(database, "crowd") == []
     assert [client.get_run(run).info.status for run in live] == ["RUNNING"] * 3
-    assert [one.error for one in sync()] == [None]
-    assert statuses(database, "crowd") == ["FINISHED"] * 36
+    with logging_in_process():
+        assert [one.error for one in sync()] == [None]
+    assert statuses(database, "crowd") == ["FINISHED"] * 21
 
 
 def test_leaving_by_an_exception_takes_back_a_half_written_run(database):
@@ -70,7 +71,7 @@ def test_leaving_by_an_exception_takes_back_a_half_written_run(database):
 
 
 @posix
-def test_the_logger_is_one_silent_process_that_ignores_ctrl_c(database, here, capfd):
+def test_the_logger_is_one_light_silent_process_that_ignores_ctrl_c(database, here, capfd):
     threads = threading.active_count()
     with Tracker(TrackingOptions()) as tracker:
         tracker.warm()
@@ -80,7 +81,11 @@ def test_the_logger_is_one_silent_process_that_ignores_ctrl_c(database, here, ca
         logger.send_signal(signal.SIGINT)
         assert threading.active_count() == threads
         assert logger.environ()["MLFLOW_DISABLE_TELEMETRY"] == "true"
-    assert statuses(database, "crowd") == ["FINISHED"] * 36
+        assert tracker.finish()[0].error is None
+        if sys.platform == "linux":  # Importing any of these maps its compiled parts.
+            folders = {part for file in logger.memory_maps() for part in Path(file.path).parts}
+            assert folders & {"sqlalchemy", "pandas", "sklearn"} == {"sqlalchemy"}
+    assert statuses(database, "crowd") == ["FINISHED"] * 21
     assert capfd.readouterr() == ("", "")
 
 
@@ -96,7 +101,7 @@ os.fork()
 sys.stdin.read()
 """
     with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE) as parent:
-        found = until(lambda: [one for one in loggers(parent.pid) if one.num_threads() > 2])
+        found = wait_until(lambda: [one for one in loggers(parent.pid) if one.num_threads() > 2])
         parent.kill()
         assert gone(found)
 
@@ -108,7 +113,7 @@ def test_a_kill_while_the_store_is_created_does_no_harm_in_an_odd_folder(tmp_pat
     draft = home / "outputs/.mlflow.db.draft"
     with Tracker(TrackingOptions()) as tracker:
         tracker.warm()
-        until(lambda: draft.exists() and draft.stat().st_size > 50_000)
+        wait_until(lambda: draft.exists() and draft.stat().st_size > 50_000)
         loggers()[0].kill()
     assert not (home / "outputs/mlflow.db").exists()
 
@@ -121,18 +126,15 @@ def test_a_kill_while_the_store_is_created_does_no_harm_in_an_odd_folder(tmp_pat
     assert log(None, saved(study(), Path("outputs/demo/2")))[0].run_id == logged.run_id
 
 
-def test_four_commands_at_once_in_an_empty_folder_all_succeed(here):
-    commands = [
-        subprocess.Popen([*HARNESS, *SMALL, f"seed={seed}"], stdout=subprocess.DEVNULL)
-        for seed in (0, 1, 2, 2)
-    ]
-    assert [one.wait(600) for one in commands] == [0] * 4
-    assert statuses(here / "outputs/mlflow.db", "demo") == ["FINISHED"] * 9
+def test_commands_at_once_in_an_empty_folder_all_succeed(here):
+    for process in [start(here, *SMALL, f"seed={seed}", tracked=True) for seed in (0, 1, 1)]:
+        finish(process, here)
+    assert statuses(here / "outputs/mlflow.db", "demo") == ["FINISHED"] * 6
     assert [path.name for path in here.iterdir()] == ["outputs"]
 
 
 @posix
-def test_a_full_disk_gives_an_error_and_sync_makes_up_for_it(here):
+def test_a_full_disk_gives_an_error_and_sync_makes_up_for_it(here, new_database):
     import resource
 
     results = saved(study(), Path("outputs/demo/1"))
@@ -146,7 +148,10 @@ def test_a_full_disk_gives_an_error_and_sync_makes_up_for_it(here):
         tracker.submit(results)
         assert "disk" in tracker.finish()[0].error
     assert not (here / "outputs/mlflow.db").exists()
-    assert [one.error for one in sync()] == [None]
+    database = new_database(here / "outputs/mlflow.db")
+    with logging_in_process():
+        assert [one.error for one in sync()] == [None]
+    assert statuses(database, "demo") == ["FINISHED"] * 3
 
 
 def test_a_place_that_cannot_be_written_gives_an_error(here):

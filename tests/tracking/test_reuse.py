@@ -10,7 +10,13 @@ from mlflow import MlflowClient
 from harness import HarnessError
 from harness.options import TrackingOptions
 from harness.tracking import Tracker, sync
-from tests.tracking.helpers import closed_port, log, loggers, saved, statuses, study
+from tests.tracking.helpers import closed_port, log, logging_in_process, saved, statuses, study
+
+
+@pytest.fixture(autouse=True)
+def without_a_process():
+    with logging_in_process():
+        yield
 
 
 def test_a_rerun_points_to_its_run_until_that_is_deleted(database, here):
@@ -20,7 +26,7 @@ def test_a_rerun_points_to_its_run_until_that_is_deleted(database, here):
 
     with Tracker(TrackingOptions()) as tracker:
         tracker.submit(saved(study(), here / "2"))
-        assert not loggers()
+        assert not tracker._logger.started
         (rerun,) = tracker.finish()
         assert (rerun.run_id, rerun.reused) == (first.run_id, True)
 

@@ -15,8 +15,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 import harness
-from harness.tracking.note import note
-from harness.tracking.records import Receipt, read_records
+from harness.tracking.payload import Receipt, read_payload
+from harness.tracking.views import format_description
 from tests.tracking.helpers import FailsOnOneFold, children, log, saved, study
 
 AWKWARD = [">50K", "<=50K", "a/b", "<b>x</b>", "[red]", "$x$", "${y}", "=1+1", "a|b", "../x"]
@@ -170,7 +170,9 @@ def test_several_leaderboards_give_no_single_headline(logged):
 
 def test_a_long_description_is_cut_between_links(logged):
     labels = {str(job): f"job {job}" for job in range(500)}
-    records = replace(read_records(logged["study"].results.folder), jobs=labels)
-    text = note(records, "1", "r", dict.fromkeys(labels, Receipt("", "", "1", "0" * 32)))
+    payload = replace(read_payload(logged["study"].results.folder), jobs=labels)
+    text = format_description(
+        payload, "1", "r", dict.fromkeys(labels, Receipt("", "", "1", "0" * 32))
+    )
     assert len(text) < 8000
     assert text.endswith(f")\n- and {500 - text.count('Job [')} more")

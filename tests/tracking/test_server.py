@@ -10,18 +10,19 @@ import pytest
 from mlflow import MlflowClient
 
 from harness.options import TrackingOptions
-from harness.tracking import Tracker, serve_ui, sync
+from harness.tracking import Tracker, sync
+from harness.tracking.ui import serve_ui
+from tests.command import run, wait_until
 from tests.tracking.helpers import (
     SMALL,
     Server,
-    command,
     crowd,
     log,
     loggers,
+    logging_in_process,
     saved,
     statuses,
     study,
-    until,
 )
 
 
@@ -48,28 +49,28 @@ def test_a_run_gets_its_link_and_a_rerun_starts_no_logger(server, here, capsys):
 def test_a_server_that_hangs_midway_is_given_up(server, here):
     with Tracker(TrackingOptions(uri=server.url)) as tracker:
         tracker.submit(saved(crowd(name="hung"), Path("outputs/hung/1")))
-        until(lambda: len(statuses(server.database, "hung")) > 2)
+        wait_until(lambda: len(statuses(server.database, "hung")) > 2)
         with server.frozen():
             (logged,) = tracker.finish()
     assert logged.error.endswith("it gave no answer for 8 seconds.")
-    assert [one.error for one in sync()] == [None]
-    assert statuses(server.database, "hung") == ["FINISHED"] * 36
+    with logging_in_process():
+        assert [one.error for one in sync()] == [None]
+    assert statuses(server.database, "hung") == ["FINISHED"] * 21
 
 
 def test_what_a_dead_server_missed_is_logged_once_by_racing_syncs(server, here, monkeypatch):
     with Tracker(TrackingOptions(uri=server.url)) as tracker:
         tracker.submit(saved(crowd(name="died"), Path("outputs/died/1")))
-        until(lambda: len(statuses(server.database, "died")) > 2)
+        wait_until(lambda: len(statuses(server.database, "died")) > 2)
         server.kill()
         assert server.url in tracker.finish()[0].error
     try:
         uri = server.url.replace("//", "//ann:s3cret@")
-        down = command(here, *SMALL, "name=down", f"tracking.uri={uri}")
+        down = run(here, *SMALL, "name=down", f"tracking.uri={uri}", status=1, tracked=True)
     finally:
         server.start()
-    assert down.returncode == 1
-    assert "tree leads" in down.stdout
-    assert "harness sync" in down.stderr
+    assert "tree leads" in down.out
+    assert "harness sync" in down.err
     assert "RUNNING" in statuses(server.database, "died")
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
@@ -78,10 +79,10 @@ def test_what_a_dead_server_missed_is_logged_once_by_racing_syncs(server, here, 
 
     assert [logged.error for logged in one + other] == [None] * 4
     assert [logged.run_id for logged in one] == [logged.run_id for logged in other]
-    assert statuses(server.database, "died") == ["FINISHED"] * 36
+    assert statuses(server.database, "died") == ["FINISHED"] * 21
     assert statuses(server.database, "down") == ["FINISHED"] * 3
-    assert "Nothing is waiting" in command(here, "sync").stdout
-    assert "s3cret" not in f"{down.stdout} {down.stderr} {one}"
+    assert "Nothing is waiting" in run(here, "sync").out
+    assert "s3cret" not in f"{down.out} {down.err} {one}"
     files = [*here.rglob("*"), *server.database.parent.rglob("*")]
     assert [file for file in files if file.is_file() and b"s3cret" in file.read_bytes()] == []
 

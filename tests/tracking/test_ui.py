@@ -15,9 +15,11 @@ from mlflow import MlflowClient
 
 import harness
 from harness import HarnessError
-from harness.tracking import owner, serve_ui
-from harness.tracking.records import read_receipt
-from tests.tracking.helpers import HARNESS, SMALL, children, closed_port, command
+from harness.processes import is_alive
+from harness.tracking.payload import read_receipt
+from harness.tracking.ui import serve_ui
+from tests.command import HARNESS, run
+from tests.tracking.helpers import SMALL, children, closed_port
 
 SWEEP = ["-m", *SMALL, "classifiers.tree.estimator.max_depth=1,3,-1"]
 
@@ -26,12 +28,10 @@ SWEEP = ["-m", *SMALL, "classifiers.tree.estimator.max_depth=1,3,-1"]
 def swept(tmp_path_factory, new_database):
     home = tmp_path_factory.mktemp("ui") / "what? 50%20"
     database = new_database(home / "outputs/mlflow.db")
-    done = command(home, *SWEEP)
+    run(home, *SWEEP, status=1, tracked=True)  # One depth cannot be fitted.
     (folder,) = (home / "outputs/demo").iterdir()
     readable = shutil.copyfile(database, home.parent / "copy.db")
-    return SimpleNamespace(
-        home=home, done=done, folder=folder, client=MlflowClient(f"sqlite:///{readable}")
-    )
+    return SimpleNamespace(home=home, folder=folder, client=MlflowClient(f"sqlite:///{readable}"))
 
 
 @contextmanager
@@ -69,24 +69,23 @@ def served(swept):
 
 
 def test_a_sweeps_run_links_its_jobs(swept):
-    assert swept.done.returncode == 1, swept.done.stderr  # One depth cannot be fitted.
-    run = swept.client.get_run(read_receipt(swept.folder).run_id)
+    parent = swept.client.get_run(read_receipt(swept.folder).run_id)
     jobs = [receipt.run_id for n in "012" if (receipt := read_receipt(swept.folder / n))]
-    assert len(jobs) >= 2
+    assert len(jobs) == 2
     for job in jobs:
-        assert f"/runs/{job}?" in run.data.tags["mlflow.note.content"]
-        assert swept.client.get_run(job).data.tags["harness.sweep"] == run.info.run_id
-    assert set(children(swept.client, run.info.run_id)) == set(
+        assert f"/runs/{job}?" in parent.data.tags["mlflow.note.content"]
+        assert swept.client.get_run(job).data.tags["harness.sweep"] == parent.info.run_id
+    assert set(children(swept.client, parent.info.run_id)) == set(
         harness.load(swept.folder).panels[0].entries
     )
-    assert run.data.params["swept.classifiers.tree.estimator.max_depth"] == "1, 3, -1"
-    assert "classifiers.tree.estimator.max_depth" not in run.data.params
-    assert "accuracy.bbc_cv" in run.data.metrics
+    assert parent.data.params["swept.classifiers.tree.estimator.max_depth"] == "1, 3, -1"
+    assert "classifiers.tree.estimator.max_depth" not in parent.data.params
+    assert "accuracy.bbc_cv" in parent.data.metrics
 
 
-def test_a_sweep_repeated_in_other_processes_logs_no_twin(swept):
-    again = command(swept.home, *SWEEP, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
-    assert f"already logged as run {read_receipt(swept.folder).run_id}" in again.stdout
+def test_a_sweep_repeated_in_other_processes_logs_no_twin(swept, joblib_launcher):
+    again = run(swept.home, *SWEEP, *joblib_launcher, status=1, tracked=True)
+    assert f"already logged as run {read_receipt(swept.folder).run_id}" in again.out
 
 
 def test_the_ui_takes_another_port_on_loopback(served):
@@ -147,7 +146,7 @@ def test_no_process_is_left_after_sigterm_or_ctrl_c(swept, served):
             running.process.send_signal(number)
             assert running.process.wait(60) == 0
             assert running.family
-            assert not any(map(owner.alive, running.family))
+            assert not any(map(is_alive, running.family))
             assert "Traceback" not in running.process.stdout.read()
 
 
