@@ -58,28 +58,28 @@ def metric(custom: CustomMetric, problem: Problem) -> Metric:
     name = custom.name or getattr(function, "__name__", "custom")
     needs = custom.needs or _needs_of(function)
 
-    def call(outcome: MetricInput) -> float:
+    def call(inputs: MetricInput) -> float:
         if needs == "decisions":
-            given = _labels(outcome.require_y_pred(), problem)
+            given = _labels(inputs.require_y_pred(), problem)
         elif problem.positive is None:
-            given = outcome.require_y_score()
+            given = inputs.require_y_score()
         else:
-            given = outcome.require_y_score()[:, problem.positive]
+            given = inputs.require_y_score()[:, problem.positive]
         with warnings.catch_warnings(action="ignore"):
-            return float(function(_labels(outcome.y_true, problem), given, **custom.arguments))
+            return float(function(_labels(inputs.y_true, problem), given, **custom.arguments))
 
-    def defined(outcome: MetricInput) -> float:
+    def defined(inputs: MetricInput) -> float:
         try:
-            result = call(outcome)
+            result = call(inputs)
         except (ValueError, ArithmeticError):
             return np.nan
         return result if np.isfinite(result) else np.nan
 
-    def value(outcome: MetricInput) -> Floats:
-        if outcome.weights is None:
-            return np.asarray(defined(outcome))
-        rows = (np.repeat(np.arange(len(outcome)), line.astype(int)) for line in outcome.weights)
-        plain = replace(outcome, weights=None)
+    def value(inputs: MetricInput) -> Floats:
+        if inputs.weights is None:
+            return np.asarray(defined(inputs))
+        rows = (np.repeat(np.arange(len(inputs)), line.astype(int)) for line in inputs.weights)
+        plain = replace(inputs, weights=None)
         return np.array([defined(plain.take(resample)) for resample in rows])
 
     perfect = MetricInput(
@@ -94,22 +94,30 @@ def metric(custom: CustomMetric, problem: Problem) -> Metric:
             f'the metric "{name}" fails on this data: {one_line(error)}',
             "It must take (truth, predictions) and return a number; see docs/metrics.md.",
         ) from error
-    is_loss = name.endswith(("loss", "error", "cost"))
+    return declare_metric(name, replace(custom, needs=needs), value)
+
+
+def declare_metric(
+    name: str, custom: CustomMetric, value: Callable[[MetricInput], Floats] | None
+) -> Metric:
+    """Declare what intervals and tests need to know. Without `value`, it is never evaluated."""
+    greater_is_better = custom.greater_is_better
+    if greater_is_better is None:
+        greater_is_better = not name.endswith(("loss", "error", "cost"))
     return Metric(
         name=name,
-        value=value,
+        value=value or (lambda inputs: np.asarray(np.nan)),
+        has_function=value is not None,
         influence=None,
-        greater_is_better=not is_loss
-        if custom.greater_is_better is None
-        else custom.greater_is_better,
+        greater_is_better=greater_is_better,
         bounds=(
             -np.inf if custom.low is None else custom.low,
             np.inf if custom.high is None else custom.high,
         ),
-        needs=needs,
+        needs=custom.needs or "decisions",
         scale="plain" if custom.low is None or custom.high is None else "bounded",
-        threshold_sensitive=needs == "decisions",
-        pooled=needs != "scores",
+        threshold_sensitive=custom.needs == "decisions",
+        pooled=custom.needs != "scores",
         undefined="the function gave no finite number",
     )
 
