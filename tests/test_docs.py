@@ -13,7 +13,7 @@ import pytest
 from harness.cautions import Code
 from harness.fitting.executors import Inline
 from harness.options import Options, Preprocess, Tune
-from harness.study import session
+from harness.workflows import session
 from tests.command import run
 
 ROOT = Path(__file__).parents[1]

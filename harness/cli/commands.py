@@ -39,13 +39,12 @@ def run_command(command: str, flags: argparse.Namespace) -> ExitStatus:
 
 
 def _score(flags: argparse.Namespace, paths: list[Path], config: dict[str, Any]) -> "Results":
-    from harness.data import Columns
-    from harness.study.inputs import named_sources
-    from harness.study.scoring import score_sources
+    from harness.data import PredictionColumns
+    from harness.workflows.score import name_sources, score_sources
 
     if flags.positive is not None:
         config["dataset"] = {**config.get("dataset", {}), "positive": flags.positive}
-    columns = Columns(
+    columns = PredictionColumns(
         prediction=tuple(flags.prediction),
         score=tuple(flags.score),
         truth=flags.truth,
@@ -55,19 +54,19 @@ def _score(flags: argparse.Namespace, paths: list[Path], config: dict[str, Any])
         repeat=flags.repeat,
         group=flags.group,
     )
-    return score_sources(named_sources(paths, flags.names), columns, config)
+    return score_sources(name_sources(paths, flags.names), columns, config)
 
 
 def _compare(flags: argparse.Namespace, paths: list[Path], config: dict[str, Any]) -> "Results":
-    from harness.study.inputs import compare_sources
+    from harness.workflows.compare import compare_sources
 
     return compare_sources(paths, flags.folds, flags.datasets, flags.names, config)
 
 
 def _finish(results: "Results", folder: Path | None) -> ExitStatus:
     from harness.cli.output import finish_run, print_notices
-    from harness.study.publishing import new_folder
-    from harness.study.session import Session
+    from harness.workflows.run_folder import new_folder
+    from harness.workflows.session import Session
 
     print_notices(results.notices, printed=set())
     with Session() as session:
@@ -91,9 +90,9 @@ def _sync(options: Options, folders: list[Path]) -> ExitStatus:
 
 
 def _manage_cache(action: str, folder: Path) -> None:
-    from harness.fitting.store import Store
+    from harness.fitting.cache import FitCache
 
-    cache = Store(folder)
+    cache = FitCache(folder)
     n_fits, n_bytes = cache.usage()
     contents = f"{n_fits} fits, {n_bytes / 1e6:.1f} MB"
     if action == "clear":

@@ -10,7 +10,7 @@ from harness.cli.status import ExitStatus
 if TYPE_CHECKING:
     from harness.data import Dataset
     from harness.results import Results
-    from harness.study.session import Session
+    from harness.workflows.session import Session
 
 
 class Invocation(ExitStack):
@@ -47,6 +47,6 @@ class Invocation(ExitStack):
     @cached_property
     def session(self) -> "Session":
         """The workers and MLflow's logger. `--cfg job` needs neither, nor their imports."""
-        from harness.study.session import Session
+        from harness.workflows.session import Session
 
         return self.enter_context(Session(fork=self._fork))

@@ -15,11 +15,11 @@ from harness.cli.study import StudyConfig
 from harness.cli.sweeping import JobOutcome
 from harness.data import load_dataset
 from harness.errors import HarnessError, one_line
-from harness.reporting.progress import progress_bar
+from harness.plain import plain
+from harness.reporting import progress_bar
 from harness.results import Results
-from harness.results.config import plain
-from harness.study.publishing import check_folder, publish
-from harness.study.running import run_study
+from harness.workflows.evaluate import run_study
+from harness.workflows.run_folder import check_folder, save_run
 
 
 def run_job(config: DictConfig) -> None:
@@ -60,7 +60,7 @@ def _run_in_sweep(
     outcome = JobOutcome(int(hydra.job.num), plain(list(hydra.overrides.task)))
     label = f"job {outcome.number}"
     try:
-        results = publish(_evaluate(config, invocation, label), folder, drawn=False)
+        results = save_run(_evaluate(config, invocation, label), folder, with_report=False)
         invocation.results[folder.resolve()] = replace(results, models={})
         if results.options.tracking.enabled:
             invocation.session.tracker(results.options).submit(results)

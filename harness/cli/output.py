@@ -6,11 +6,11 @@ from pathlib import Path
 
 from harness.cli.status import ExitStatus, print_message
 from harness.credentials import without_credentials
-from harness.reporting import terminal
+from harness.reporting import print_results
 from harness.results import Results
-from harness.study.publishing import publish
-from harness.study.session import Session
 from harness.tracking import Logged, model_folder
+from harness.workflows.run_folder import save_run
+from harness.workflows.session import Session
 
 
 def print_notices(notices: Iterable[str], printed: set[str]) -> None:
@@ -27,12 +27,12 @@ def finish_run(results: Results, folder: Path, session: Session) -> ExitStatus:
     They are shown even if they cannot be saved, and logged even if stdout has been closed.
     """
     try:
-        results = publish(results, folder)
+        results = save_run(results, folder)
         if results.options.tracking.enabled:
             session.tracker(results.options).submit(results)
     finally:
         try:
-            terminal.show(results)
+            print_results(results)
         finally:
             outcomes = session.logged()
     print(f"\nReport   {folder / 'report.html'}", *format_model_lines(results, folder), sep="\n")

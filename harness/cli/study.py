@@ -12,7 +12,7 @@ from omegaconf import OmegaConf
 
 from harness.cli.composition import list_own_classifiers
 from harness.errors import HarnessError, one_line, unknown
-from harness.fitting.estimators import parts
+from harness.fitting.estimators import list_estimators
 from harness.options import Classifier, Options, parse
 from harness.options.parsing import refusal
 
@@ -152,7 +152,7 @@ def _check_arguments(target: Any, arguments: list[str], key: str) -> None:
 
 def _restore_tuples(estimator: Any) -> None:
     """YAML has only lists, and scikit-learn insists on a tuple for the likes of `ngram_range`."""
-    for part in parts(estimator):
+    for part in list_estimators(estimator):
         for name, parameter in inspect.signature(type(part)).parameters.items():
             if isinstance(parameter.default, tuple) and isinstance(getattr(part, name, None), list):
                 setattr(part, name, tuple(getattr(part, name)))

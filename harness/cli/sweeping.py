@@ -17,7 +17,7 @@ from harness.credentials import without_credentials
 from harness.disk import atomic
 from harness.errors import HarnessError
 from harness.results import Job, Results, load
-from harness.study.comparing import sweep
+from harness.workflows.sweep import combine_jobs
 
 _OUTCOME_FILE = "harness-job.json"
 
@@ -82,7 +82,9 @@ def finish_sweep(folder: Path, invocation: Invocation) -> ExitStatus:
         raise HarnessError(f"every job failed. The first: {cause}" if cause else "no job ran.")
     # A job's saved config lacks the URI's credentials.
     uri = invocation.tracking_uri or first.options.tracking.uri
-    results = sweep(jobs, replace(first.options, tracking=replace(first.options.tracking, uri=uri)))
+    results = combine_jobs(
+        jobs, replace(first.options, tracking=replace(first.options.tracking, uri=uri))
+    )
     print_notices(results.notices, invocation.printed_notices)
     swept = merge_into_sweep([outcome.overrides for outcome in outcomes.values()])
     results = replace(results, config=first.config | {"sweep": swept})

@@ -14,8 +14,8 @@ from pathlib import Path
 import cloudpickle
 
 from harness.errors import HarnessError, one_line
-from harness.fitting.final import FinalModel
-from harness.fitting.sources import Sources
+from harness.fitting.code_sources import CodeSources
+from harness.fitting.final_model import FinalModel
 from harness.tracking import environment, loader
 from harness.tracking.names import model_folder
 from harness.version import VERSION
@@ -67,7 +67,7 @@ def _write_pickle(name: str, model: FinalModel, file: Path) -> Path:
     return file
 
 
-def _write_code(sources: Sources, folder: Path) -> str:
+def _write_code(sources: CodeSources, folder: Path) -> str:
     """Write the source that a model carries, and return the name of its loader's package."""
     root = Path(__file__).parents[1]
     ours = {
@@ -96,7 +96,7 @@ def _locate_copy(module: str, file: Path) -> str:
     return f"{stem}/{file.name}" if file.stem == "__init__" else stem + "".join(file.suffixes)
 
 
-def _list_requirements(sources: Sources) -> list[str]:
+def _list_requirements(sources: CodeSources) -> list[str]:
     """Pin the libraries. harness is not among them: that name on PyPI is another project's."""
     modules = set(sources.versions) - {"sklearn", *_NEEDED}
     providers = metadata.packages_distributions() if modules else {}

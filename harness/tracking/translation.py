@@ -1,68 +1,64 @@
-"""Results -> the payload of a parent run, its children and their leaderboard."""
+"""Results -> a payload: a parent run, a child run for each classifier, and their leaderboard.
+
+Users sort and filter by these keys and tags, which docs/mlflow.md lists, so they must not change.
+"""
 
 import getpass
+import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from harness.benchmark import Benchmark
 from harness.credentials import without_credentials
 from harness.disk import OUTPUTS
-from harness.reporting.summary import escape_markdown
-from harness.results import Job, Results
-from harness.results.tables import COLUMNS
-from harness.tracking import children
+from harness.reporting import describe_job, describe_run, describe_standing, escape_markdown
+from harness.results import RUN_FILES, Leaderboard, Ranking, Results
+from harness.text import truncate_text
 from harness.tracking.address import Address
 from harness.tracking.names import make_key
 from harness.tracking.payload import INDEX, REPORT, Payload, RunPayload, SavedView, Tag, read_index
 
-# Named one by one, since the folder may be the user's own, and Hydra's files hold credentials.
-_FILES = (
-    REPORT,
-    INDEX,
-    "summary.md",
-    "config.yaml",
-    "leaderboard.md",
-    "leaderboard.tex",
-    *(f"{name}.csv" for name in COLUMNS),
-    *(f"{name}.parquet" for name in ("predictions", "splits", "records")),
-)
+# Only these are uploaded: the folder may hold the user's files, or Hydra's with credentials.
+_FILES = (REPORT, "summary.md", "leaderboard.md", "leaderboard.tex", *RUN_FILES)
 _LONGEST_VALUE = 5000
+# Each point of a series is a row in the MLflow store. folds.csv has them all.
+_MAX_SPLITS_FOR_ALL_METRICS = 50
+_MAX_SPLITS = 1000
 
 
 def translate(results: Results, folder: Path, address: Address) -> Payload:
-    files = _files(results, folder)
-    common = {
-        Tag.USER: _user(),
-        "mlflow.source.name": "harness",
-        "mlflow.source.type": "LOCAL",
-    }
+    """Return all that is to be logged of results that are saved in `folder`."""
+    files = _list_files(results, folder)
+    common = {Tag.USER: _get_user(), "mlflow.source.name": "harness", "mlflow.source.type": "LOCAL"}
     if commit := results.versions.get("git_commit"):
         common["mlflow.source.git.commit"] = commit
     role = results.kind if REPORT in files else "job"
     ended = (folder / INDEX).stat().st_mtime_ns // 1_000_000
-    verdicts = _cut(results.verdict, 2500).splitlines()
+    verdict, remarks = describe_run(results)
     return Payload(
         digest=read_index(folder)["digest"],
         experiment=results.options.name,
         store=None if address.file == (OUTPUTS / "mlflow.db").resolve() else address.public,
         started=ended - round(results.seconds * 1000),
         ended=ended,
-        verdict="\n\n".join(map(escape_markdown, verdicts)),
-        remarks=[escape_markdown(_cut(remark, 600)) for remark in _remarks(results)],
-        parent=_storable(_parent(results, folder, role), common | {Tag.ROLE: role}),
+        verdict=verdict,
+        remarks=remarks,
+        parent=_make_storable(_make_parent(results, folder, role), common | {Tag.ROLE: role}),
         children=[
-            _storable(child, common | {Tag.ROLE: "classifier"}) for child in children.of(results)
+            _make_storable(child, common | {Tag.ROLE: "classifier"})
+            for child in _make_children(results)
         ],
-        view=_view(results),
+        view=_make_view(results),
         files=files,
-        jobs={job.folder: escape_markdown(_label(job)) for job in results.jobs},
+        jobs={job.folder: escape_markdown(describe_job(job)) for job in results.jobs},
     )
 
 
-def _parent(results: Results, folder: Path, role: str) -> RunPayload:
+def _make_parent(results: Results, folder: Path, role: str) -> RunPayload:
     tags = {
         "verdict": results.verdict,
         "harness.folder": str(folder.absolute()),
@@ -75,96 +71,211 @@ def _parent(results: Results, folder: Path, role: str) -> RunPayload:
     if results.gate:
         tags["harness.gate"] = "passed" if results.gate.passed else "failed"
     metrics: dict[str, float] = {}
-    for panel in results.panels:
-        # One leaderboard's figures stand under plain keys; those of several, under its place.
-        place = make_key(panel.dataset, panel.protocol, between="/")
-        prefix = f"{place}/" if len(results.panels) > 1 else ""
-        found = children.fingerprints(panel)
-        if panel.ranked:
-            found["best"] = panel.ranked[0]
-            figures = children.estimates(
-                panel, panel.ranked[0], only=panel.rank_by if prefix else None
-            )
-            metrics |= {prefix + name: value for name, value in figures.items()}
-        tags |= {prefix + name: value for name, value in found.items()}
+    for leaderboard in results.leaderboards:
+        prefix, shown = "", list(leaderboard.greater_is_better)
+        if len(results.leaderboards) > 1:  # Then no score is the run's, so none gets a plain key.
+            prefix = make_key(leaderboard.dataset, leaderboard.protocol, between="/") + "/"
+            shown = [leaderboard.rank_by]
+        tags |= _add_prefix(prefix, _make_benchmark_tags(leaderboard.benchmark))
+        if leaderboard.ranked:
+            tags[f"{prefix}best"] = best = leaderboard.ranked[0]
+            metrics |= _add_prefix(prefix, _list_estimates(leaderboard, best, shown))
     for ranking in results.rankings:
         prefix = f"{make_key(ranking.protocol)}/" if len(results.rankings) > 1 else ""
-        leader = ranking.ranks.iloc[0]
-        tags[f"{prefix}best"] = leader.classifier
-        metrics[f"{prefix}mean_rank"] = leader.mean_rank
+        tags[f"{prefix}best"] = best = ranking.ranked[0]
+        metrics[f"{prefix}mean_rank"] = ranking.mean_ranks[best]
         for name in ("chi2", "p", "f", "f_p", "critical_difference"):
             metrics[f"{prefix}friedman.{name}"] = getattr(ranking.friedman, name)
+    inputs = {str(one): one for benchmark in results.benchmarks for one in _list_inputs(benchmark)}
     return RunPayload(
-        name=_name(results, folder, role),
-        params=_params(results, folder),
+        name=_name_parent(results, folder, role),
+        params=_list_params(results, folder),
         tags=tags,
-        metrics=metrics | {f"fits.{name}": count for name, count in results.fit_counts.items()},
-        inputs=list({str(one): one for p in results.panels for one in children.inputs(p)}.values()),
+        metrics=metrics | _add_prefix("fits.", results.fit_counts),
+        inputs=list(inputs.values()),
     )
 
 
-def _name(results: Results, folder: Path, role: str) -> str:
-    datasets = list(dict.fromkeys(panel.dataset for panel in results.panels))
-    datasets = datasets or [name for one in results.rankings for name in one.scores.index]
-    protocols = list(dict.fromkeys(panel.protocol for panel in results.panels))
+def _name_parent(results: Results, folder: Path, role: str) -> str:
+    datasets = list(dict.fromkeys(leaderboard.dataset for leaderboard in results.leaderboards))
+    datasets = datasets or [name for ranking in results.rankings for name in ranking.datasets]
+    protocols = list(dict.fromkeys(leaderboard.protocol for leaderboard in results.leaderboards))
     parts = [
         names[0] if len(names) == 1 else f"{len(names)} {plural}"
         for names, plural in ((datasets, "data sets"), (protocols, "protocols"))
         if names
     ]
-    lead = f"job {folder.name}" if role == "job" else role
-    return f"{lead}: {', '.join(map(str, parts))}" if parts else lead
+    kind = f"job {folder.name}" if role == "job" else role
+    return f"{kind}: {', '.join(parts)}" if parts else kind
 
 
-def _view(results: Results) -> SavedView:
-    places = {
-        "dataset": {panel.dataset for panel in results.panels if not results.rankings},
-        "protocol": {one.protocol for one in results.rankings or results.panels},
+def _make_children(results: Results) -> Iterator[RunPayload]:
+    """Yield the best first. If there are ranks over data sets, the saved view lists only those."""
+    for ranking in results.rankings:
+        yield from (_make_rank_child(ranking, classifier) for classifier in ranking.ranked)
+    for leaderboard in results.leaderboards:
+        for classifier in leaderboard.order:
+            child = _make_child(leaderboard, classifier, is_sweep=results.kind == "sweep")
+            name = classifier
+            if len(results.leaderboards) > 1:
+                name = f"{classifier} on {leaderboard.dataset}, {leaderboard.protocol}"
+            yield replace(child, name=name, listed=not results.rankings)
+
+
+def _make_child(leaderboard: Leaderboard, classifier: str, *, is_sweep: bool) -> RunPayload:
+    benchmark = leaderboard.benchmark
+    result = benchmark.classifiers[classifier]
+    tags = {
+        "classifier": classifier,
+        "estimator": result.info.estimator,
+        "verdict": describe_standing(leaderboard, classifier),
+        "interval": leaderboard.estimate(classifier).method,
+        **_make_benchmark_tags(benchmark),
     }
-    tags = [*(name for name, values in places.items() if len(values) > 1), "verdict"]
-    if results.rankings:
-        columns = ["mean_rank", "wins", "ties", "losses"]
-        return SavedView(metrics=columns, tags=tags, order_by="mean_rank", ascending=True)
-    if not results.panels:
-        return SavedView(metrics=[], tags=tags, order_by=None, ascending=True)
-    panel = results.panels[0]
-    columns = [make_key(panel.rank_by, *bound) for bound in ((), ("low",), ("high",))]
-    return SavedView(
-        metrics=columns,
+    for metric in leaderboard.greater_is_better:
+        tags[make_key("note", metric)] = leaderboard.estimate(classifier, metric).note
+    # A score over only some of the splits must not sort among complete ones.
+    is_incomplete = leaderboard.unranked_reason(classifier) in ("failed", "stopped")
+    prefix = "incomplete/" if is_incomplete else ""
+    estimates = _list_estimates(leaderboard, classifier, leaderboard.greater_is_better)
+    metrics = _add_prefix(prefix, estimates)
+    reference = leaderboard.reference
+    if reference and (standing := leaderboard.standing(classifier, reference)):
+        tags["versus"] = reference
+        for name in ("difference", "low", "high", "p", "p_adjusted"):
+            metrics[f"versus.{name}"] = getattr(standing, name)
+    if result.failures:  # A ranked classifier may have some too, on an auxiliary partition.
+        tags["failure"] = result.failures[0].cause
+        metrics["fits.failed"] = len(result.failures)
+    params = result.info.params | _add_prefix("swept.", result.info.settings)
+    return RunPayload(
+        name=classifier,
+        params={make_key(*name.split(".")): value for name, value in params.items()},
         tags=tags,
-        order_by=columns[0],
-        ascending=not panel.greater_is_better[panel.rank_by],
+        metrics=metrics,
+        series=_add_prefix(prefix, _list_series(leaderboard, classifier, is_sweep=is_sweep)),
+        inputs=_list_inputs(benchmark),
+        failed=is_incomplete,
     )
 
 
-def _remarks(results: Results) -> Iterator[str]:
-    if results.gate:
-        yield f"The gate {'passed' if results.gate.passed else 'failed'}: {results.gate.reason}"
-    yield from (f"Job {_label(job)} failed: {job.error}" for job in results.jobs if job.error)
-    yield from (f"Caution: {caution.message}" for caution in results.cautions[:8])
+def _make_rank_child(ranking: Ranking, classifier: str) -> RunPayload:
+    metrics = {"mean_rank": ranking.mean_ranks[classifier], **ranking.tallies[classifier]._asdict()}
+    for dataset, score in zip(ranking.datasets, ranking.scores[classifier], strict=True):
+        metrics[make_key(ranking.metric, dataset, between="/")] = score
+    verdict = describe_standing(ranking, classifier)
+    tags = {"classifier": classifier, "protocol": ranking.protocol, "verdict": verdict}
+    return RunPayload(name=classifier, tags=tags, metrics=metrics)
 
 
-def _label(job: Job) -> str:
-    settings = ", ".join(f"{name}={value}" for name, value in job.overrides.items())
-    return _cut(without_credentials(f"{job.folder} ({settings})" if settings else job.folder), 200)
+def _list_estimates(
+    leaderboard: Leaderboard, classifier: str, metrics: Iterable[str]
+) -> dict[str, float]:
+    """Return a classifier's estimates, with their bounds and further figures, by key."""
+    figures = {}
+    for metric in metrics:
+        estimate = leaderboard.estimate(classifier, metric)
+        figures[make_key(metric)] = estimate.value
+        for name, value in {"low": estimate.low, "high": estimate.high, **estimate.extras}.items():
+            figures[make_key(metric, name)] = value
+    return figures
 
 
-def _files(results: Results, folder: Path) -> list[str]:
-    trees = ["figures", *["models"] * (results.options.final_model != "none")]
-    nested = (path for tree in trees for path in sorted((folder / tree).rglob("*")))
+def _list_series(
+    leaderboard: Leaderboard, classifier: str, *, is_sweep: bool
+) -> dict[str, list[tuple[int, float]]]:
+    """Return the scores by split. A split has the same step for every classifier."""
+    benchmark = leaderboard.benchmark
+    steps = {split.key: step for step, split in enumerate(benchmark.partition.splits)}
+    if not 1 < len(steps) <= _MAX_SPLITS:
+        return {}
+    metrics = list(leaderboard.greater_is_better)
+    if is_sweep or len(steps) > _MAX_SPLITS_FOR_ALL_METRICS:
+        metrics = [leaderboard.rank_by]
+    splits = benchmark.classifiers[classifier].predictions.partition.splits
+    own_steps = [steps[split.key] for split in splits]
+    return {
+        make_key("folds", metric, between="/"): list(zip(own_steps, scores.tolist(), strict=True))
+        for metric in metrics
+        if (scores := leaderboard.split_scores.get((classifier, metric))) is not None
+    }
+
+
+def _make_benchmark_tags(benchmark: Benchmark) -> dict[str, str]:
+    partition = benchmark.partition.fingerprint if benchmark.has_predictions else ""
+    return {
+        "dataset": benchmark.dataset.name,
+        "protocol": benchmark.protocol,
+        "fingerprint.data": benchmark.dataset.fingerprint or "",
+        "fingerprint.partition": partition,
+    }
+
+
+def _list_inputs(benchmark: Benchmark) -> list[dict[str, str]]:
+    """Describe the data set. For predictions made elsewhere, the partition identifies it."""
+    dataset = benchmark.dataset
+    if not benchmark.has_predictions:
+        return []
+    profile = {
+        "num_rows": dataset.n_rows,
+        "num_features": dataset.n_features,
+        "classes": dataset.class_counts,
+        "positive": dataset.positive,
+    }
+    return [
+        {
+            "name": dataset.name[:240],
+            "digest": (dataset.fingerprint or benchmark.partition.fingerprint)[:32],
+            "source_type": "local",
+            "source": json.dumps({"uri": without_credentials(dataset.origin or dataset.name)}),
+            "profile": json.dumps(profile),
+        }
+    ]
+
+
+def _make_view(results: Results) -> SavedView:
+    tags = []
+    if not results.rankings and len({one.dataset for one in results.leaderboards}) > 1:
+        tags.append("dataset")
+    if len({one.protocol for one in results.rankings or results.leaderboards}) > 1:
+        tags.append("protocol")
+    tags.append("verdict")
+    if results.rankings:
+        columns = ["mean_rank", "wins", "ties", "losses"]
+        return SavedView(metrics=columns, tags=tags, order_by="mean_rank", ascending=True)
+    if not results.leaderboards:
+        return SavedView(metrics=[], tags=tags, order_by=None, ascending=True)
+    leaderboard = results.leaderboards[0]
+    rank_by = leaderboard.rank_by
+    return SavedView(
+        metrics=[make_key(rank_by), make_key(rank_by, "low"), make_key(rank_by, "high")],
+        tags=tags,
+        order_by=make_key(rank_by),
+        ascending=not leaderboard.greater_is_better[rank_by],
+    )
+
+
+def _list_files(results: Results, folder: Path) -> list[str]:
+    paths = [*(folder / name for name in _FILES), *sorted((folder / "figures").rglob("*"))]
+    if results.options.final_model != "none":
+        paths += sorted((folder / "models").rglob("*"))
     return [
         path.relative_to(folder).as_posix()
-        for path in (*(folder / name for name in _FILES), *nested)
+        for path in paths
         if path.is_file() and path.parent.name != "__pycache__"
     ]
 
 
-def _params(results: Results, folder: Path) -> dict[str, str]:
+def _add_prefix(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    return {prefix + key: value for key, value in values.items()}
+
+
+def _list_params(results: Results, folder: Path) -> dict[str, str]:
     """A sweep's params are what its jobs share, and the values of what was swept."""
-    params = dict(_flat(results.config))
+    params = dict(_flatten(results.config))
     for job in results.jobs:
         if index := read_index(folder / job.folder):
-            own = dict(_flat(index["config"]))
+            own = dict(_flatten(index["config"]))
             params = {name: value for name, value in params.items() if own.get(name) == value}
     for name in dict.fromkeys(name for job in results.jobs for name in job.overrides):
         values = dict.fromkeys(job.overrides[name] for job in results.jobs if name in job.overrides)
@@ -175,16 +286,16 @@ def _params(results: Results, folder: Path) -> dict[str, str]:
     return params
 
 
-def _flat(config: Mapping[Any, Any], *path: str) -> Iterator[tuple[str, str]]:
+def _flatten(config: Mapping[Any, Any], *path: str) -> Iterator[tuple[str, str]]:
     for name, value in config.items():
         if isinstance(value, Mapping):
-            yield from _flat(value, *path, str(name))
+            yield from _flatten(value, *path, str(name))
         elif value is not None:
             yield make_key(*path, str(name)), str(value)
 
 
-def _storable(run: RunPayload, tags: dict[str, str]) -> RunPayload:
-    """Leave out what is undefined, which MLflow would show as 0 or 1.8e308, and cut long text."""
+def _make_storable(run: RunPayload, tags: dict[str, str]) -> RunPayload:
+    """Truncate long text, and drop undefined values, which MLflow would show as 0 or 1.8e308."""
     series = {
         name: kept
         for name, points in run.series.items()
@@ -192,19 +303,19 @@ def _storable(run: RunPayload, tags: dict[str, str]) -> RunPayload:
     }
     return replace(
         run,
-        name=_cut(run.name, 240),
-        params={name: _cut(value, _LONGEST_VALUE) for name, value in run.params.items()},
-        tags={name: _cut(text, _LONGEST_VALUE) for name, text in (run.tags | tags).items() if text},
+        name=truncate_text(run.name, 240),
+        params={name: truncate_text(value, _LONGEST_VALUE) for name, value in run.params.items()},
+        tags={
+            name: truncate_text(text, _LONGEST_VALUE)
+            for name, text in (run.tags | tags).items()
+            if text
+        },
         metrics={name: float(v) for name, v in run.metrics.items() if math.isfinite(v)},
         series=series,
     )
 
 
-def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 3]}..."
-
-
-def _user() -> str:
+def _get_user() -> str:
     with suppress(OSError, KeyError):  # A container's user may have no name.
         return getpass.getuser()
     return "unknown"

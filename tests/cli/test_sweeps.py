@@ -37,10 +37,10 @@ def test_a_sweep_ends_in_one_leaderboard(tmp_path, launcher, request):
     assert len(ran.table("comparisons").query("metric == 'accuracy' and deciding")) == 3
     assert [bool(job["error"]) for job in ran.index["jobs"]] == [False, True, False]
     assert "max_depth=0" in ran.out
-    job = harness.load(ran.folder / "2").panels[0].estimate("tree", "accuracy")
+    job = harness.load(ran.folder / "2").leaderboards[0].estimate("tree", "accuracy")
     assert estimates.value["tree (max_depth=4)"] == pytest.approx(job.value)
     assert launcher == "joblib" or ran.index["fits"] == {"computed": 9, "reused": 3, "failed": 0}
-    assert harness.compare(ran.folder, level=0.8).panels[0].ranked == tuple(
+    assert harness.compare(ran.folder, level=0.8).leaderboards[0].ranked == tuple(
         ran.index["panels"][0]["ranked"]
     )
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import harness
-from tests.command import run
+from tests.command import INLINE, run
 
 FOLDER = Path(__file__).with_name("format_1")
 
@@ -37,4 +37,4 @@ def test_it_can_be_shown_scored_and_compared(tmp_path):
 
 
 def test_its_config_still_runs(tmp_path):
-    assert run(tmp_path, "--config-dir", FOLDER).index["dataset"]["rows"] == 40
+    assert run(tmp_path, "--config-dir", FOLDER, INLINE).index["dataset"]["rows"] == 40

@@ -17,10 +17,10 @@ from sklearn.linear_model import LogisticRegression
 import harness
 from harness.options import TrackingOptions
 from harness.processes import is_alive
-from harness.study.publishing import publish
 from harness.tracking import Tracker, connection, logger, pending, tracker
 from harness.tracking.address import resolve
 from harness.tracking.ui import LocalServer
+from harness.workflows.run_folder import save_run
 from tests.builders import evaluate, signal
 from tests.command import INLINE, wait_until
 
@@ -50,7 +50,7 @@ def crowd(**options):
 
 def saved(results, folder):
     """Drawing a report takes longer than all that is tested here."""
-    results = publish(results, folder, drawn=False)
+    results = save_run(results, folder, with_report=False)
     (folder / "report.html").write_text("<p>report</p>")
     return results
 

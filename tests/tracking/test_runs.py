@@ -22,6 +22,15 @@ from tests.tracking.helpers import FailsOnOneFold, children, log, saved, study
 AWKWARD = [">50K", "<=50K", "a/b", "<b>x</b>", "[red]", "$x$", "${y}", "=1+1", "a|b", "../x"]
 
 
+class FailsOnAllRows(LogisticRegression):
+    """A bootstrap sample has copies, so only the extra fit for .632 sees each row once."""
+
+    def fit(self, X, y):
+        if len(np.unique(X, axis=0)) == len(y):
+            raise RuntimeError("too many rows")
+        return super().fit(X, y)
+
+
 def kinds():
     rng = np.random.default_rng(0)
     truth = rng.integers(2, size=60)
@@ -32,6 +41,10 @@ def kinds():
         ),
         "bootstrap": study(protocol={"name": "bootstrap", "repeats": 60}, rank_by="brier"),
         "failed": study({"flaky": FailsOnOneFold(), "guess": DummyClassifier()}),
+        "refit": study(
+            {"logistic": FailsOnAllRows(), "guess": DummyClassifier()},
+            protocol={"name": "bootstrap", "repeats": 5},
+        ),
         "awkward": study({name: DummyClassifier() for name in AWKWARD}, metrics=["accuracy"]),
         "score": harness.score(
             pd.DataFrame({"truth": truth, "a": truth, "b": rng.permutation(truth)}),
@@ -64,7 +77,7 @@ def logged(tmp_path_factory, new_database):
     }
 
 
-def leaderboard(run):
+def list_saved_view(run):
     """The runs that the saved view selects, in its order."""
     info = run.parent.info
     tags = run.client.get_experiment(info.experiment_id).tags
@@ -76,20 +89,20 @@ def leaderboard(run):
 
 def test_the_parent_holds_verdict_headline_config_and_provenance(logged):
     run = logged["study"]
-    (panel,), data = run.results.panels, run.parent.data
-    best = panel.estimate(panel.ranked[0], "accuracy")
+    (leaderboard,), data = run.results.leaderboards, run.parent.data
+    best = leaderboard.estimate(leaderboard.ranked[0], "accuracy")
     assert run.parent.info.status == "FINISHED"
     assert data.tags["mlflow.note.content"].replace("\\", "").startswith(run.results.verdict)
     assert f"{run.parent.info.run_id}/artifacts/report.html" in data.tags["mlflow.note.content"]
     bounds = [data.metrics[f"accuracy{part}"] for part in ("", ".low", ".high")]
     assert bounds == [best.value, best.low, best.high]
     assert (data.params["protocol.folds"], data.params["level"]) == ("3", "0.95")
-    assert data.tags["fingerprint.data"] == panel.source.fingerprint
-    assert data.tags["fingerprint.partition"] == panel.partition.fingerprint
+    assert data.tags["fingerprint.data"] == leaderboard.benchmark.dataset.fingerprint
+    assert data.tags["fingerprint.partition"] == leaderboard.benchmark.partition.fingerprint
     assert data.tags["version.numpy"] == np.__version__
     assert data.tags.get("mlflow.source.git.commit") == run.results.versions.get("git_commit")
     (given,) = run.parent.inputs.dataset_inputs
-    assert panel.source.fingerprint.startswith(given.dataset.digest)
+    assert leaderboard.benchmark.dataset.fingerprint.startswith(given.dataset.digest)
 
 
 def test_the_artifacts_are_the_runs_files_and_no_others(logged, tmp_path):
@@ -108,7 +121,7 @@ def test_each_child_has_exactly_the_defined_figures_of_its_estimates(logged, kin
         for column, value in row.items():
             found = run.children[name].data.metrics.get(f"{metric}.{column}".removesuffix(".value"))
             assert found == (value if math.isfinite(value) else None)
-    assert leaderboard(run) == list(run.results.panels[0].ranked)
+    assert list_saved_view(run) == list(run.results.leaderboards[0].ranked)
 
 
 def test_a_child_has_its_params_and_says_why_a_metric_is_undefined(logged):
@@ -133,9 +146,29 @@ def test_a_classifier_with_a_failed_fit_does_not_sort_by_its_partial_score(logge
     flaky = run.children["flaky"]
     assert flaky.data.metrics["incomplete/accuracy"] > run.parent.data.metrics["accuracy"]
     assert "accuracy" not in flaky.data.metrics
-    assert leaderboard(run) == ["guess", "flaky"]
+    assert list_saved_view(run) == ["guess", "flaky"]
     assert (flaky.info.status, run.parent.data.tags["harness.complete"]) == ("FAILED", "false")
+    assert flaky.data.tags["verdict"] == "not ranked: fits failed"
     assert "out of luck" in flaky.data.tags["failure"]
+
+
+def test_a_classifier_whose_only_failure_is_the_bootstraps_refit_is_ranked(logged):
+    run = logged["refit"]
+    child, estimate = run.children["logistic"], run.results.leaderboards[0].estimate("logistic")
+    assert "logistic leads" in str(run.results)
+    assert (child.data.tags["verdict"], child.info.status) == ("leads", "FINISHED")
+    assert list_saved_view(run) == ["logistic", "guess"]
+    assert child.data.metrics["accuracy"] == estimate.value == run.parent.data.metrics["accuracy"]
+    assert [key for key in child.data.metrics if "incomplete" in key or "b632" in key] == []
+    assert child.data.metrics["fits.failed"] == 1
+    assert child.data.tags["failure"] == "RuntimeError: too many rows"
+
+
+def test_a_bootstraps_auxiliary_predictions_are_among_the_artifacts(logged, tmp_path):
+    run = logged["bootstrap"]
+    copy = Path(run.client.download_artifacts(run.parent.info.run_id, "", str(tmp_path)))
+    name = "auxiliary.parquet"
+    assert (copy / name).read_bytes() == (run.results.folder / name).read_bytes()
 
 
 def test_awkward_names_stay_distinct_text(logged):
@@ -152,9 +185,9 @@ def test_awkward_names_stay_distinct_text(logged):
 def test_ranks_over_data_sets_are_the_leaderboard(logged):
     run = logged["datasets"]
     (ranking,) = run.results.rankings
-    assert leaderboard(run) == list(ranking.ranks.classifier)
+    assert list_saved_view(run) == run.results.ranks.classifier.tolist()
     assert run.parent.data.metrics["friedman.p"] == ranking.friedman.p
-    best, second, worst = ranking.ranks.classifier
+    best, second, worst = ranking.ranked
     assert run.children[worst].data.tags["verdict"] == f"worse than {best}"
     assert run.children[second].data.tags["verdict"] == f"can't tell from {best}"
 
@@ -163,9 +196,9 @@ def test_several_leaderboards_give_no_single_headline(logged):
     run = logged["protocols"]
     assert "accuracy" not in run.parent.data.metrics
     assert len(run.children) == 4
-    for panel in run.results.panels:
-        found = run.parent.data.metrics[f"{panel.dataset}/{panel.protocol}/accuracy"]
-        assert found == panel.estimate(panel.ranked[0], "accuracy").value
+    for leaderboard in run.results.leaderboards:
+        found = run.parent.data.metrics[f"{leaderboard.dataset}/{leaderboard.protocol}/accuracy"]
+        assert found == leaderboard.estimate(leaderboard.ranked[0], "accuracy").value
 
 
 def test_a_long_description_is_cut_between_links(logged):

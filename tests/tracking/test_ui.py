@@ -76,7 +76,7 @@ def test_a_sweeps_run_links_its_jobs(swept):
         assert f"/runs/{job}?" in parent.data.tags["mlflow.note.content"]
         assert swept.client.get_run(job).data.tags["harness.sweep"] == parent.info.run_id
     assert set(children(swept.client, parent.info.run_id)) == set(
-        harness.load(swept.folder).panels[0].entries
+        harness.load(swept.folder).leaderboards[0].order
     )
     assert parent.data.params["swept.classifiers.tree.estimator.max_depth"] == "1, 3, -1"
     assert "classifiers.tree.estimator.max_depth" not in parent.data.params
@@ -128,7 +128,7 @@ def test_the_link_opens_a_sorted_leaderboard_and_leads_to_the_report(swept, serv
         headers = cells(".ag-header-cell[col-id^=metrics]")
         assert headers == ["accuracy", "accuracy.low", "accuracy.high"]
         parent, *rows = cells(".ag-cell[col-id*='Run Name'] a")
-        assert rows == list(results.panels[0].order)
+        assert rows == list(results.leaderboards[0].order)
 
         page.get_by_role("link", name=parent).click()
         link = page.get_by_role("link", name="Open the report")

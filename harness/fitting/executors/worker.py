@@ -6,15 +6,12 @@ import os
 import pickle
 import signal
 import sys
-import threading
-import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-import psutil
-
 from harness.errors import one_line
 from harness.fitting.job import FailedFit, PreprocessingCache, fit_and_predict
+from harness.processes import watch_parent
 
 _PR_SET_PDEATHSIG = 1
 
@@ -47,14 +44,6 @@ def serve(pipe: Connection, parent: int) -> None:
 def _end_with(parent: int) -> None:
     """Die when the parent does, even if it is killed outright in the middle of a fit."""
     if sys.platform == "linux":
-        # The thread below cannot run while compiled code holds the interpreter; the kernel can.
+        # The watching thread cannot run while compiled code holds the interpreter. The kernel can.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-
-    def watch() -> None:
-        with suppress(psutil.Error):
-            process = psutil.Process(parent)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    watch_parent(parent, lambda: os._exit(1))
