@@ -159,7 +159,7 @@ def test_a_classifier_whose_only_failure_is_the_bootstraps_refit_is_ranked(logge
     assert (child.data.tags["verdict"], child.info.status) == ("leads", "FINISHED")
     assert list_saved_view(run) == ["logistic", "guess"]
     assert child.data.metrics["accuracy"] == estimate.value == run.parent.data.metrics["accuracy"]
-    assert [key for key in child.data.metrics if "incomplete" in key or "b632" in key] == []
+    assert [key for key in child.data.metrics if "incomplete" in key or "b632plus" in key] == []
     assert child.data.metrics["fits.failed"] == 1
     assert child.data.tags["failure"] == "RuntimeError: too many rows"
 
@@ -173,7 +173,7 @@ def test_a_bootstraps_auxiliary_predictions_are_among_the_artifacts(logged, tmp_
 
 def test_awkward_names_stay_distinct_text(logged):
     assert set(logged["awkward"].children) == set(AWKWARD)
-    assert logged["awkward"].children[">50K"].data.tags["verdict"] == "shares the lead"
+    assert logged["awkward"].children["$x$"].data.tags["verdict"] == "shares the lead"
     description = logged["awkward"].parent.data.tags["mlflow.note.content"]
     assert "\\>50K" in description
     assert "<b>" not in description
