@@ -11,7 +11,7 @@ saved, and the user's own modules. The model's folder holds
 DIGEST covers all of that source. Each carried module is imported as a submodule of this package,
 such as `harness_model_DIGEST.harness.errors`, so it meets neither an installed module of the same
 name nor another model's. The names in the carried import statements and in the pickle are
-redirected to match. This file may import only the standard library.
+redirected to match. This file must not import harness.
 """
 
 import builtins
@@ -25,6 +25,8 @@ from pathlib import Path, PurePosixPath
 from types import FunctionType, ModuleType
 from typing import Any
 
+import joblib
+
 ARCHIVE = "harness.zip"
 
 
@@ -37,7 +39,9 @@ class LoadedModel:
     def predict(self, raw: Any) -> Any:
         """Predict. Bad input raises the caller's own HarnessError, if the caller has one."""
         try:
-            return self.final_model.predict(raw)
+            # A worker process that joblib started earlier could not import the carried classes.
+            with joblib.parallel_config(prefer="threads"):
+                return self.final_model.predict(raw)
         except _importer.import_module("harness").HarnessError as error:
             installed = getattr(sys.modules.get("harness"), "HarnessError", None)
             if isinstance(installed, type) and issubclass(installed, ValueError):

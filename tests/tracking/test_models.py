@@ -10,11 +10,14 @@ import sys
 import zipfile
 from pathlib import Path
 
+import joblib
 import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 import pytest
+from joblib.externals.loky import get_reusable_executor
 from mlflow import MlflowClient
+from sklearn.ensemble import BaggingClassifier
 from sklearn.linear_model import LogisticRegression
 
 import harness
@@ -252,6 +255,20 @@ def test_a_class_from_a_script_uses_the_copy_and_the_live_class_is_left_alone(he
     estimator = loaded._model_impl.final_model.model.estimator
     assert {name.partition(".")[0] for name in estimator.name_packages()} == {loaded.loader_module}
     assert {name.partition(".")[0] for name in script["Mine"]().name_packages()} == {"harness"}
+
+
+def test_an_ensemble_predicts_in_parallel_though_joblibs_workers_are_older_than_the_model(here):
+    X, y = signal()
+    ensemble = BaggingClassifier(harness.NaiveBayes(), n_estimators=2)
+    results = evaluate(X, y, {"bagged": ensemble}, protocol="holdout", final_model="all")
+    expected = results.models["bagged"].predict(X)
+    results.models["bagged"].model.estimator.n_jobs = 2
+    save_models(results.models, here)
+    try:
+        joblib.Parallel(n_jobs=2)(joblib.delayed(abs)(number) for number in range(2))
+        pd.testing.assert_frame_equal(mlflow.pyfunc.load_model("bagged").predict(X), expected)
+    finally:
+        get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 
 def test_saved_models_give_what_the_fitted_ones_give(here):
