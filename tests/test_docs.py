@@ -4,14 +4,12 @@ import re
 import shlex
 from dataclasses import asdict
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from harness.cautions import Code
-from harness.fitting.executors import Inline
+from harness.fitting.executors.base import InlineExecutor
 from harness.options import Options, Preprocess, Tune
 from harness.workflows import session
 from tests.command import run
@@ -51,7 +49,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     """A block that opens with a file's name is that file. CI itself runs the `make` lines."""
     monkeypatch.chdir(tmp_path)
     # Workers would spend longer on their imports than on these fits, and give the same numbers.
-    monkeypatch.setattr(session, "open_executor", lambda *_, **__: Inline())
+    monkeypatch.setattr(session, "open_executor", lambda *_, **__: InlineExecutor())
     write_churn(tmp_path)
     for kind, text in blocks(page):
         if named := re.match(r"# (\S+\.(?:yaml|csv))\n", text):
@@ -80,7 +78,9 @@ def test_links_lead_somewhere(page):
 
 def test_every_caution_has_a_row():
     listed = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs/cautions.md").read_text())
-    assert sorted(listed) == sorted(get_args(Code))
+    source = "".join(path.read_text() for path in (ROOT / "harness").rglob("*.py"))
+    codes = re.findall(r'\b(?:Caution|Check)\(\s*(?:code=)?"(\w+)"', source)
+    assert sorted(listed) == sorted(set(codes))
 
 
 def test_every_key_is_documented():
