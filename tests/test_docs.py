@@ -2,22 +2,21 @@
 
 import re
 import shlex
-import subprocess
-import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from harness.cautions import Code
+from harness.fitting.executors.base import InlineExecutor
 from harness.options import Options, Preprocess, Tune
+from harness.workflows import session
 from tests.command import run
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SCALED_DOWN = {"README": ["classifiers.forest.estimator.n_estimators=5", "protocol.repeats=1"]}
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
@@ -46,15 +45,18 @@ def write_churn(folder):
     [page for page in PAGES if {"sh", "python"} & {kind for kind, _ in blocks(page)}],
     ids=lambda page: page.stem,
 )
-def test_the_examples_run(page, tmp_path):
+def test_the_examples_run(page, tmp_path, monkeypatch):
     """A block that opens with a file's name is that file. CI itself runs the `make` lines."""
+    monkeypatch.chdir(tmp_path)
+    # Workers would spend longer on their imports than on these fits, and give the same numbers.
+    monkeypatch.setattr(session, "open_executor", lambda *_, **__: InlineExecutor())
     write_churn(tmp_path)
     for kind, text in blocks(page):
         if named := re.match(r"# (\S+\.(?:yaml|csv))\n", text):
             (tmp_path / named[1]).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / named[1]).write_text(text[named.end() :])
         elif kind == "python":
-            subprocess.run([sys.executable, "-c", text], cwd=tmp_path, check=True)
+            exec(compile(text, page.name, "exec"), {"__name__": "__main__"})
         elif kind == "sh":
             for line in text.replace("\\\n", " ").splitlines():
                 program, *arguments = shlex.split(line, comments=True)
@@ -62,7 +64,9 @@ def test_the_examples_run(page, tmp_path):
                     assert f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
                 else:
                     assert Path(program).name == "harness"
-                    run(tmp_path, *arguments, tracked=page.stem == "mlflow")
+                    arguments += SCALED_DOWN.get(page.stem, [])
+                    ran = run(tmp_path, *arguments, tracked=page.stem == "mlflow")
+                    assert arguments[0] == "cache" or ran.index["verdict"].split()[0] in ran.out
 
 
 @every_page
@@ -74,7 +78,9 @@ def test_links_lead_somewhere(page):
 
 def test_every_caution_has_a_row():
     listed = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs/cautions.md").read_text())
-    assert sorted(listed) == sorted(get_args(Code))
+    source = "".join(path.read_text() for path in (ROOT / "harness").rglob("*.py"))
+    codes = re.findall(r'\b(?:Caution|Check)\(\s*(?:code=)?"(\w+)"', source)
+    assert sorted(listed) == sorted(set(codes))
 
 
 def test_every_key_is_documented():
