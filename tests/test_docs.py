@@ -21,7 +21,9 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
 def blocks(page):
-    return re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text())
+    """Return each block's language and text. An edit to harness's own source cannot run alone."""
+    found = re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text())
+    return [(kind, text) for kind, text in found if not text.startswith("# In harness/")]
 
 
 def write_churn(folder):

@@ -30,7 +30,7 @@ def test_the_default_study_and_what_can_be_done_with_its_folder(tmp_path):
     assert again.index["fits"] == {"computed": 0, "reused": 125, "failed": 0}
     assert again.table("estimates").equals(estimates)
     scored = run(tmp_path, "score", ran.folder / "predictions.parquet")
-    assert scored.table("estimates").equals(estimates.drop(columns="train"))
+    assert scored.table("estimates").equals(estimates)
     assert scored.table("comparisons").equals(ran.table("comparisons"))
 
 

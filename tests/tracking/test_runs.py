@@ -175,7 +175,7 @@ def test_awkward_names_stay_distinct_text(logged):
     assert set(logged["awkward"].children) == set(AWKWARD)
     assert logged["awkward"].children["$x$"].data.tags["verdict"] == "shares the lead"
     description = logged["awkward"].parent.data.tags["mlflow.note.content"]
-    assert "\\>50K" in description
+    assert "\\<=50K" in description
     assert "<b>" not in description
     metrics = logged["datasets"].children["a"].data.metrics
     scores = logged["datasets"].results.rankings[0].scores["a"]
