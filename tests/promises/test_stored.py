@@ -185,7 +185,6 @@ def test_every_table_loads_whole(stored, name):
         assert cells(getattr(results, table)[expected.columns]) == cells(expected), table
 
 
-@pytest.mark.xfail(reason="1.0.0 drops optional columns that hold no value", raises=KeyError)
 def test_a_column_without_values_loads_too(stored):
     """Iman and Davenport's F is undefined where all data sets rank the classifiers alike."""
     folder = stored / "outputs/unanimous"
