@@ -65,6 +65,7 @@ def catalogue(problem: Problem) -> dict[str, Metric]:
 
 
 def defaults(problem: Problem) -> list[Metric]:
+    """Return the metrics that are reported if `metrics` is not set."""
     known = catalogue(problem)
     names = MULTI_LABEL if problem.multilabel else SINGLE_LABEL
     return [known[name] for name in names if name in known]
@@ -79,6 +80,7 @@ def of_class(label: int) -> list[Metric]:
 
 
 def is_custom(entry: Any) -> bool:
+    """Whether an entry of `metrics` is a function of the user's, as opposed to a metric's name."""
     return not isinstance(entry, str) or "." in entry
 
 
