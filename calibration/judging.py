@@ -7,7 +7,7 @@ from calibration.cases import Case
 from calibration.fitting import METRICS, Draw
 from harness.inference.design import SamplingDesign
 from harness.inference.estimates import estimate
-from harness.inference.metric_scores import MetricScores, Pair, make_scorer
+from harness.inference.metric_scores import MetricScores, Pair, prepare_scores
 from harness.inference.paired_tests import run_test
 from harness.inference.stability import has_unstable_decisions
 from harness.inference.verdicts import compare_pairs
@@ -20,7 +20,7 @@ WINS = ("a_better", "b_better")
 def judge_draw(case: Case, index: int, draw: Draw) -> Iterator[dict]:
     partition = draw.results[0].predictions.partition
     design, metrics = SamplingDesign(partition, index), catalogue(partition.problem)
-    scorers = [make_scorer(result, design) for result in draw.results]
+    scorers = [prepare_scores(result, design) for result in draw.results]
     n_units = int(partition.problem.units.max()) + 1
     cautioned = any(has_unstable_decisions(one.predictions, n_units) for one in draw.results[:2])
     for name in METRICS:

@@ -323,7 +323,16 @@ class Benchmark:
             name: _select_result(result, partition, wanted)
             for name, result in part.classifiers.items()
         }
-        return replace(part, partition=partition, classifiers=results)
+        problem, dataset = self.problem, self.dataset
+        if rows is not None:
+            counts = problem.count_classes(np.flatnonzero(wanted)).tolist()
+            dataset = replace(
+                dataset,
+                n_rows=int(wanted.sum()),
+                n_groups=None if problem.groups is None else len(set(problem.units[wanted])),
+                class_counts=dict(zip(problem.classes, counts, strict=True)),
+            )
+        return replace(part, dataset=dataset, partition=partition, classifiers=results)
 
 
 def _select_rows(partition: Partition, splits: Iterable[Split], wanted: Array) -> Partition:

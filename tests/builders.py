@@ -5,7 +5,7 @@ import numpy as np
 import harness
 from harness.benchmark import ClassifierInfo, ClassifierResult
 from harness.inference.design import SamplingDesign
-from harness.inference.metric_scores import make_scorer
+from harness.inference.metric_scores import prepare_scores
 from harness.metrics.catalogue import catalogue
 from harness.partition import Partition, Split
 from harness.predictions import Predictions
@@ -59,7 +59,7 @@ def scored(metric, partition, y_pred=None, y_score=None, design=None):
         partition=partition, y_pred=y_pred, y_score=y_score, probabilistic=y_score is not None
     )
     result = ClassifierResult(info=ClassifierInfo(name="m"), predictions=predictions)
-    scorer = make_scorer(result, design or SamplingDesign(partition, 0))
+    scorer = prepare_scores(result, design or SamplingDesign(partition, 0))
     return scorer(catalogue(partition.problem)[metric])
 
 

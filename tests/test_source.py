@@ -1,6 +1,7 @@
 """Conventions of the source that no linter checks."""
 
 import ast
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -10,12 +11,18 @@ PACKAGE = Path(harness.__file__).parent
 TREES = {path.relative_to(PACKAGE): ast.parse(path.read_bytes()) for path in PACKAGE.rglob("*.py")}
 
 
-def test_no_class_name_has_two_meanings():
+def test_no_class_or_type_name_has_two_meanings():
     homes = defaultdict(list)
     for path, tree in TREES.items():
         for node in ast.walk(tree):
             if isinstance(node, ast.ClassDef):
                 homes[node.name].append(str(path))
+        for node in tree.body:
+            target = (
+                node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
+            )
+            if re.fullmatch(r"[A-Z][a-z]\w*", name := getattr(target, "id", "")):
+                homes[name].append(str(path))
     assert len(homes) > 50
     assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from harness.analysis.metric_choice import MetricChoice
 from harness.analysis.requirements import require_known_classifiers, require_suitable_methods
-from harness.analysis.saved_scores import update_saved_scores
+from harness.analysis.saved_scores import add_auxiliary_and_custom_scores
 from harness.analysis.verdict import write_verdict
 from harness.benchmark import Benchmark
 from harness.inference.design import SamplingDesign
 from harness.inference.estimates import Estimate, estimate
-from harness.inference.metric_scores import MetricScores, Pair, make_scorer
+from harness.inference.metric_scores import MetricScores, Pair, prepare_scores
 from harness.inference.selection import bbc_cv
 from harness.inference.verdicts import (
     Comparison,
@@ -41,11 +41,13 @@ def analyse(
     """Estimate every metric, test every pair, rank the classifiers and decide the gate."""
     require_known_classifiers(options, benchmark.classifiers)
     require_suitable_methods(options, benchmark.partition, choice.rank_by)
-    benchmark = update_saved_scores(
+    benchmark = add_auxiliary_and_custom_scores(
         benchmark, choice.metrics, choice.rank_by, choice.custom, options
     )
     design = SamplingDesign(benchmark.partition, options.seed)
-    scorers = {name: make_scorer(result, design) for name, result in benchmark.classifiers.items()}
+    scorers = {
+        name: prepare_scores(result, design) for name, result in benchmark.classifiers.items()
+    }
 
     estimates: dict[EstimateKey, Estimate] = {}
     comparisons: list[Comparison] = []

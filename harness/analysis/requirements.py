@@ -26,7 +26,10 @@ def require_known_methods(options: Options) -> None:
         ("interval", options.interval, intervals),
         ("compare.test", options.compare.test, ["auto", *PAIRED_TESTS]),
     ):
-        require(name in choices, key, name, f"one of {', '.join(choices)}")
+        wanted = f"one of {', '.join(choices)}"
+        if key == "interval" and name in INTERVAL_METHODS:
+            wanted += f"; only auto picks {name}, where it is valid"
+        require(name in choices, key, name, wanted)
 
 
 def require_margin_in_range(options: Options, rank_by: Metric) -> None:

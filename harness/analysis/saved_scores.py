@@ -15,7 +15,7 @@ from harness.benchmark import Benchmark, ClassifierResult, SavedMetric, SavedSco
 from harness.errors import HarnessError
 from harness.inference.auxiliary import point632_scores, train_accuracies, train_scores
 from harness.inference.design import SamplingDesign
-from harness.inference.metric_scores import make_scorer
+from harness.inference.metric_scores import prepare_scores
 from harness.metrics.custom import CustomMetric, declare_metric
 from harness.metrics.inputs import MetricInput
 from harness.metrics.metric import Metric
@@ -27,14 +27,16 @@ from harness.plain import plain
 _PROBE_ROWS = 500
 
 
-def update_saved_scores(
+def add_auxiliary_and_custom_scores(
     benchmark: Benchmark,
     metrics: Sequence[Metric],
     rank_by: Metric,
     custom: Mapping[Metric, Any],
     options: Options,
 ) -> Benchmark:
-    """Compute the scores of both kinds that can be computed now, and drop outdated ones.
+    """Put the training scores, .632 estimates and scores of the user's metrics into a benchmark.
+
+    Saved ones that cannot be computed now are kept, unless they are outdated.
 
     `custom` holds the user's own metrics, each with its entry in the config.
     """
@@ -123,7 +125,7 @@ def _save_custom_scores(
         earlier = result.saved_scores.get(metric.name)
         if earlier and earlier.metric and earlier.metric.probe != described.probe:
             auxiliary_scores.pop(metric.name, None)  # They are of another function.
-        scores = make_scorer(replace(result, saved_scores={}), design)(metric)
+        scores = prepare_scores(replace(result, saved_scores={}), design)(metric)
         saved[metric.name] = SavedScores(
             by_split=scores.by_split,
             by_repeat=scores.by_repeat,

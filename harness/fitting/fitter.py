@@ -139,46 +139,53 @@ class Fitter:
         return self._policy.choose_threshold(fit.cross_validated, self._dataset.problem.y_true)
 
     def _result(self, classifier: str) -> ClassifierResult:
-        auxiliary, failures = {}, []
-        for name, partition in self._partitions.items():
-            made = self._fits[classifier, name]
-            ended = [(split, made[split]) for split in partition.splits if split in made]
-            failures += [
-                FitFailure(classifier, split.repeat, split.fold, fit.cause, name)
-                for split, fit in ended
-                if isinstance(fit, FailedFit)
-            ]
-            fits = {split: fit for split, fit in ended if isinstance(fit, Fit)}
-            thresholds = {split: self._threshold(fit) for split, fit in fits.items()}
-            test = [(split, fit.test, thresholds[split]) for split, fit in fits.items() if fit.test]
-            if name is not None:
-                if test:
-                    auxiliary[name] = self._decide(partition, test)
-                continue
-            predictions = self._decide(partition, test)
-            if train := [
-                (replace(split, test=fit.train.rows), fit.train, thresholds[split])
-                for split, fit in fits.items()
-                if fit.train
-            ]:
-                auxiliary[TRAIN] = self._decide(partition, train)
-            records = tuple(
-                FitRecord(
-                    repeat=split.repeat,
-                    fold=split.fold,
-                    seconds=fit.seconds,
-                    threshold=thresholds[split],
-                    best_params=fit.best_params,
-                )
-                for split, fit in fits.items()
+        """Collect one classifier's fits on the main partition and on the auxiliary ones."""
+        main, fits = self._partitions[None], self._successful_fits(classifier, None)
+        thresholds = {split: self._threshold(fit) for split, fit in fits.items()}
+        on_test = [(split, fit.test, thresholds[split]) for split, fit in fits.items() if fit.test]
+        # Predictions are always for a split's `test` rows, so the training rows take their place.
+        on_train = [
+            (replace(split, test=fit.train.rows), fit.train, thresholds[split])
+            for split, fit in fits.items()
+            if fit.train
+        ]
+        auxiliary = {TRAIN: self._decide(main, on_train)} if on_train else {}
+        records = tuple(
+            FitRecord(
+                repeat=split.repeat,
+                fold=split.fold,
+                seconds=fit.seconds,
+                threshold=thresholds[split],
+                best_params=fit.best_params,
             )
+            for split, fit in fits.items()
+        )
         return ClassifierResult(
             info=self._specs[classifier].describe(classifier),
-            predictions=predictions,
-            auxiliary=auxiliary,
+            predictions=self._decide(main, on_test),
+            auxiliary=auxiliary | dict(self._auxiliary_predictions(classifier)),
             fits=records,
-            failures=tuple(failures),
+            failures=tuple(self._failures(classifier)),
         )
+
+    def _auxiliary_predictions(self, classifier: str) -> Iterator[tuple[str, Predictions]]:
+        for auxiliary, partition in self._partitions.items():
+            if auxiliary is not None and (fits := self._successful_fits(classifier, auxiliary)):
+                outputs = [
+                    (s, fit.test, self._threshold(fit)) for s, fit in fits.items() if fit.test
+                ]
+                yield auxiliary, self._decide(partition, outputs)
+
+    def _successful_fits(self, classifier: str, auxiliary: str | None) -> dict[Split, Fit]:
+        """Return the fits on one partition in the order of its splits, whatever their batches."""
+        made, splits = self._fits[classifier, auxiliary], self._partitions[auxiliary].splits
+        return {split: fit for split in splits if isinstance(fit := made.get(split), Fit)}
+
+    def _failures(self, classifier: str) -> Iterator[FitFailure]:
+        for auxiliary, partition in self._partitions.items():
+            for split in partition.splits:
+                if isinstance(fit := self._fits[classifier, auxiliary].get(split), FailedFit):
+                    yield FitFailure(classifier, split.repeat, split.fold, fit.cause, auxiliary)
 
     def _decide(
         self, partition: Partition, outputs: Sequence[tuple[Split, ModelOutput, float | None]]

@@ -26,9 +26,13 @@ REFIT = "refit"
 def auxiliary_partitions(partition: Partition, options: Options) -> dict[str, Partition]:
     """Return, by name, the further partitions that a study must fit for these options."""
     needed = {REFIT: resubstitution(partition.problem)} if _is_bootstrap(partition) else {}
+    drawn_by: dict[str, object] = {TRAIN: None, REFIT: None}
     for method in (INTERVAL_METHODS.get(options.interval), PAIRED_TESTS.get(options.compare.test)):
-        if method is not None:
-            needed |= method.auxiliary_partitions(partition, options)
+        for name, draw in method.auxiliary_partitions.items() if method else ():
+            # An interval and a test may share a partition, if they draw it by the same function.
+            if drawn_by.setdefault(name, draw) is not draw:
+                raise ValueError(f'two auxiliary partitions are named "{name}"')
+            needed[name] = draw(partition, options)
     return needed
 
 

@@ -53,8 +53,10 @@ def estimate(scores: MetricScores, level: float, method: str = "auto") -> Estima
 def _compute(scores: MetricScores, name: str, level: float) -> Interval | None:
     """Return a method's interval, unless it does not apply or would have no width."""
     method = INTERVAL_METHODS[name]
-    interval = method.compute(scores, level) if method.applies(scores) else None
-    return interval if interval and interval.high - interval.low > 1e-12 else None
+    if not (method.has_its_fits(scores.result) and method.applies(scores)):
+        return None
+    interval = method.compute(scores, level)
+    return interval if interval.high - interval.low > 1e-12 else None
 
 
 def _notes(scores: MetricScores) -> list[str]:

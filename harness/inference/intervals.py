@@ -23,7 +23,7 @@ class IntervalMethod(Method):
 
     Attributes:
         compute: Returns the bounds at a confidence level. They are clipped to the metric's range
-            afterwards. It is only called where the estimate is defined.
+            afterwards. It is called for every metric and class whose estimate is defined.
         applies: Whether it exists for these scores. If it does not, or if its interval has no
             width, the automatic method is used and the estimate's note says so.
         selectable: Whether `interval=` accepts its name. Otherwise only `auto` picks it.
@@ -40,7 +40,7 @@ def choose_interval(scores: MetricScores) -> str:
         return "corrected_t"
     if not scores.design.is_independent:
         return "record"
-    if _is_proportion(scores):
+    if _suits_wilson(scores):
         return "wilson"
     if scores.metric.scale == "auc":
         return "delong"
@@ -60,7 +60,8 @@ def count_trials(scores: MetricScores) -> float:
     return n_trials * scores.design.n_rows / len(inputs)
 
 
-def _is_proportion(scores: MetricScores) -> bool:
+def _suits_wilson(scores: MetricScores) -> bool:
+    """F1 is no proportion, but `_wilson_at_effective_size` turns it into one."""
     return scores.metric.scale in ("proportion", "f1")
 
 
@@ -146,7 +147,7 @@ INTERVAL_METHODS = {
             name="wilson",
             description="Wilson's score method",
             compute=_wilson,
-            applies=_is_proportion,
+            applies=_suits_wilson,
         ),
         IntervalMethod(
             name="delong", description="DeLong's method", compute=_delong, selectable=False

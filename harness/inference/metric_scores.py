@@ -117,14 +117,17 @@ class MetricScores:
 
     @cached_property
     def resolution(self) -> float:
-        """How far one unit can move the metric. No standard error is allowed to be smaller."""
+        """How far one unit can move the metric.
+
+        Methods add its square to `variance`, so that rows that all score alike leave some doubt.
+        """
         low, high = self.metric.bounds
         if self.metric.max_row_loss:
             return self.metric.max_row_loss(self.inputs) / self.design.n_units
         return (high - low if math.isfinite(high - low) else 1.0) / self.design.n_units
 
 
-def make_scorer(
+def prepare_scores(
     result: ClassifierResult, design: SamplingDesign
 ) -> Callable[[Metric], MetricScores]:
     """Return a function that scores a classifier on any metric. The metrics share their work.

@@ -49,6 +49,10 @@ def run_test(pair: Pair, name: str, level: float, side: Side) -> PairedTest:
         return _run_automatic_test(pair, level, side)
     if method.needs_predictions and not pair.a.has_predictions:
         return PairedTest(name=name, note=_NO_PREDICTIONS)
+    if not (method.has_its_fits(pair.a.result) and method.has_its_fits(pair.b.result)):
+        test = _run_automatic_test(pair, level, side)
+        notes = [f"the fits that {name} needs are missing", test.note]
+        return replace(test, note="; ".join(filter(None, notes)))
     return replace(method.run(pair, level, side), name=name)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from harness.arrays import Floats
 from harness.metrics.counts import Counts, ratio
 from harness.metrics.inputs import MetricInput
-from harness.metrics.metric import AVERAGES, Average, Metric, Scale, class_weights
+from harness.metrics.metric import AVERAGES, Average, Metric, MetricScale, class_weights
 from harness.problem import Problem
 
 Formula = Callable[[Counts], Floats]
@@ -30,7 +30,7 @@ class Rate:
     trials: Formula
     undefined: str
     greater_is_better: bool = True
-    scale: Scale = "proportion"
+    scale: MetricScale = "proportion"
 
     def __call__(self, counts: Counts) -> Floats:
         share = ratio(self.hits(counts), self.trials(counts))

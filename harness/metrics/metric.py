@@ -13,7 +13,16 @@ from harness.predictions import Predictions
 
 Average = Literal["macro", "weighted", "micro"]
 Needs = Literal["decisions", "scores", "probabilities"]
-Scale = Literal["proportion", "f1", "auc", "bounded", "log", "plain"]
+MetricScale = Literal["proportion", "f1", "auc", "bounded", "log", "plain"]
+"""What kind of number a metric is, which decides the shape of its interval.
+
+proportion: successes over `n_trials`, such as accuracy and recall.
+f1: an increasing function of the proportion TP / (TP + FP + FN).
+auc: the area under a ROC curve.
+bounded: any other metric with a lowest and a highest value.
+log: a positive loss with no upper bound.
+plain: a number with no known range.
+"""
 
 AVERAGES: tuple[Average, ...] = ("macro", "weighted", "micro")
 
@@ -48,7 +57,7 @@ class Metric:
     greater_is_better: bool = True
     bounds: tuple[float, float] = (0.0, 1.0)
     needs: Needs = "decisions"
-    scale: Scale = "bounded"
+    scale: MetricScale = "bounded"
     n_trials: Callable[[MetricInput], float] | None = None
     threshold_sensitive: bool = False
     max_row_loss: Callable[[MetricInput], float] | None = None

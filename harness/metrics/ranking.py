@@ -9,7 +9,14 @@ from harness.arrays import Floats
 from harness.metrics.counts import ratio
 from harness.metrics.inputs import MetricInput
 from harness.metrics.levels import Levels
-from harness.metrics.metric import AVERAGES, Average, Metric, Scale, class_weights, defined_mean
+from harness.metrics.metric import (
+    AVERAGES,
+    Average,
+    Metric,
+    MetricScale,
+    class_weights,
+    defined_mean,
+)
 from harness.problem import Problem
 
 
@@ -158,7 +165,7 @@ def _make_average(name: str, average: Average) -> Metric:
         )
         return sum(influences, np.zeros(len(inputs)))
 
-    scale: Scale = "auc" if name == "roc_auc" else "bounded"
+    scale: MetricScale = "auc" if name == "roc_auc" else "bounded"
     return replace(of_class(name, None), value=value, influence=influence, scale=scale)
 
 

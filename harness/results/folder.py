@@ -26,7 +26,7 @@ from harness.results.descriptions import Json
 from harness.results.leaderboard import Leaderboard
 from harness.results.ranking import Ranking
 from harness.results.results import Job, Results
-from harness.results.tables import ALL_DATASETS, COLUMNS, Row
+from harness.results.tables import ALL_DATASETS, COLUMNS, TableRow
 
 INDEX = "results.json"
 CSV_FILES = tuple(f"{name}.csv" for name in COLUMNS)
@@ -37,7 +37,7 @@ _WRITTEN_EVEN_IF_EMPTY = ("estimates", "comparisons", "folds", "classes")
 _LEADERBOARD_FIELDS = ("rank_by", "greater_is_better", "baseline", "verdict")
 _RANKING_FIELDS = ("protocol", "metric", "greater_is_better", "verdict")
 
-_SavedRows = dict[str, dict[tuple[str, str], list[Row]]]
+_SavedRows = dict[str, dict[tuple[str, str], list[TableRow]]]
 """The rows of the CSV files, by table and then by data set and protocol."""
 
 
@@ -187,7 +187,7 @@ def _read_results(index: Json, folder: Path) -> Results:
     )
 
 
-def _read_rows(name: str, folder: Path) -> dict[tuple[str, str], list[Row]]:
+def _read_rows(name: str, folder: Path) -> dict[tuple[str, str], list[TableRow]]:
     path = folder / f"{name}.csv"
     if not path.exists() and name not in _WRITTEN_EVEN_IF_EMPTY:
         return tables.rows_by_place(name, pd.DataFrame())
@@ -232,7 +232,7 @@ def _read_leaderboards(index: Json, rows: _SavedRows, folder: Path) -> tuple[Lea
     return tuple(leaderboards)
 
 
-def _read_fold_table(about: Json, index: Json, folds: list[Row]) -> Benchmark:
+def _read_fold_table(about: Json, index: Json, folds: list[TableRow]) -> Benchmark:
     splits = list(dict.fromkeys((row["repeat"], row["fold"]) for row in folds))
     n_folds = len({fold for _, fold in splits})
     return Benchmark.from_fold_scores(

@@ -22,7 +22,7 @@ from harness.inference.verdicts import Comparison, Tally
 from harness.results.leaderboard import EstimateKey, Leaderboard, Subset, ThresholdTable
 from harness.results.ranking import Ranking
 
-Row = dict[str, Any]
+TableRow = dict[str, Any]
 
 _PLACE = {"dataset": str, "protocol": str}
 COLUMNS: dict[str, dict[str, type]] = {
@@ -82,7 +82,7 @@ def _column(values: list[Any], kind: type) -> Any:
     return np.array(values, dtype=kind)
 
 
-def _ranking_rows(name: str, ranking: Ranking) -> Iterator[Row]:
+def _ranking_rows(name: str, ranking: Ranking) -> Iterator[TableRow]:
     if name == "comparisons":
         for comparison in ranking.comparisons.values():
             yield {"dataset": ALL_DATASETS, **_comparison_row(comparison)}
@@ -106,7 +106,7 @@ def _ranking_rows(name: str, ranking: Ranking) -> Iterator[Row]:
                 } | common
 
 
-def _estimate_rows(leaderboard: Leaderboard) -> Iterator[Row]:
+def _estimate_rows(leaderboard: Leaderboard) -> Iterator[TableRow]:
     for classifier in leaderboard.benchmark.classifiers:
         for metric in leaderboard.greater_is_better:
             estimate = leaderboard.estimate(classifier, metric)
@@ -114,18 +114,20 @@ def _estimate_rows(leaderboard: Leaderboard) -> Iterator[Row]:
             yield {**row, **_bounds_row(estimate), **estimate.extras}
 
 
-def _class_rows(leaderboard: Leaderboard) -> Iterator[Row]:
+def _class_rows(leaderboard: Leaderboard) -> Iterator[TableRow]:
     for (classifier, metric, subset), estimate in leaderboard.estimates.items():
         if subset is not None and subset.kind == "class":
             row = {"classifier": classifier, "class": subset.value, "metric": metric}
             yield {**row, "rows": estimate.n_rows, **_bounds_row(estimate)}
 
 
-def _bounds_row(estimate: Estimate) -> Row:
+def _bounds_row(estimate: Estimate) -> TableRow:
     return {key: getattr(estimate, key) for key in ("value", "low", "high", "note")}
 
 
-def read_estimates(estimates: Iterable[Row], classes: Iterable[Row]) -> dict[EstimateKey, Estimate]:
+def read_estimates(
+    estimates: Iterable[TableRow], classes: Iterable[TableRow]
+) -> dict[EstimateKey, Estimate]:
     """Rebuild a leaderboard's estimates from its rows of estimates.csv and classes.csv."""
     found = {}
     for row in estimates:
@@ -141,7 +143,7 @@ def read_estimates(estimates: Iterable[Row], classes: Iterable[Row]) -> dict[Est
     return found
 
 
-def _comparison_row(comparison: Comparison) -> Row:
+def _comparison_row(comparison: Comparison) -> TableRow:
     test = comparison.test
     row = {key: getattr(test, key) for key in _TEST_COLUMNS}
     row |= {"test": test.name, "df": test.df if math.isfinite(test.df) else math.nan}
@@ -152,7 +154,7 @@ def _comparison_row(comparison: Comparison) -> Row:
     return row | comparison.tally._asdict() if comparison.tally else row
 
 
-def read_comparison(row: Row) -> Comparison:
+def read_comparison(row: TableRow) -> Comparison:
     """Rebuild a comparison from its row of comparisons.csv, which lacks the standard error."""
     df = math.inf if math.isnan(row["df"]) else row["df"]
     posterior = [row.get(key, math.nan) for key in _POSTERIOR_COLUMNS]
@@ -166,7 +168,7 @@ def read_comparison(row: Row) -> Comparison:
     )
 
 
-def _fold_rows(leaderboard: Leaderboard) -> Iterator[Row]:
+def _fold_rows(leaderboard: Leaderboard) -> Iterator[TableRow]:
     for (classifier, metric), scores in leaderboard.split_scores.items():
         splits = leaderboard.benchmark.classifiers[classifier].predictions.partition.splits
         for split, value in zip(splits, scores.tolist(), strict=True):
@@ -174,7 +176,7 @@ def _fold_rows(leaderboard: Leaderboard) -> Iterator[Row]:
             yield {"classifier": classifier, "metric": metric, "value": value, **place}
 
 
-def read_split_scores(rows: Iterable[Row]) -> dict[tuple[str, str], Floats]:
+def read_split_scores(rows: Iterable[TableRow]) -> dict[tuple[str, str], Floats]:
     """Rebuild a leaderboard's scores by split from its rows of folds.csv."""
     scores = defaultdict(list)
     for row in rows:
@@ -182,13 +184,13 @@ def read_split_scores(rows: Iterable[Row]) -> dict[tuple[str, str], Floats]:
     return {key: np.array(values, float) for key, values in scores.items()}
 
 
-def _threshold_rows(leaderboard: Leaderboard) -> Iterator[Row]:
+def _threshold_rows(leaderboard: Leaderboard) -> Iterator[TableRow]:
     for classifier, table in leaderboard.threshold_tables.items():
         for values in zip(*(getattr(table, key) for key in _THRESHOLD_COLUMNS), strict=True):
             yield {"classifier": classifier, **dict(zip(_THRESHOLD_COLUMNS, values, strict=True))}
 
 
-def read_threshold_tables(rows: Iterable[Row]) -> dict[str, ThresholdTable]:
+def read_threshold_tables(rows: Iterable[TableRow]) -> dict[str, ThresholdTable]:
     """Rebuild a leaderboard's tables by threshold from its rows of thresholds.csv."""
     return {
         classifier: ThresholdTable(
@@ -198,7 +200,7 @@ def read_threshold_tables(rows: Iterable[Row]) -> dict[str, ThresholdTable]:
     }
 
 
-def _fit_rows(leaderboard: Leaderboard) -> Iterator[Row]:
+def _fit_rows(leaderboard: Leaderboard) -> Iterator[TableRow]:
     for classifier, result in leaderboard.benchmark.classifiers.items():
         for fit in result.fits:
             row = {"classifier": classifier, **vars(fit)}
@@ -208,10 +210,10 @@ def _fit_rows(leaderboard: Leaderboard) -> Iterator[Row]:
             yield row
 
 
-def read_fit_records(rows: Iterable[Row]) -> dict[str, tuple[FitRecord, ...]]:
+def read_fit_records(rows: Iterable[TableRow]) -> dict[str, tuple[FitRecord, ...]]:
     """Rebuild each classifier's fit records from a leaderboard's rows of fits.csv."""
 
-    def record(row: Row) -> FitRecord:
+    def record(row: TableRow) -> FitRecord:
         optional = {k: row[k] for k in ("train_accuracy", "threshold") if not math.isnan(row[k])}
         return FitRecord(
             repeat=row["repeat"],
@@ -224,14 +226,14 @@ def read_fit_records(rows: Iterable[Row]) -> dict[str, tuple[FitRecord, ...]]:
     return {name: tuple(map(record, own)) for name, own in _by_classifier(rows).items()}
 
 
-def _by_classifier(rows: Iterable[Row]) -> dict[str, list[Row]]:
+def _by_classifier(rows: Iterable[TableRow]) -> dict[str, list[TableRow]]:
     grouped = defaultdict(list)
     for row in rows:
         grouped[row["classifier"]].append(row)
     return grouped
 
 
-def rows_by_place(name: str, frame: pd.DataFrame) -> dict[tuple[str, str], list[Row]]:
+def rows_by_place(name: str, frame: pd.DataFrame) -> dict[tuple[str, str], list[TableRow]]:
     """Return a saved table's rows by their data set and protocol. The ranks have no data set."""
     numbers = [column for column in frame if COLUMNS[name].get(column, float) is float]
     rows = defaultdict(list)
@@ -240,7 +242,7 @@ def rows_by_place(name: str, frame: pd.DataFrame) -> dict[tuple[str, str], list[
     return rows
 
 
-_LEADERBOARD_ROWS: Mapping[str, Callable[[Leaderboard], Iterable[Row]]] = {
+_LEADERBOARD_ROWS: Mapping[str, Callable[[Leaderboard], Iterable[TableRow]]] = {
     "estimates": _estimate_rows,
     "comparisons": lambda leaderboard: map(_comparison_row, leaderboard.comparisons[None]),
     "folds": _fold_rows,

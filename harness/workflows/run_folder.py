@@ -1,5 +1,6 @@
 """Saves a run's tables, report and models into its folder, whole or not at all."""
 
+import hashlib
 import json
 import shutil
 import tempfile
@@ -16,8 +17,10 @@ from harness.results.folder import CSV_FILES, INDEX, write_results
 
 _REPORT_FILES = ("report.html", "figures")
 _MANIFEST = ".written"
+_DRAWN_BY = ".drawn-by"
 _USUAL_FILES = (INDEX, "config.yaml", "summary.md", "report.html", *CSV_FILES)
 _MAX_SIBLINGS_SEARCHED = 20
+_PACKAGE = Path(__file__).parents[1]
 
 
 def new_folder(name: str) -> Path:
@@ -33,6 +36,8 @@ def save_run(results: Results, folder: Path, *, with_report: bool = True) -> Res
             staged = Path(scratch)
             write_results(results, staged)
             write_summary(results, staged)
+            if with_report:
+                (staged / _DRAWN_BY).write_text(_digest_reporting_code(), encoding="utf-8")
             if with_report and not _copy_equal_report(staged, folder):
                 write_report(results, staged)
             if results.models:
@@ -49,19 +54,26 @@ def _read_digest(folder: Path) -> str | None:
     return None
 
 
+def _digest_reporting_code() -> str:
+    """Digest the source and templates of harness, any of which may change a report."""
+    files = sorted(path for path in _PACKAGE.rglob("*") if path.suffix in (".py", ".html", ".css"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
 def _copy_equal_report(staged: Path, folder: Path) -> bool:
     """Copy the report of a run with the same results, as drawing takes most of a rerun's time.
 
-    The digest leaves out fit times, which the report shows, so the tables must be equal too.
+    The digest leaves out fit times, which the report shows, so the tables must be equal too. So
+    must the code that draws it.
     """
-    digest, tables = _read_digest(staged), [path.name for path in staged.glob("*.csv")]
+    digest, inputs = _read_digest(staged), [_DRAWN_BY, *(p.name for p in staged.glob("*.csv"))]
     for other in sorted(folder.parent.iterdir(), reverse=True)[:_MAX_SIBLINGS_SEARCHED]:
         files = [name for name in _read_manifest(other) if name.startswith(_REPORT_FILES)]
         if (
             files
             and _read_digest(other) == digest
-            and all((other / name).exists() for name in [*files, *tables])
-            and all((other / name).read_bytes() == (staged / name).read_bytes() for name in tables)
+            and all((other / name).exists() for name in [*files, *inputs])
+            and all((other / name).read_bytes() == (staged / name).read_bytes() for name in inputs)
         ):
             (staged / "figures").mkdir()
             for name in files:

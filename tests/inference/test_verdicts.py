@@ -7,7 +7,7 @@ from pytest import approx
 from harness import HarnessError
 from harness.benchmark import Benchmark
 from harness.inference.design import SamplingDesign
-from harness.inference.metric_scores import Pair, make_scorer
+from harness.inference.metric_scores import Pair, prepare_scores
 from harness.inference.verdicts import Untestable, compare_pairs, decide_gate
 from harness.metrics.rowwise import ACCURACY
 from harness.options import CompareOptions, Options
@@ -30,7 +30,7 @@ def fold_scores(a, b, sign=1):
         SamplingDesign(benchmark.partition, 0),
         replace(ACCURACY, greater_is_better=sign > 0),
     )
-    return Pair(*(make_scorer(one, design)(metric) for one in benchmark.classifiers.values()))
+    return Pair(*(prepare_scores(one, design)(metric) for one in benchmark.classifiers.values()))
 
 
 def lead(size, sign=1):

@@ -13,6 +13,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import harness
 from harness import HarnessError, inference
+from harness.workflows import run_folder
 from harness.workflows.run_folder import save_run
 from tests.builders import codes, deciding, evaluate, signal, value
 
@@ -163,7 +164,7 @@ def test_the_classes_table_counts_the_tested_rows(protocol):
     assert dict(zip(results.classes["class"], results.classes.rows, strict=True)) == dict(tested)
 
 
-def test_a_report_is_copied_only_from_a_run_with_the_same_fit_times(tmp_path):
+def test_a_report_is_copied_only_from_a_run_with_the_same_fit_times_and_code(tmp_path, monkeypatch):
     def with_seconds(results, seconds):
         (leaderboard,) = results.leaderboards
         classifiers = {
@@ -182,5 +183,8 @@ def test_a_report_is_copied_only_from_a_run_with_the_same_fit_times(tmp_path):
     slower = report("slower", 56.78).read_text()
     assert ("56.78" in slower, "12.34" in slower) == (True, False)
     assert report("same", 12.34).read_text().endswith("<!-- copied -->")
+    (tmp_path / "report.css").write_text("h1 { color: red }")
+    monkeypatch.setattr(run_folder, "_PACKAGE", tmp_path)
+    assert "<!-- copied -->" not in report("restyled", 12.34).read_text()
     digests = {json.loads(path.read_text())["digest"] for path in tmp_path.glob("*/results.json")}
     assert len(digests) == 1

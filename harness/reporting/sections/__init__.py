@@ -1,4 +1,4 @@
-"""Every section, in the order in which the outputs show them. docs/report.md shows how to add one.
+"""Every section, in the order of the outputs. docs/architecture.md shows how to add one.
 
 Where the HTML report and the text outputs put the same blocks in different places, there is a
 section for each place, and the two share one function.
