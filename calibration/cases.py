@@ -72,7 +72,7 @@ class Case:
         unit = np.repeat(np.arange(len(labels)), size)
         means = _means(len(shares))[labels[unit]]
         blocks = []
-        for strength in [1.0] * self.equals + [WEAKER] * self.gap:
+        for strength in [1.0] * self.equals + ([WEAKER] if self.gap else []):
             noise = random.normal(size=means.shape)
             if size > 1:  # Half of the variance is the group's own.
                 noise = (noise + random.normal(size=(len(labels), FEATURES))[unit]) / np.sqrt(2)

@@ -13,9 +13,9 @@ from harness.options.parsing import require
 from harness.plain import plain
 from harness.reporting import progress_bar
 from harness.results import Results
+from harness.workflows.arguments import PathLike, TableOrPath
 from harness.workflows.compare import compare_sources
 from harness.workflows.evaluate import run_study
-from harness.workflows.reanalysis import PathLike, TableOrPath
 from harness.workflows.run_folder import check_folder, new_folder, save_run
 from harness.workflows.score import name_sources, score_sources
 from harness.workflows.session import Session

@@ -133,7 +133,7 @@ class SavedMetric:
 
     Attributes:
         entry: The metric's entry in `metrics`, as the run's config holds it.
-        probe: Its values on fixed random predictions, which tell two functions of one name apart.
+        digest: Of its code and arguments, to tell two functions of one name apart.
     """
 
     entry: Any
@@ -141,7 +141,7 @@ class SavedMetric:
     needs: Literal["decisions", "scores", "probabilities"]
     low: float | None
     high: float | None
-    probe: str
+    digest: str
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -361,11 +361,14 @@ def _select_result(
         splits = [split for split in whole.splits if name != TRAIN or split.key in keys]
         if (part := _select_rows(whole, splits, wanted)).splits:
             auxiliary[name] = predictions.take(part, _entries(whole, part, wanted))
+    fits = tuple(fit for fit in result.fits if (fit.repeat, fit.fold) in keys)
+    if not wanted.all():
+        fits = tuple(replace(fit, train_accuracy=None) for fit in fits)
     return ClassifierResult(
         info=result.info,
         predictions=result.predictions.take(selected, _entries(own, selected, wanted)),
         auxiliary=auxiliary,
-        fits=tuple(fit for fit in result.fits if (fit.repeat, fit.fold) in keys),
+        fits=fits,
         failures=tuple(f for f in result.failures if f.auxiliary or (f.repeat, f.fold) in keys),
     )
 

@@ -6,24 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from harness.analysis.auxiliary_scores import add_auxiliary_scores
+from harness.analysis.custom_scores import save_custom_scores
 from harness.analysis.metric_choice import MetricChoice
 from harness.analysis.requirements import require_known_classifiers, require_suitable_methods
-from harness.analysis.saved_scores import add_auxiliary_and_custom_scores
 from harness.analysis.verdict import write_verdict
 from harness.benchmark import Benchmark
 from harness.inference.design import SamplingDesign
 from harness.inference.estimates import Estimate, estimate
+from harness.inference.gate import Gate, decide_gate
 from harness.inference.metric_scores import MetricScores, Pair, prepare_scores
 from harness.inference.selection import bbc_cv
-from harness.inference.verdicts import (
-    Comparison,
-    Family,
-    Gate,
-    Untestable,
-    compare_pairs,
-    decide_gate,
-    list_pairs,
-)
+from harness.inference.verdicts import Comparison, Family, Untestable, compare_pairs, list_pairs
 from harness.metrics import catalogue
 from harness.metrics.curves import Curve
 from harness.metrics.metric import Metric
@@ -41,8 +35,9 @@ def analyse(
     """Estimate every metric, test every pair, rank the classifiers and decide the gate."""
     require_known_classifiers(options, benchmark.classifiers)
     require_suitable_methods(options, benchmark.partition, choice.rank_by)
-    benchmark = add_auxiliary_and_custom_scores(
-        benchmark, choice.metrics, choice.rank_by, choice.custom, options
+    benchmark = save_custom_scores(benchmark, choice.metrics, choice.custom, options.seed)
+    benchmark = add_auxiliary_scores(
+        benchmark, choice.metrics, choice.rank_by, options.train_scores
     )
     design = SamplingDesign(benchmark.partition, options.seed)
     scorers = {

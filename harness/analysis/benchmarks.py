@@ -13,7 +13,7 @@ from harness.analysis.requirements import require_known_classifiers
 from harness.analysis.verdict import join_names
 from harness.benchmark import Benchmark
 from harness.cautions import Caution
-from harness.inference.verdicts import Gate
+from harness.inference.gate import Gate
 from harness.options import Options
 from harness.plain import plain
 from harness.provenance import collect_versions

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from harness.analysis.saved_scores import find_saved_metric
+from harness.analysis.custom_scores import find_saved_metric
 from harness.benchmark import ClassifierResult
 from harness.errors import HarnessError
 from harness.metrics.catalogue import catalogue, defaults, is_custom, resolve

@@ -9,10 +9,10 @@ from harness.analysis.requirements import require_known_classifiers
 from harness.analysis.verdict import join_names
 from harness.arrays import Floats
 from harness.cautions import Caution
+from harness.inference.gate import Gate
 from harness.inference.ranks import DIGITS, datasets_needed, friedman, wilcoxon
 from harness.inference.verdicts import (
     Comparison,
-    Gate,
     Tally,
     Verdict,
     adjust_p_values,

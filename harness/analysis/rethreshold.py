@@ -109,7 +109,8 @@ def _update_predictions(
     predictions = replace(predictions, partition=own)
     if policy is None:
         return predictions
-    # The rules that are used below never read the model's own labels, which are not kept.
+    # The model's own labels are not kept. An empty array stands in, since a rule that overrides
+    # them never reads them.
     output = ModelOutput(own.test_rows, np.empty(0), predictions.y_score, predictions.probabilistic)
     rule = policy.rule_for(output)
     if not rule.overrides_predict:

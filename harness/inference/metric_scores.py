@@ -43,17 +43,15 @@ class MetricScores:
 
     @property
     def saved(self) -> SavedScores | None:
+        """The saved scores of a table, or of a user's metric, which has no influence values."""
+        if self.has_predictions and self.metric.influence:
+            return None
         return self.result.saved_scores.get(self.metric.name)
 
     @cached_property
     def missing_input(self) -> str:
         """Why the classifier cannot be scored on this metric, or an empty string if it can."""
-        if not self.has_predictions:
-            return ""
-        missing = self.metric.missing_input(self.result.predictions)
-        if not missing and not self.metric.has_function and self.saved is None:
-            return "its function cannot be imported"
-        return missing
+        return self.metric.missing_input(self.result.predictions) if self.has_predictions else ""
 
     @cached_property
     def by_split(self) -> Floats:

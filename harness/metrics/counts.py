@@ -1,11 +1,12 @@
 """True and false positives and negatives of each class against the rest."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from harness.arrays import Array, Floats, Ints
+from harness.predictions import Predictions
 
 
 def ratio(numerator: Array, denominator: Array) -> Floats:
@@ -80,3 +81,13 @@ class Counts:
     @property
     def total(self) -> Floats:
         return np.asarray((self.tp + self.fp + self.fn + self.tn)[..., 0])
+
+
+def count_confusions(predictions: Predictions) -> Any:
+    """Count over all splits, actual classes down. Multi-label: [[tn, fp], [fn, tp]] per label."""
+    y_true, y_pred = predictions.y_true, predictions.y_pred
+    if y_pred is None:
+        return None
+    if y_true.ndim == 1:
+        return confusion_matrix(y_true, y_pred, len(predictions.partition.problem.classes)).tolist()
+    return [confusion_matrix(*pair, 2).tolist() for pair in zip(y_true.T, y_pred.T, strict=True)]

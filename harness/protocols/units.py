@@ -131,7 +131,8 @@ def stratify_iteratively(has_class: Array, shares: Floats, rng: np.random.Genera
         candidates = unassigned & has_class[:, label] if n_left.any() else unassigned
         for unit in rng.permutation(np.flatnonzero(candidates)):
             need = wanted[label] if n_left.any() else room
-            # The last key counts most: prefer a part with room, then by need, room and chance.
+            # Of the parts that are not full, take the one that lacks most of this label. Ties go to
+            # the emptiest part and are then broken at random. lexsort sorts by its last key first.
             order = np.lexsort((rng.random(len(room)), room, need.round(9), room > 1e-9))
             part_of[unit] = part = order[-1]
             room[part] -= 1

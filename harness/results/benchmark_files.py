@@ -17,7 +17,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from harness.arrays import Ints
-from harness.benchmark import Benchmark, ClassifierResult, DatasetInfo, FitFailure, SweepPoint
+from harness.benchmark import (
+    TRAIN,
+    Benchmark,
+    ClassifierResult,
+    DatasetInfo,
+    FitFailure,
+    SweepPoint,
+)
 from harness.cautions import Caution
 from harness.errors import HarnessError
 from harness.partition import Partition, Split
@@ -78,12 +85,21 @@ def _metadata(benchmarks: Sequence[Benchmark], config: Json) -> Json:
     return {"format": FORMAT, "config": config, "panels": described}
 
 
+def _saved_auxiliary(result: ClassifierResult) -> Mapping[str, Predictions]:
+    """Under leave-one-out, predictions for training rows would grow with the square of the rows.
+
+    The scores that were computed from them are saved all the same.
+    """
+    is_loo = result.predictions.partition.scheme == "loo"
+    return {name: one for name, one in result.auxiliary.items() if not (is_loo and name == TRAIN)}
+
+
 def _describe_auxiliary(benchmark: Benchmark) -> Json:
     return {
         classifier: {
             name: descriptions.describe_partition(predictions.partition)
             | descriptions.describe_predictions(predictions)
-            for name, predictions in result.auxiliary.items()
+            for name, predictions in _saved_auxiliary(result).items()
         }
         for classifier, result in benchmark.classifiers.items()
     }
@@ -133,7 +149,7 @@ def _prediction_columns(benchmark: Benchmark) -> Iterator[_Columns]:
 
 def _auxiliary_columns(benchmark: Benchmark) -> Iterator[_Columns]:
     for classifier, result in benchmark.classifiers.items():
-        for name, predictions in result.auxiliary.items():
+        for name, predictions in _saved_auxiliary(result).items():
             columns = _columns_of(classifier, predictions)
             yield {"auxiliary": pa.repeat(name, len(columns["row"])), **columns}
 
@@ -203,35 +219,56 @@ def read_benchmarks(folder: Path, complete: Callable[[Json], Json]) -> list[Benc
 
 
 def read_own_predictions(frame: pd.DataFrame, metadata: Json) -> list[Benchmark]:
-    """Rebuild benchmarks from a run's predictions alone.
+    """Rebuild benchmarks from a run's predictions alone. One without rows is left out.
 
-    The user may have filtered or edited the frame. Scores that the run saved are then dropped,
-    and the data set is described by the rows that are left.
+    The user may have filtered or edited the frame. What the run said of it is then dropped.
     """
     benchmarks = []
     for about in migration.upgrade_metadata(metadata)["panels"]:
-        rows = _rows_of(frame, about)
+        if (rows := _rows_of(frame, about)).empty:
+            continue
+        _require_one_truth_per_row(rows)
         partition = _read_partition(about, _read_problem(about, rows), rows)
         benchmark = _read_benchmark(about, partition, rows)
-        edited = any(
-            descriptions.digest_predictions(result.predictions)
-            != about["classifiers"][name]["digest"]
+        digests = {
+            name: descriptions.digest_predictions(result.predictions)
             for name, result in benchmark.classifiers.items()
             if result.predictions.partition.splits
-        )
-        if edited:
-            partition = replace(partition, design_ratio=about["test_to_train"])
-            benchmark = _read_benchmark(about, partition, rows)
-        results = {
-            name: replace(result, auxiliary_scores={}, saved_scores={}) if edited else result
-            for name, result in benchmark.classifiers.items()
-            if result.predictions.partition.splits or result.failures
         }
-        dataset = (
-            DatasetInfo.of(about["dataset"], partition.problem) if edited else benchmark.dataset
-        )
-        benchmarks.append(replace(benchmark, dataset=dataset, classifiers=results))
+        if any(digest != about["classifiers"][name]["digest"] for name, digest in digests.items()):
+            partition = replace(partition, design_ratio=about["test_to_train"])
+            benchmark = _as_edited(_read_benchmark(about, partition, rows), about, digests)
+        results = {n: r for n, r in benchmark.classifiers.items() if n in digests or r.failures}
+        if len(results) < len(benchmark.classifiers):
+            # The warnings and the correction for selection were about the missing classifiers too.
+            cautions = tuple(one for one in benchmark.cautions if one.code != "estimator_warning")
+            benchmark = replace(benchmark, classifiers=results, cautions=cautions, swept=False)
+        benchmarks.append(benchmark)
     return benchmarks
+
+
+def _require_one_truth_per_row(rows: pd.DataFrame) -> None:
+    columns = [name for name in rows if str(name).partition("_")[0] in ("truth", "group")]
+    variants = rows[["row", *columns]].drop_duplicates().row
+    if variants.duplicated().any():
+        raise ValueError(f"row {variants[variants.duplicated()].min()} has two truths or groups")
+
+
+def _as_edited(benchmark: Benchmark, about: Json, digests: Mapping[str, str]) -> Benchmark:
+    """Describe the data by the rows that are left, and take changed predictions as given."""
+    results = {}
+    for name, result in benchmark.classifiers.items():
+        predictions = result.predictions
+        # harness 1.0 stored no digest, so its files cannot show that they were changed.
+        changed = about["classifiers"][name]["digest"] not in (None, digests.get(name))
+        if changed and predictions.y_pred is not None:
+            rule = DecisionRule("given", ignores_costs=predictions.rule.ignores_costs)
+            predictions = replace(predictions, rule=rule, threshold=None)
+        results[name] = replace(
+            result, predictions=predictions, auxiliary_scores={}, saved_scores={}
+        )
+    dataset = DatasetInfo.of(benchmark.dataset.name, benchmark.problem)
+    return replace(benchmark, dataset=dataset, classifiers=results, cautions=())
 
 
 def _rows_of(frame: pd.DataFrame, about: Mapping[str, Any]) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from csv import QUOTE_NONNUMERIC
 from pathlib import Path
 
 import pandas as pd
@@ -15,7 +16,10 @@ _FORMULA = re.compile(r"'*(?![+-][\d.]+$)[=+\-@\t\r]")
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Write a table without its index."""
     escaped = _map_text(frame, lambda text: f"'{text}" if _FORMULA.match(text) else text)
-    escaped.to_csv(path, index=False, lineterminator="\n")
+    text = escaped.to_csv(index=False, lineterminator="\n")
+    if "\r" in text:  # Readers take it for the end of a line, and it is not quoted by default.
+        text = escaped.to_csv(index=False, lineterminator="\n", quoting=QUOTE_NONNUMERIC)
+    path.write_text(text, encoding="utf-8", newline="")
 
 
 def read_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:

@@ -13,11 +13,11 @@ import pandas as pd
 from harness.benchmark import Benchmark
 from harness.cautions import Caution
 from harness.errors import HarnessError, one_line
+from harness.inference.gate import Gate
 from harness.inference.ranks import Friedman
-from harness.inference.verdicts import Gate, Tally
-from harness.metrics.counts import confusion_matrix
+from harness.inference.verdicts import Tally
+from harness.metrics.counts import count_confusions
 from harness.options import Options, parse
-from harness.predictions import Predictions
 from harness.results import benchmark_files, descriptions, migration, tables
 from harness.results.benchmark_files import FORMAT, PARQUET_FILES, require_known_format
 from harness.results.config import as_yaml
@@ -53,16 +53,6 @@ def write_results(results: Results, folder: Path) -> None:
     index = _index(results) | {"digest": _digest(results, described)}
     text = json.dumps(_nan_as_null(index), indent=1, allow_nan=False)
     (folder / INDEX).write_text(text, encoding="utf-8")
-
-
-def count_confusions(predictions: Predictions) -> Any:
-    """Count over all splits, actual classes down. Multi-label: [[tn, fp], [fn, tp]] per label."""
-    y_true, y_pred = predictions.y_true, predictions.y_pred
-    if y_pred is None:
-        return None
-    if y_true.ndim == 1:
-        return confusion_matrix(y_true, y_pred, len(predictions.partition.problem.classes)).tolist()
-    return [confusion_matrix(*pair, 2).tolist() for pair in zip(y_true.T, y_pred.T, strict=True)]
 
 
 def _digest(results: Results, benchmarks: list[Json]) -> str:
@@ -203,9 +193,13 @@ def _read_leaderboards(index: Json, rows: _SavedRows, folder: Path) -> tuple[Lea
         for place in stored
     }
 
+    split_scores = {place: tables.read_split_scores(rows["folds"][place]) for place in stored}
+
     def complete(about: Json) -> Json:
         place = about["dataset"], about["protocol"]
-        return migration.upgrade_from_folder(about, index, stored[place], estimates[place])
+        return migration.upgrade_from_folder(
+            about, index, stored[place], estimates[place], split_scores[place]
+        )
 
     if any(one["partition"] for one in stored.values()):
         benchmarks = benchmark_files.read_benchmarks(folder, complete)
@@ -224,7 +218,7 @@ def _read_leaderboards(index: Json, rows: _SavedRows, folder: Path) -> tuple[Lea
             ranked=tuple(about["ranked"]),
             estimates=estimates[place],
             comparisons={None: tuple(map(tables.read_comparison, rows["comparisons"][place]))},
-            split_scores=tables.read_split_scores(rows["folds"][place]),
+            split_scores=split_scores[place],
             threshold_tables=tables.read_threshold_tables(rows["thresholds"][place]),
             **{key: about[key] for key in _LEADERBOARD_FIELDS},
         )

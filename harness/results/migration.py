@@ -9,8 +9,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from harness.arrays import Floats
 from harness.inference.auxiliary import REFIT
 from harness.inference.estimates import Estimate
+from harness.metrics.catalogue import is_custom
 from harness.predictions import DecisionRule
 from harness.results.descriptions import Json
 from harness.results.leaderboard import EstimateKey
@@ -37,18 +39,33 @@ def upgrade_metadata(metadata: Json) -> Json:
 
 
 def upgrade_from_folder(
-    about: Json, index: Json, leaderboard: Json, estimates: Mapping[EstimateKey, Estimate]
+    about: Json,
+    index: Json,
+    leaderboard: Json,
+    estimates: Mapping[EstimateKey, Estimate],
+    split_scores: Mapping[tuple[str, str], Floats],
 ) -> Json:
-    """Complete a benchmark's description from results.json and from the saved estimates."""
+    """Complete a benchmark's description from results.json and from the saved tables."""
     if not about.get("incomplete"):
         return about
     classifiers = {
-        name: stored | {"info": _upgrade_info(leaderboard["entries"][name]), "auxiliary_scores": {}}
+        name: stored
+        | {
+            "info": _upgrade_info(leaderboard["entries"][name]),
+            "auxiliary_scores": {},
+            "saved_scores": {},
+        }
         for name, stored in about["classifiers"].items()
     }
+    entries = [*(index["config"]["metrics"] or ()), index["config"]["rank_by"] or ""]
+    has_custom_metrics = any(map(is_custom, entries))
     for (name, metric, _), estimate in estimates.items():
         if extras := {key: x for key, x in estimate.extras.items() if key != "bbc_cv"}:
             classifiers[name]["auxiliary_scores"][metric] = extras
+        if extras and has_custom_metrics and (name, metric) in split_scores:
+            # These let a later analysis check that a user's function is still the same one.
+            saved = {"by_split": split_scores[name, metric], "seed": None, "metric": None}
+            classifiers[name]["saved_scores"][metric] = saved
     return about | {
         "classifiers": classifiers,
         "dataset_info": leaderboard["dataset"],

@@ -9,7 +9,7 @@ import pandas as pd
 
 from harness.benchmark import Benchmark, FitFailure
 from harness.cautions import Caution
-from harness.inference.verdicts import Gate
+from harness.inference.gate import Gate
 from harness.options import Options
 from harness.results import benchmark_files
 from harness.results.leaderboard import Leaderboard

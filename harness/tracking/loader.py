@@ -14,17 +14,22 @@ name nor another model's. The names in the carried import statements and in the 
 redirected to match. This file must not import harness.
 """
 
+import atexit
 import builtins
 import importlib
+import io
 import pickle
+import shutil
 import sys
+import tempfile
 import zipfile
 from importlib.machinery import ModuleSpec
-from importlib.util import decode_source
+from importlib.util import decode_source, module_from_spec, spec_from_file_location
 from pathlib import Path, PurePosixPath
 from types import FunctionType, ModuleType
 from typing import Any
 
+import cloudpickle
 import joblib
 
 ARCHIVE = "harness.zip"
@@ -33,8 +38,31 @@ ARCHIVE = "harness.zip"
 class LoadedModel:
     """A final model, as MLflow holds it."""
 
-    def __init__(self, final_model: Any) -> None:
-        self.final_model = final_model
+    def __init__(self, pickled: bytes) -> None:
+        self._pickled = pickled
+        self.final_model = _RedirectingUnpickler(io.BytesIO(pickled)).load()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Take the carried source along, since another process cannot import this package."""
+
+        def restore(package: str, files: dict[str, bytes], pickled: bytes) -> Any:
+            if package not in sys.modules:
+                folder = Path(tempfile.mkdtemp())
+                atexit.register(shutil.rmtree, folder, ignore_errors=True)
+                for name, content in files.items():
+                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                    (folder / name).write_bytes(content)
+                spec: Any = spec_from_file_location(package, folder / package / "__init__.py")
+                sys.modules[package] = module_from_spec(spec)
+                spec.loader.exec_module(sys.modules[package])
+            return sys.modules[package].LoadedModel(pickled)
+
+        class Restorer:
+            def __reduce__(_) -> tuple[Any, ...]:
+                return restore, (__name__, _importer.files, self._pickled)
+
+        # Only cloudpickle can store `restore` by value, and the caller may be using pickle.
+        return pickle.loads, (cloudpickle.dumps(Restorer()),)
 
     def predict(self, raw: Any) -> Any:
         """Predict. Bad input raises the caller's own HarnessError, if the caller has one."""
@@ -50,8 +78,7 @@ class LoadedModel:
 
 
 def _load_pyfunc(path: str) -> LoadedModel:
-    with Path(path).open("rb") as file:
-        return LoadedModel(_RedirectingUnpickler(file).load())
+    return LoadedModel(Path(path).read_bytes())
 
 
 class _CarriedImporter:
@@ -63,9 +90,14 @@ class _CarriedImporter:
         self._folder = package.parent
         with zipfile.ZipFile(package / ARCHIVE) as archive:
             self._sources = {name: archive.read(name) for name in archive.namelist()}
-        for file in self._folder.rglob("*.py"):
-            if not file.is_relative_to(package):
-                self._sources[file.relative_to(self._folder).as_posix()] = file.read_bytes()
+        self.files = {
+            file.relative_to(self._folder).as_posix(): file.read_bytes()
+            for file in self._folder.rglob("*")
+            if file.is_file() and file.suffix != ".pyc"
+        }
+        for name, content in self.files.items():
+            if name.endswith(".py") and not name.startswith(f"{package.name}/"):
+                self._sources[name] = content
         paths = [PurePosixPath(name) for name in self._sources]
         self._packages = {str(parent) for path in paths for parent in path.parents[:-1]}
         self._top_names = {path.parts[0].removesuffix(".py") for path in paths}
@@ -139,7 +171,8 @@ class _CarriedImporter:
     def _import(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
-        # Only compiled code passes an empty list, and it then looks up the name that it asked for.
+        # An import statement never passes an empty list, but C extensions do. They then look for
+        # the module in sys.modules under its original name, so it must not be redirected.
         if level > 0 or fromlist == []:
             return builtins.__import__(name, globals, locals, fromlist, level)
         module = builtins.__import__(self.redirect(name), globals, locals, fromlist)

@@ -144,7 +144,7 @@ def main() -> None:
             waiting.append(Path(request))
             thread.folders.put(waiting[-1])
         elif request:
-            # Another thread waits for the outcomes, so that this one can still read `false`.
+            # Another thread waits for the outcomes, so that this one can read a request to end.
             Thread(target=thread.reply, args=(waiting, replies), daemon=True).start()
             waiting = []
         else:

@@ -73,7 +73,8 @@ def _make_parent(results: Results, folder: Path, role: str) -> RunPayload:
     metrics: dict[str, float] = {}
     for leaderboard in results.leaderboards:
         prefix, shown = "", list(leaderboard.greater_is_better)
-        if len(results.leaderboards) > 1:  # Then no score is the run's, so none gets a plain key.
+        # With several benchmarks, each key starts with its data set and protocol.
+        if len(results.leaderboards) > 1:
             prefix = make_key(leaderboard.dataset, leaderboard.protocol, between="/") + "/"
             shown = [leaderboard.rank_by]
         tags |= _add_prefix(prefix, _make_benchmark_tags(leaderboard.benchmark))

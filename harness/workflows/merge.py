@@ -45,7 +45,11 @@ def merge_benchmarks(parts: Sequence[RunBenchmark]) -> tuple[list[Benchmark], li
     """Return one benchmark for each set of runs that can be paired, and what was assumed."""
     groups = _group_by_pairing(parts)
     swept_keys = labels.varying_keys([part.overrides for part in parts])
-    leads = [next((p for p in group if _is_drawn(p.benchmark)), group[0]) for group in groups]
+    # Ranks over data sets go by the protocol's label, so it must not depend on the runs' order.
+    leads = [
+        min(group, key=lambda part: (not _is_drawn(part.benchmark), part.benchmark.protocol))
+        for group in groups
+    ]
     merged: list[Benchmark] = []
     notices = []
     for group, lead in zip(groups, leads, strict=True):

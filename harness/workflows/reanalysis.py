@@ -1,14 +1,10 @@
 """What `score` and `compare` share: analysing finished runs again, under their own options."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-import pandas as pd
-
-from harness.analysis.saved_scores import find_saved_metric
+from harness.analysis.custom_scores import find_saved_metric
 from harness.benchmark import Benchmark
 from harness.errors import HarnessError
 from harness.metrics.catalogue import is_custom
@@ -19,9 +15,6 @@ from harness.plain import plain
 from harness.text import join_words
 from harness.workflows.labels import ANALYSIS_KEYS
 
-PathLike: TypeAlias = str | os.PathLike[str]
-TableOrPath: TypeAlias = pd.DataFrame | PathLike
-
 _KEYS_OF_A_STUDY = (
     "protocol.",
     "executor",
@@ -30,15 +23,6 @@ _KEYS_OF_A_STUDY = (
     "dataset.time",
     "dataset.test_path",
 )
-
-
-def as_path(given: object, alternative: str) -> Path:
-    """Return a path, or refuse what is neither a path nor the alternative that the caller takes."""
-    if not isinstance(given, str | os.PathLike):
-        raise HarnessError(
-            f"a {type(given).__name__} will not do here.", f"Give a path or {alternative}."
-        )
-    return Path(given)
 
 
 def inherit_options(
@@ -51,7 +35,8 @@ def inherit_options(
     settings = [_analysis_settings(options) for options, _ in runs]
     given_compare = given.get("compare", {})
     is_mapping = isinstance(given_compare, Mapping)
-    # The seed draws bootstrap resamples. That of a study is preferred, wherever the study stands.
+    # The seed draws bootstrap resamples. So that the order of the runs cannot change them, it is
+    # the lowest among the studies, or among all runs if none is a study.
     drawn = [o for o, some in runs if any(one.partition.protocol != IMPORTED for one in some)]
     config = {
         **settings[0],
@@ -63,12 +48,12 @@ def inherit_options(
     }
     options = parse(Options, config)
     flat = [_flatten(plain(one)) for one in settings]
-    differing = [
-        key
-        for key in flat[0]
-        if key not in _flatten(plain(given)) and any(one[key] != flat[0][key] for one in flat)
-    ]
-    if not differing:
+    differing = [key for key in flat[0] if any(one[key] != flat[0][key] for one in flat)]
+    # As plain values all lambdas look alike, so functions that are at hand are compared too.
+    functions = [found for one in settings if (found := _list_functions(one["metrics"]))]
+    if "metrics" not in differing and any(found != functions[0] for found in functions):
+        differing.append("metrics")
+    if not (differing := [key for key in differing if key not in _flatten(plain(given))]):
         return options, []
     return options, [f"the runs differ in {join_words(differing)}, so the first run's is used"]
 
@@ -76,6 +61,11 @@ def inherit_options(
 def _analysis_settings(options: Options) -> dict[str, Any]:
     settings = {key: getattr(options, key) for key in ANALYSIS_KEYS}
     return settings | {"compare": vars(options.compare) | {"gate": None, "baseline": None}}
+
+
+def _list_functions(metrics: Sequence[Any] | None) -> list[Any]:
+    entries = (CustomMetric.of(entry).function for entry in metrics or () if is_custom(entry))
+    return [function for function in entries if callable(function)]
 
 
 def _flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -91,9 +81,12 @@ def drop_lost_metrics(
         return options, []
     kept, notices = [], []
     for entry in options.metrics:
-        error = _import_error(entry) if is_custom(entry) else None
-        if error is None or all(
-            find_saved_metric(entry, benchmark.classifiers.values()) for benchmark in benchmarks
+        if (
+            not is_custom(entry)
+            or _can_import(entry)
+            or all(
+                find_saved_metric(entry, benchmark.classifiers.values()) for benchmark in benchmarks
+            )
         ):
             kept.append(entry)
             continue
@@ -101,18 +94,20 @@ def drop_lost_metrics(
         name = custom.name or str(custom.function).rpartition(".")[2]
         if options.rank_by in (name, entry):
             raise HarnessError(
-                error.cause, "Give the function in metrics=, or set another rank_by."
+                f"{name} cannot be imported, and the scores that were saved for it do not hold "
+                "for every classifier here.",
+                "Give the function in metrics=, or set another rank_by.",
             )
         notices.append(f"{name} is left out, since it cannot be imported; give it in metrics=")
     return replace(options, metrics=tuple(kept) or None), notices
 
 
-def _import_error(entry: Any) -> HarnessError | None:
+def _can_import(entry: Any) -> bool:
     try:
         CustomMetric.of(entry).load()
-    except HarnessError as error:
-        return error
-    return None
+    except HarnessError:
+        return False
+    return True
 
 
 def unused_key_notices(given: Mapping[str, Any], used: Sequence[str] = ()) -> list[str]:

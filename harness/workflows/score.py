@@ -15,11 +15,10 @@ from harness.errors import HarnessError, one_line
 from harness.options import Options, parse
 from harness.results import Results, benchmark_files
 from harness.results.folder import read_options
+from harness.workflows.arguments import TableOrPath, as_path
 from harness.workflows.labels import make_unique
 from harness.workflows.merge import RunBenchmark, merge_benchmarks
 from harness.workflows.reanalysis import (
-    TableOrPath,
-    as_path,
     drop_lost_metrics,
     inherit_options,
     unused_key_notices,
@@ -102,6 +101,10 @@ def _read_own_runs(sources: Sources) -> dict[str, tuple[Options, list[Benchmark]
                 f"{name} no longer matches the run that wrote it: {one_line(error)}",
                 "Name its columns, starting with --truth, to score it as any other file.",
             ) from error
+        if not runs[name][1]:
+            raise HarnessError(
+                f"{name} holds no predictions.", "Every fit failed, or every row was filtered out."
+            )
     return runs
 
 

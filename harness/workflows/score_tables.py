@@ -128,9 +128,8 @@ def _describe_splits(n_folds: int, n_repeats: int, options: Options) -> tuple[fl
         return share / (1 - share), f"repeated {share:.0%} holdout"
     if n_folds < 2:
         raise HarnessError("each repeat has one split, of unknown size.", "Set protocol.test_size.")
-    return 1 / (
-        n_folds - 1
-    ), f"{n_folds}-fold x {n_repeats}" if n_repeats > 1 else f"{n_folds}-fold"
+    protocol = f"{n_folds}-fold x {n_repeats}" if n_repeats > 1 else f"{n_folds}-fold"
+    return 1 / (n_folds - 1), protocol
 
 
 def _read_scores(

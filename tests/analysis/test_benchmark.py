@@ -38,6 +38,7 @@ def test_selected_rows_are_scored_alone_at_the_ratio_of_the_whole_design(study, 
     trained = [run.splits.query("role == 'train'").reset_index(drop=True) for run in (part, study)]
     assert trained[0].equals(trained[1])
     assert value(part, "lr").train != value(study, "lr").train
+    assert part.fits.train_accuracy[:8].mean() == approx(value(part, "lr").train)
     assert repr(part).startswith("data: 60 rows")
 
 

@@ -7,8 +7,9 @@ from pytest import approx
 from harness import HarnessError
 from harness.benchmark import Benchmark
 from harness.inference.design import SamplingDesign
+from harness.inference.gate import decide_gate
 from harness.inference.metric_scores import Pair, prepare_scores
-from harness.inference.verdicts import Untestable, compare_pairs, decide_gate
+from harness.inference.verdicts import Untestable, compare_pairs
 from harness.metrics.rowwise import ACCURACY
 from harness.options import CompareOptions, Options
 from tests.builders import partition_of, problem_of, scored

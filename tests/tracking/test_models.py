@@ -184,6 +184,19 @@ def test_it_holds_source_and_a_format_number_but_no_bytecode(service):
     assert "harness" not in requirements
 
 
+def test_a_loaded_model_can_be_pickled_for_another_process(service, tmp_path):
+    model = mlflow.pyfunc.load_model(shutil.copytree(service / "model", tmp_path / "model"))
+    rows = pd.read_csv(service / "new.csv")
+    sent = pickle.dumps((model, rows))
+    shutil.rmtree(tmp_path / "model")
+    worker = (
+        "import pickle, sys; model, rows = pickle.load(sys.stdin.buffer);"
+        "pickle.dump(model.predict(rows), sys.stdout.buffer)"
+    )
+    received = subprocess.check_output([sys.executable, "-c", worker], input=sent, cwd=tmp_path)
+    pd.testing.assert_frame_equal(pickle.loads(received), model.predict(rows))
+
+
 def test_bad_input_raises_the_installed_harness_error(service):
     with pytest.raises(harness.HarnessError) as caught:
         mlflow.pyfunc.load_model(service / "model").predict(pd.DataFrame({"age": [30]}))

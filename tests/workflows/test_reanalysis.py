@@ -9,6 +9,8 @@ import pytest
 from pytest import approx
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.metrics import precision_recall_curve
+from sklearn.model_selection import StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 
 import harness
@@ -16,6 +18,7 @@ from harness import HarnessError, inference
 from harness.workflows import run_folder
 from harness.workflows.run_folder import save_run
 from tests.builders import codes, deciding, evaluate, signal, value
+from tests.learners import Moody
 
 TWO = {"lr": LogisticRegression(), "nb": GaussianNB()}
 THREE_FOLDS = {"name": "kfold", "folds": 3}
@@ -100,7 +103,7 @@ def test_saved_scores_are_not_used_once_they_no_longer_hold(tmp_path):
 
     misses = run(lambda y, y_pred: np.mean(y > y_pred), rank_by="<lambda>")
     alarms = saved(run(lambda y, y_pred: np.mean(y < y_pred)), tmp_path / "alarms")
-    with pytest.raises(HarnessError, match="different metrics named"):
+    with pytest.raises(HarnessError, match="do not hold for every classifier"):
         harness.compare(saved(misses, tmp_path / "misses"), alarms)
     with pytest.raises(HarnessError, match="Give the function in metrics="):
         harness.compare(tmp_path / "misses", threshold=0.9)
@@ -188,3 +191,97 @@ def test_a_report_is_copied_only_from_a_run_with_the_same_fit_times_and_code(tmp
     assert "<!-- copied -->" not in report("restyled", 12.34).read_text()
     digests = {json.loads(path.read_text())["digest"] for path in tmp_path.glob("*/results.json")}
     assert len(digests) == 1
+
+
+def recall_at(precision):
+    """A metric that cannot be imported, and that raises on scores without any signal."""
+
+    def metric(y_true, y_score):
+        precisions, recalls, _ = precision_recall_curve(y_true, y_score)
+        return recalls[np.flatnonzero(precisions[:-1] >= precision)[0]]
+
+    return {"metrics": [{"function": metric, "name": "mine"}], "rank_by": "mine"}
+
+
+def test_saved_scores_are_paired_only_if_function_and_resamples_are_the_same(tmp_path):
+    def run(name, precision, seed=0):
+        options = {"protocol": StratifiedKFold(3), "seed": seed, **recall_at(precision)}
+        results = evaluate(*signal(strength=2), {name: TWO[name]}, **options)
+        return results, saved(results, tmp_path / f"{name}{precision}{seed}")
+
+    (lr, lr_folder), (nb, nb_folder) = run("lr", 0.8), run("nb", 0.8)
+    assert harness.compare(lr_folder, nb_folder).comparisons.equals(
+        harness.compare(lr, nb).comparisons
+    )
+    assert harness.compare(lr_folder, seed=5).estimates.equals(lr.estimates)
+    for other, folder in (run("nb", 0.9), run("nb", 0.8, seed=1)):
+        with pytest.raises(HarnessError, match="do not hold for every classifier"):
+            harness.compare(lr_folder, folder)
+        assert "differ in metrics" in harness.compare(lr, other).notices[0]
+
+
+def test_another_function_of_the_same_name_gets_its_own_training_score():
+    first, right = (
+        evaluate(*signal(strength=2), TWO, protocol=THREE_FOLDS, **recall_at(p))
+        for p in (0.6, 0.95)
+    )
+    assert value(first, "lr", "mine").train != value(right, "lr", "mine").train
+    assert harness.compare(first, **recall_at(0.95)).estimates.equals(right.estimates)
+    assert "train" not in harness.score(first.predictions, **recall_at(0.95)).estimates
+
+
+def test_the_order_of_runs_does_not_decide_which_data_sets_are_ranked_together():
+    once = {"name": "repeated_kfold", "folds": 3, "repeats": 1}
+    runs = [
+        evaluate(*signal(seed=seed), classifiers, protocol=protocol, dataset={"name": f"d{seed}"})
+        for seed, classifiers, protocol in [
+            (0, {"lr": TWO["lr"]}, once),
+            (0, {"nb": TWO["nb"]}, THREE_FOLDS),
+            (1, TWO, THREE_FOLDS),
+        ]
+    ]
+    forwards, backwards = harness.compare(*runs), harness.compare(*runs[::-1])
+    assert forwards.verdict == backwards.verdict
+    assert forwards.ranks.datasets.tolist() == [2, 2]
+
+    frame = forwards.predictions
+    assert set(harness.score(frame[frame.dataset == "d1"]).estimates.dataset) == {"d1"}
+    with pytest.raises(HarnessError, match="holds no predictions"):
+        harness.score(frame[frame.dataset == "none"])
+
+
+def test_a_row_with_two_truths_is_refused():
+    frame = evaluate(*signal(), TWO, protocol="holdout").predictions
+    frame.loc[frame.classifier == "nb", "truth"] = frame.prediction
+    with pytest.raises(HarnessError, match="has two truths"):
+        harness.score(frame)
+
+
+def test_a_filtered_frame_keeps_no_statement_that_has_stopped_being_true():
+    X, y = signal(200)
+    y[y.cumsum() > 30] = 0
+    run = evaluate(X, y, TWO | {"uneasy": Moody("warn")}, protocol=THREE_FOLDS, threshold=0.3)
+    frame, kept = run.predictions, {"imbalance", "estimator_warning"}
+    assert codes(harness.score(frame)) & kept == kept
+    assert codes(harness.score(frame[frame.classifier != "uneasy"])) & kept == {"imbalance"}
+    balanced = harness.score(frame[frame.row < 50])
+    assert not codes(balanced) & kept
+    assert "Decisions: as given." in repr(balanced)
+
+
+def test_a_name_with_a_carriage_return_loads(tmp_path):
+    run = evaluate(*signal(), {"a\rb": GaussianNB(), "c": DummyClassifier()}, protocol="holdout")
+    loaded = harness.load(saved(run, tmp_path))
+    for name in ("estimates", "comparisons", "fits"):
+        pd.testing.assert_frame_equal(loaded.table(name), run.table(name))
+
+
+def test_leave_one_out_saves_its_training_scores_but_not_the_predictions_behind_them(tmp_path):
+    X, y = signal(20)
+    run = evaluate(X, y, {"nb": GaussianNB()}, protocol="loo", train_scores=True)
+    folder = saved(run, tmp_path)
+    assert not (folder / "auxiliary.parquet").exists()
+    others = [np.arange(len(y)) != row for row in range(len(y))]
+    expected = np.mean([GaussianNB().fit(X[o], y[o]).score(X[o], y[o]) for o in others])
+    again = harness.compare(folder).estimates.set_index("metric")
+    assert again.train["accuracy"] == approx(expected)

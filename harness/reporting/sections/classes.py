@@ -7,6 +7,7 @@ import numpy as np
 
 from harness.arrays import Ints
 from harness.inference.estimates import Estimate
+from harness.metrics.counts import count_confusions
 from harness.predictions import Predictions
 from harness.reporting.blocks import (
     MAX_ROOMY_GRID,
@@ -25,7 +26,6 @@ from harness.reporting.cells import make_estimate_cell, make_span
 from harness.reporting.palette import Palette
 from harness.reporting.section import Section
 from harness.results import Leaderboard, Results
-from harness.results.folder import count_confusions
 from harness.text import format_level, format_number, format_percent
 
 MAX_CLASSES_FOR_ALL_MATRICES = 6
