@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/harness
 
 test: install
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/pytest -n auto --dist loadgroup
 
 lint: install
 	$(UV) lock --check

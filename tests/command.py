@@ -2,9 +2,13 @@
 
 import io
 import json
+import multiprocessing
+import os
+import runpy
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
@@ -13,8 +17,13 @@ from pathlib import Path
 import pandas as pd
 
 from harness.cli import main
+from harness.reporting.render import html
 
 HARNESS = [str(Path(sys.executable).with_name("harness"))]
+PRELOADED = [
+    *("harness.api", "harness.cli.app", "harness.cli.job", "harness.workflows.evaluate"),
+    *("sklearn.datasets", "sklearn.tree", "jinja2"),
+]
 UNTRACKED = "tracking.enabled=false"
 INLINE = "executor.name=inline"
 """Outside the real command, each worker takes seconds to import scikit-learn."""
@@ -53,21 +62,87 @@ def run(cwd, *arguments, status=0, tracked=False):
     return Ran(found, out.getvalue(), err.getvalue(), Path(cwd))
 
 
-def start(cwd, *arguments, tracked=False, **popen):
+def run_installed(cwd, *arguments):
+    """Run the installed command, from the start of Python to its end."""
+    command = [*HARNESS, *_to_words(arguments, tracked=False)]
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=600)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == 0, done.stderr
+    return Ran(0, done.stdout, done.stderr, cwd)
+
+
+def get_preloaded_context():
+    """Return a way to start processes as copies of one that has done only the slow imports."""
+    if "forkserver" not in multiprocessing.get_all_start_methods():
+        return multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(PRELOADED)
+    return context
+
+
+class ModuleProcess:
+    """`python -m module`, in a preloaded process of its own.
+
+    `prepare` is called in the new process first, and must be picklable.
+    """
+
+    def __init__(self, cwd, module, *arguments, prepare=None):
+        self.cwd = Path(cwd)
+        self._output = tempfile.TemporaryDirectory()
+        argv = [module, *map(str, arguments)]
+        self._process = get_preloaded_context().Process(
+            target=_run_module, args=(argv, cwd, dict(os.environ), self._output.name, prepare)
+        )
+        self._process.start()
+        self.pid = self._process.pid
+
+    def is_alive(self):
+        return self._process.is_alive()
+
+    def finish(self, status=0):
+        self._process.join(600)
+        ran = self.kill()
+        assert "Traceback" not in ran.err, ran.err
+        assert ran.status == status, ran.err
+        return ran
+
+    def kill(self):
+        self._process.kill()
+        self._process.join()
+        with self._output as folder:
+            out, err = (Path(folder, name).read_text() for name in ("out", "err"))
+        return Ran(self._process.exitcode, out, err, self.cwd)
+
+
+def _run_module(argv, cwd, environment, output, prepare):
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(environment)
+    for descriptor, name in ((1, "out"), (2, "err")):
+        with Path(output, name).open("w") as file:
+            os.dup2(file.fileno(), descriptor)
+    if prepare:
+        prepare()
+    html.draw_svg = draw_blank
+    sys.argv = argv
+    runpy.run_module(argv[0], run_name="__main__")
+
+
+def start(cwd, *arguments, tracked=False, prepare=None):
     """Start the real command, in a process of its own."""
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([*HARNESS, *_to_words(arguments, tracked)], cwd=cwd, **pipes | popen)
+    return ModuleProcess(cwd, "harness", *_to_words(arguments, tracked), prepare=prepare)
 
 
-def finish(process, cwd, status=0):
-    out, err = process.communicate(timeout=600)
-    assert "Traceback" not in err, err
-    assert process.returncode == status, err
-    return Ran(process.returncode, out, err, cwd)
+def draw_blank(draw):
+    """Stands in for the drawing of a figure."""
+    return "<svg></svg>"
 
 
-def run_process(cwd, *arguments, status=0, **popen):
-    return finish(start(cwd, *arguments, **popen), cwd, status)
+def limit_file_size(n_bytes):
+    import resource
+
+    sys.dont_write_bytecode = True  # Python would leave bytecode that is cut short.
+    resource.setrlimit(resource.RLIMIT_FSIZE, (n_bytes, n_bytes))
 
 
 def _to_words(arguments, tracked):

@@ -17,6 +17,7 @@ from tests.command import run
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SCALED_DOWN = {"README": ["classifiers.forest.estimator.n_estimators=5", "protocol.repeats=1"]}
+SCALED_DOWN["protocols"] = ["protocol.repeats=5"]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
@@ -67,6 +68,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
                 else:
                     assert Path(program).name == "harness"
                     arguments += SCALED_DOWN.get(page.stem, [])
+                    if "protocol=kfold" in arguments:
+                        arguments.append("protocol.folds=3")
                     ran = run(tmp_path, *arguments, tracked=page.stem == "mlflow")
                     assert arguments[0] == "cache" or ran.index["verdict"].split()[0] in ran.out
 

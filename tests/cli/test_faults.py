@@ -3,12 +3,23 @@
 import os
 import signal
 import sys
+from functools import partial
 
 import psutil
 import pytest
 
+from harness.fitting.executors import local
 from harness.processes import is_alive
-from tests.command import INLINE, MOODY, finish, run, run_process, start, wait_until, with_learners
+from tests.command import (
+    INLINE,
+    MOODY,
+    get_preloaded_context,
+    limit_file_size,
+    run,
+    start,
+    wait_until,
+    with_learners,
+)
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals and limits")
 SMALL = ["dataset=wine", "protocol=kfold", "classifiers=[custom]", MOODY, "metrics=[accuracy]"]
@@ -24,16 +35,16 @@ def undisturbed(tmp_path_factory):
 def test_an_interrupted_study_resumes(tmp_path, undisturbed, name, status):
     slow = [
         *SMALL,
-        "classifiers.custom.estimator.seconds=0.2",
+        "classifiers.custom.estimator.seconds=0.1",
         "classifiers.custom.estimator.diary=diary",
         "executor.workers=2",
     ]
-    process = start(with_learners(tmp_path), *slow, start_new_session=True)
+    process = start(with_learners(tmp_path), *slow, prepare=os.setsid)
     wait_until(lambda: len(list(tmp_path.glob("outputs/cache/*/*.fit"))) >= 3)
     workers = psutil.Process(process.pid).children(recursive=True)
     # A terminal sends Ctrl-C to the whole group.
     (os.killpg if name == "SIGINT" else os.kill)(process.pid, getattr(signal, name))
-    finish(process, tmp_path, status)
+    process.finish(status)
     wait_until(lambda: not any(map(is_alive, workers)), seconds=10)
     assert len(workers) == 2
     assert not list(tmp_path.glob("outputs/demo/*/results.json"))
@@ -51,9 +62,7 @@ def test_bad_classifiers_fail_alone(tmp_path):
         for mood in [*causes, "chatty"]
     ]
     warns = "classifiers.custom.estimator.mood=warn"
-    ran = run_process(
-        with_learners(tmp_path), *SMALL, *moods, warns, "executor.timeout=2", status=1
-    )
+    ran = start(with_learners(tmp_path), *SMALL, *moods, warns, "executor.timeout=1").finish(1)
 
     assert ran.index["fits"] == {"computed": 52, "reused": 0, "failed": 8}
     for failure in ran.index["failures"]:
@@ -69,7 +78,8 @@ def test_bad_classifiers_fail_alone(tmp_path):
     assert "chatter" not in ran.out
 
 
-def test_a_changed_source_file_refits(tmp_path):
+def test_a_changed_source_file_refits(tmp_path, monkeypatch):
+    monkeypatch.setattr(local, "get_context", lambda _: get_preloaded_context())
     (tmp_path / "mine.py").write_text(
         "from learners import Moody\n"
         "class Mine(Moody):\n"
@@ -101,19 +111,8 @@ def test_a_changed_source_file_refits(tmp_path):
 @pytest.mark.parametrize("room", [1_000, 20_000])
 def test_a_disk_that_takes_no_more(tmp_path, room):
     """The smaller limit stops the cache, and the larger one the run's folder."""
-    import resource
-
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-
-    ran = run_process(
-        tmp_path,
-        "dataset=wine",
-        "classifiers=[tree]",
-        status=2,
-        preexec_fn=limit,
-        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
-    )
+    study = ["dataset=wine", "classifiers=[tree]"]
+    ran = start(tmp_path, *study, prepare=partial(limit_file_size, room)).finish(2)
     assert "cannot write to outputs" in ran.err
     left = {path.suffix for path in (tmp_path / "outputs").rglob("*") if path.is_file()}
     assert left == ({".fit"} if room > 1000 else set())

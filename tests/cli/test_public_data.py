@@ -46,6 +46,7 @@ def test_costs_steer_credit_decisions(shared, tmp_path):
         f"dataset.path={shared}/data/credit-g.arff",
         "dataset.costs={fn: 5, fp: 1}",
     ]
+    study.append("protocol.repeats=2")
     ran = run(tmp_path, "-m", *study, "classifiers=[logistic]", "threshold=model,auto", INLINE)
     assert ran.table("estimates").query("metric == 'cost'").value.tolist() == approx(
         [0.92, 0.54], abs=0.05

@@ -5,13 +5,13 @@ from pytest import approx
 import harness
 from harness.cli.locations import find_choices
 from tests.builders import signal
-from tests.command import INLINE, run, run_process
+from tests.command import INLINE, run, run_installed
 
 QUICK = ["protocol=kfold", "protocol.folds=3", INLINE]
 
 
 def test_the_default_study_and_what_can_be_done_with_its_folder(tmp_path):
-    ran = run_process(tmp_path)
+    ran = run_installed(tmp_path)
     assert "logistic leads" in ran.out
     assert ran.index["format"] == 1
     assert ran.index["fits"] == {"computed": 125, "reused": 0, "failed": 0}
@@ -50,6 +50,7 @@ def test_every_preset_on_awkward_columns_and_names(tmp_path):
         f"classifiers=[{presets}]",
         "name=../a/b",
         "classifiers.forest.estimator.n_estimators=20",
+        "metrics=[accuracy,roc_auc]",
         *QUICK,
     )
     assert ran.index["dataset"]["positive"] == "${y}"
@@ -94,7 +95,7 @@ def test_the_users_configs_win_and_a_list_replaces_an_experiments(tmp_path):
 
 
 def test_a_gate_sets_the_exit_status(tmp_path):
-    study = ["classifiers=[majority,logistic]", *QUICK]
+    study = ["classifiers=[majority,logistic]", "metrics=[accuracy]", *QUICK]
     passed = run(tmp_path, *study, "compare.gate=logistic", "compare.baseline=majority")
     assert passed.index["gate"]["passed"]
     broken = (

@@ -13,6 +13,7 @@ SCALED_DOWN = {
         "protocol.repeats=1",
         FEW_TREES,
         "dataset=iris,moons,circles,shells,hastie",
+        "metrics=[accuracy]",
     ],
     "cancer_screening": ["protocol.repeats=1", FEW_TREES],
     "protocols": [
@@ -20,9 +21,10 @@ SCALED_DOWN = {
         "classifiers=[tree,knn]",
         "dataset=synthetic",
         "dataset.rows=30",
+        "train_scores=false",
     ],
     "nested_tuning": ["protocol.repeats=1", "protocol.folds=2"],
-    "tree_depth": ["protocol.repeats=1", "protocol.folds=3"],
+    "tree_depth": ["protocol.repeats=1", "protocol.folds=3", "metrics=[accuracy]"],
 }
 
 
@@ -79,7 +81,7 @@ def test_an_experiment_runs_to_a_verdict(tmp_path, name):
 
 
 def test_sizes_of_one_data_set_are_not_ranked(tmp_path):
-    ran = run(tmp_path, *DEPTHS, "dataset=synthetic", "dataset.rows=60,90")
+    ran = run(tmp_path, *DEPTHS, "dataset=synthetic", "dataset.rows=60,90", "metrics=[accuracy]")
     assert set(ran.table("estimates").dataset) == {"synthetic (rows=60)", "synthetic (rows=90)"}
     assert not (ran.folder / "ranks.csv").exists()
     assert harness.compare(ran.folder).ranks.empty

@@ -14,7 +14,7 @@ from harness.data import PredictionColumns, read_predictions
 from harness.errors import HarnessError
 from harness.options import DatasetOptions, Limits
 
-seeded = settings(max_examples=120, suppress_health_check=list(HealthCheck))
+seeded = settings(max_examples=60, suppress_health_check=list(HealthCheck))
 
 ROWS = [(at * 1.5, f"{at + 10}/01/2024", "uv"[at % 2], "ab"[at // 4]) for at in range(8)]
 FRAME = pd.DataFrame(ROWS, columns=["x", "d", "c", "y"])

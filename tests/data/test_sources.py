@@ -162,7 +162,8 @@ def test_openml_is_read_once_and_then_from_the_cache(load, openml, keys):
     assert any(Path("outputs/openml").iterdir())
 
 
-def test_openml_tells_an_unknown_id_from_being_offline(load, openml):
+def test_openml_tells_an_unknown_id_from_being_offline(load, openml, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda seconds: None)  # scikit-learn waits between tries.
     with pytest.raises(HarnessError, match="cannot load OpenML data set 8"):
         load(source="openml", id=8)
     openml.shutdown()

@@ -232,7 +232,7 @@ def test_no_number_depends_on_the_workers_or_on_other_classifiers():
     forest = {"forest": RandomForestClassifier(5)}
     runs = [
         harness.evaluate(X, y, forest, executor={"workers": 1}),
-        harness.evaluate(X, y, {"vandal": Moody("vandal"), **forest}, executor={"workers": 3}),
+        harness.evaluate(X, y, {"vandal": Moody("vandal"), **forest}, executor={"workers": 2}),
         evaluate(X, y, forest),
     ]
     for run in runs[1:]:

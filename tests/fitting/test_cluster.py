@@ -1,13 +1,11 @@
 """A real Dask scheduler with two worker processes, which share no folder with the command."""
 
 import json
-import subprocess
-import sys
 
 import psutil
 import pytest
 
-from tests.command import INLINE, MOODY, finish, run, start, wait_until, with_learners
+from tests.command import INLINE, MOODY, ModuleProcess, run, start, wait_until, with_learners
 
 pytest.importorskip("distributed")
 STUDY = [
@@ -24,22 +22,8 @@ def cluster(tmp_path_factory):
     folder, processes = tmp_path_factory.mktemp("cluster"), []
 
     def launch(*arguments):
-        command = [
-            sys.executable,
-            "-m",
-            "dask",
-            *arguments,
-            "--host",
-            "127.0.0.1",
-            "--no-dashboard",
-        ]
-        processes.append(
-            subprocess.Popen(
-                [*command, "--dashboard-address", "127.0.0.1:0"],
-                cwd=folder,
-                stderr=subprocess.DEVNULL,
-            )
-        )
+        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        processes.append(ModuleProcess(folder, "dask", *arguments, *local))
 
     about = folder / "scheduler.json"
     try:
@@ -52,7 +36,6 @@ def cluster(tmp_path_factory):
     finally:
         for process in processes:
             process.kill()
-            process.wait()
 
 
 def test_the_same_numbers_though_a_worker_is_killed(cluster, tmp_path):
@@ -60,18 +43,18 @@ def test_the_same_numbers_though_a_worker_is_killed(cluster, tmp_path):
     diary = with_learners(tmp_path) / "diary"
     slow = [
         f"classifiers.custom.estimator.diary={diary}",
-        "classifiers.custom.estimator.seconds=0.3",
+        "classifiers.custom.estimator.seconds=0.2",
     ]
     from distributed import Client
 
     with Client(address, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=120)
     process = start(tmp_path, *STUDY, *slow, "executor=dask", f"executor.address={address}")
-    wait_until(lambda: any(tmp_path.glob("diary-*")) or process.poll() is not None)
+    wait_until(lambda: any(tmp_path.glob("diary-*")) or not process.is_alive())
     victim = int(next(tmp_path.glob("diary-*")).name.split("-")[1])
     assert victim in workers
     psutil.Process(victim).kill()
-    survived = finish(process, tmp_path)
+    survived = process.finish()
     assert survived.table("estimates").equals(run(tmp_path, *STUDY, INLINE).table("estimates"))
     assert {int(path.name.split("-")[1]) for path in tmp_path.glob("diary-*")} == set(workers)
 

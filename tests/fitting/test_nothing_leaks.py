@@ -15,13 +15,16 @@ from tests.builders import evaluate, noise, signal, value
 from tests.learners import Moody
 
 THREE = {"name": "kfold", "folds": 3}
+ONLY_ACCURACY = {"metrics": ["accuracy"], "train_scores": False}
 
 
 def test_feature_selection():
     honest, leaky = [], []
     for X, y in (noise(60, 2000, seed) for seed in range(3)):
         model = make_pipeline(SelectKBest(k=20), LogisticRegression())
-        honest.append(value(evaluate(X, y, {"m": model}, protocol=THREE), "m").value)
+        honest.append(
+            value(evaluate(X, y, {"m": model}, protocol=THREE, **ONLY_ACCURACY), "m").value
+        )
         leaky.append(
             cross_val_score(LogisticRegression(), SelectKBest(k=20).fit_transform(X, y), y).mean()
         )
@@ -55,7 +58,14 @@ def test_tuning_among_many_candidates():
     model = {"estimator": Moody(), "tune": {"space": {"random_state": list(range(20))}}}
     scores = [
         value(
-            evaluate(*noise(80, seed=s), {"m": model}, protocol=THREE, threshold="youden"), "m"
+            evaluate(
+                *noise(80, seed=s),
+                {"m": model},
+                protocol=THREE,
+                threshold="youden",
+                **ONLY_ACCURACY,
+            ),
+            "m",
         ).value
         for s in range(6)
     ]
@@ -67,14 +77,12 @@ def test_groups(protocol):
     X, y = noise(150)
     groups = np.arange(150).repeat(3)
     X, y = X[groups] + np.random.default_rng(1).normal(0, 0.01, (450, 5)), y[groups]
-    model, options = (
-        {"m": KNeighborsClassifier(1)},
-        {"metrics": ["accuracy"], "train_scores": False},
-    )
+    model = {"m": KNeighborsClassifier(1)}
     assert (
-        value(evaluate(X, y, model, groups=groups, protocol=protocol, **options), "m").value < 0.62
+        value(evaluate(X, y, model, groups=groups, protocol=protocol, **ONLY_ACCURACY), "m").value
+        < 0.62
     )
-    assert value(evaluate(X, y, model, protocol="kfold", **options), "m").value > 0.95
+    assert value(evaluate(X, y, model, protocol="kfold", **ONLY_ACCURACY), "m").value > 0.95
 
 
 def test_copies_in_a_bootstrap_do_not_make_tuning_favour_the_memoriser():

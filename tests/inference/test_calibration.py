@@ -1,19 +1,37 @@
 """A quick, seeded slice of the simulation. It fails if a correction is taken out."""
 
+import numpy as np
 import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 from calibration import rates
-from calibration.cases import Case
+from calibration.cases import LEARNERS, Case
 from calibration.fitting import fit_draw
 from calibration.judging import judge_draw
 
 CASE = Case("tree", "balanced", 60, 1.0)
 
 
+class UncheckedTree(DecisionTreeClassifier):
+    """The same tree, without the checks of its input, which take longer than such small fits."""
+
+    def fit(self, X, y):
+        return self._fit(X.astype(np.float32), y, check_input=False)
+
+    def predict(self, X):
+        return super().predict(X.astype(np.float32), check_input=False)
+
+    def predict_proba(self, X):
+        return super().predict_proba(X.astype(np.float32), check_input=False)
+
+
 @pytest.fixture(scope="module")
 def rate():
-    rows = [row for draw in range(120) for row in judge_draw(CASE, draw, fit_draw(CASE, draw))]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(LEARNERS, "tree", UncheckedTree())
+        draws = [fit_draw(CASE, index) for index in range(120)]
+    rows = [row for index, draw in enumerate(draws) for row in judge_draw(CASE, index, draw)]
     found = rates.by_case(rates.with_hits(pd.DataFrame(rows)))
     return found.set_index(["question", "method", "metric"]).rate.sort_index()
 

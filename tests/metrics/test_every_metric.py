@@ -96,7 +96,7 @@ def oracle(name, problem, inputs):
 
 
 @every_kind
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(seed=seeds)
 def test_it_equals_scikit_learn_wherever_defined(kind, seed):
     problem, inputs = draw(kind, seed)

@@ -361,7 +361,9 @@ def test_metric_aliases(alias, name):
 def test_keys_of_a_custom_metric(needs, function, arguments, built_in):
     own = {"function": function, "arguments": arguments, "name": "own", "needs": needs}
     own |= {"greater_is_better": True, "low": 0, "high": 1}
-    results = evaluate(classifiers={"bayes": GaussianNB()}, metrics=[own, built_in], interval="t")
+    results = evaluate(
+        classifiers={"bayes": GaussianNB()}, metrics=[own, built_in], protocol="holdout"
+    )
     values = results.estimates.set_index("metric").value
     assert values["own"] == pytest.approx(values[built_in])
 

@@ -1,7 +1,7 @@
 """What a release stored opens whole today: run folders, final models, MLflow runs and the cache.
 
 The release's own code, taken from git, stores it all once. The tests share one file so that
-`pytest --dist loadfile` does that on one worker only.
+`make test` does that on one worker only.
 """
 
 import json
@@ -67,7 +67,7 @@ NUMBERS = {
 
 def run_script(name, *arguments, source, cwd):
     """Run a script of this folder with the harness package that is in `source`."""
-    environment = os.environ | {"PYTHONPATH": str(source), "MLFLOW_DISABLE_TELEMETRY": "true"}
+    environment = os.environ | {"PYTHONPATH": f"{source}{os.pathsep}{os.environ['PYTHONPATH']}"}
     command = [sys.executable, "-P", HERE / name, *arguments]
     done = subprocess.run(
         command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=600

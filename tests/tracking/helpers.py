@@ -2,9 +2,11 @@
 
 import socket
 import sqlite3
-import tempfile
+import subprocess
+import sys
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,8 +20,6 @@ import harness
 from harness.options import TrackingOptions
 from harness.processes import is_alive
 from harness.tracking import Tracker, connection, logger, pending, tracker
-from harness.tracking.address import resolve
-from harness.tracking.ui import LocalServer
 from harness.workflows.run_folder import save_run
 from tests.builders import evaluate, signal
 from tests.command import INLINE, wait_until
@@ -39,6 +39,11 @@ def study(classifiers=None, **options):
     classifiers = classifiers or {"guess": DummyClassifier(), "logistic": LogisticRegression()}
     options = {"protocol": {"name": "kfold", "folds": 3}} | options
     return evaluate(*signal(91), classifiers, **options)
+
+
+def small_study(**options):
+    """One metric is quicker to log, and enough where what is logged is not the point."""
+    return study(metrics=["accuracy"], **options)
 
 
 def crowd(**options):
@@ -138,33 +143,42 @@ def closed_port():
 
 
 class Server:
-    """A real `mlflow server`, which can be frozen, killed and started again."""
+    """MLflow's real server, which can be frozen, killed and started again."""
 
     def __init__(self, database):
         self.database = database
         with closed_port() as self.port:
             self.url = f"http://127.0.0.1:{self.port}"
+        script = Path(__file__).with_name("mlflow_server.py")
+        self._starter = subprocess.Popen(
+            [sys.executable, "-P", script, database, str(self.port)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=database.parent,
+            text=True,
+        )
         self.start()
 
     def start(self):
-        before = set(psutil.Process().children(recursive=True))
-        with tempfile.TemporaryFile() as output:
-            self._server = LocalServer(resolve(f"sqlite:///{self.database}"), self.port, output)
-            assert self._server.start()
-        self.processes = set(psutil.Process().children(recursive=True)) - before
+        print(file=self._starter.stdin, flush=True)
+        self._process = psutil.Process(int(self._starter.stdout.readline()))
+        wait_until(lambda: any(one.status == "LISTEN" for one in self._process.net_connections()))
+        MlflowClient(self.url).search_experiments()  # The first request opens the database.
 
     def kill(self):
-        for process in self.processes:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        self._server.stop()
+        with suppress(psutil.NoSuchProcess):
+            self._process.kill()
+        assert gone([self._process])
+
+    def close(self):
+        self.kill()
+        with self._starter:
+            self._starter.kill()
 
     @contextmanager
     def frozen(self):
-        for process in self.processes:
-            process.suspend()
+        self._process.suspend()
         try:
             yield
         finally:
-            for process in self.processes:
-                process.resume()
+            self._process.resume()

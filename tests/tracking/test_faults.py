@@ -13,7 +13,7 @@ from mlflow import MlflowClient
 from harness.options import TrackingOptions
 from harness.tracking import Tracker, owner, sync
 from harness.tracking.payload import Tag
-from tests.command import finish, start, wait_until
+from tests.command import start, wait_until
 from tests.tracking.helpers import (
     SMALL,
     crowd,
@@ -22,8 +22,8 @@ from tests.tracking.helpers import (
     loggers,
     logging_in_process,
     saved,
+    small_study,
     statuses,
-    study,
 )
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
@@ -37,7 +37,7 @@ def halfway(tracker, database):
 def test_a_killed_loggers_runs_are_cleared_even_by_a_rerun_and_live_ones_are_not(database, here):
     client = MlflowClient(f"sqlite:///{database}")
     with Tracker(TrackingOptions()) as tracker:
-        tracker.submit(saved(study(), here / "1"))
+        tracker.submit(saved(small_study(), here / "1"))
         (first,) = tracker.finish()
         halfway(tracker, database)
         loggers()[0].kill()
@@ -48,7 +48,7 @@ def test_a_killed_loggers_runs_are_cleared_even_by_a_rerun_and_live_ones_are_not
     others = [{Tag.OWNER: owner.make_tag()}, {Tag.OWNER: elsewhere}, {}]
     live = [client.create_run(experiment, tags=tags).info.run_id for tags in others]
 
-    (rerun,) = log(None, saved(study(), here / "2"))
+    (rerun,) = log(None, saved(small_study(), here / "2"))
 
     assert (rerun.run_id, rerun.reused) == (first.run_id, True)
     assert statuses(database, "crowd") == []
@@ -117,18 +117,18 @@ def test_a_kill_while_the_store_is_created_does_no_harm_in_an_odd_folder(tmp_pat
         loggers()[0].kill()
     assert not (home / "outputs/mlflow.db").exists()
 
-    (logged,) = log(None, saved(study(), Path("outputs/demo/1")))
+    (logged,) = log(None, saved(small_study(), Path("outputs/demo/1")))
 
     assert logged.error is None
     assert statuses(home / "outputs/mlflow.db", "demo") == ["FINISHED"] * 3
     assert (home / f"outputs/mlartifacts/{logged.run_id}/artifacts/report.html").is_file()
     assert (list(tmp_path.iterdir()), draft.exists()) == ([home], False)
-    assert log(None, saved(study(), Path("outputs/demo/2")))[0].run_id == logged.run_id
+    assert log(None, saved(small_study(), Path("outputs/demo/2")))[0].run_id == logged.run_id
 
 
 def test_commands_at_once_in_an_empty_folder_all_succeed(here):
     for process in [start(here, *SMALL, f"seed={seed}", tracked=True) for seed in (0, 1, 1)]:
-        finish(process, here)
+        process.finish()
     assert statuses(here / "outputs/mlflow.db", "demo") == ["FINISHED"] * 6
     assert [path.name for path in here.iterdir()] == ["outputs"]
 
@@ -137,7 +137,7 @@ def test_commands_at_once_in_an_empty_folder_all_succeed(here):
 def test_a_full_disk_gives_an_error_and_sync_makes_up_for_it(here, new_database):
     import resource
 
-    results = saved(study(), Path("outputs/demo/1"))
+    results = saved(small_study(), Path("outputs/demo/1"))
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     with Tracker(TrackingOptions()) as tracker:
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, before[1]))
@@ -156,7 +156,7 @@ def test_a_full_disk_gives_an_error_and_sync_makes_up_for_it(here, new_database)
 
 def test_a_place_that_cannot_be_written_gives_an_error(here):
     # A file in a folder's place stops even root, whom permissions do not.
-    first, second = (saved(study(), here / name) for name in "12")
+    first, second = (saved(small_study(), here / name) for name in "12")
     (here / "outputs").touch()
     (second.folder / ".mlflow").touch()
     store, folder = log(None, first, second)
@@ -166,6 +166,6 @@ def test_a_place_that_cannot_be_written_gives_an_error(here):
 
 def test_a_file_that_is_no_database_is_named_and_left_alone(here):
     (here / "notes.db").write_text("my notes " * 100)
-    (logged,) = log("sqlite:///notes.db", saved(study(), here / "1"))
+    (logged,) = log("sqlite:///notes.db", saved(small_study(), here / "1"))
     assert "not a database" in logged.error
     assert (here / "notes.db").read_text() == "my notes " * 100

@@ -10,7 +10,14 @@ from mlflow import MlflowClient
 from harness import HarnessError
 from harness.options import TrackingOptions
 from harness.tracking import Tracker, sync
-from tests.tracking.helpers import closed_port, log, logging_in_process, saved, statuses, study
+from tests.tracking.helpers import (
+    closed_port,
+    log,
+    logging_in_process,
+    saved,
+    small_study,
+    statuses,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -21,33 +28,33 @@ def without_a_process():
 
 def test_a_rerun_points_to_its_run_until_that_is_deleted(database, here):
     client = MlflowClient(f"sqlite:///{database}")
-    (first,) = log(None, saved(study(), here / "1"))
+    (first,) = log(None, saved(small_study(), here / "1"))
     assert (first.reused, first.url, first.error) == (False, None, None)
 
     with Tracker(TrackingOptions()) as tracker:
-        tracker.submit(saved(study(), here / "2"))
+        tracker.submit(saved(small_study(), here / "2"))
         assert not tracker._logger.started
         (rerun,) = tracker.finish()
         assert (rerun.run_id, rerun.reused) == (first.run_id, True)
 
         client.delete_run(first.run_id)
-        tracker.submit(saved(study(), here / "2"))
-        tracker.submit(saved(study(), here / "3"))
-        tracker.submit(saved(study(level=0.9), here / "4"))
+        tracker.submit(saved(small_study(), here / "2"))
+        tracker.submit(saved(small_study(), here / "3"))
+        tracker.submit(saved(small_study(level=0.9), here / "4"))
         again, twin, changed = tracker.finish()
         assert [one.reused for one in (again, twin, changed)] == [False, True, False]
         assert first.run_id != again.run_id == twin.run_id != changed.run_id
 
     client.delete_experiment(client.get_experiment_by_name("demo").experiment_id)
-    (successor,) = log(None, saved(study(), here / "5"))
+    (successor,) = log(None, saved(small_study(), here / "5"))
     assert not successor.reused
     assert statuses(database, "demo (2)") == ["FINISHED"] * 3
-    assert log(None, saved(study(), here / "6"))[0].run_id == successor.run_id
+    assert log(None, saved(small_study(), here / "6"))[0].run_id == successor.run_id
 
 
 def test_sync_logs_only_what_was_meant_for_mlflow_and_is_missing(database):
-    saved(study(name="untracked"), Path("outputs/a/1"))
-    results = study()
+    saved(small_study(name="untracked"), Path("outputs/a/1"))
+    results = small_study()
     meant = results.config | {"tracking": {"enabled": True, "uri": None}}
     # As if killed between saving and submitting.
     killed = saved(replace(results, config=meant), Path("outputs/demo/1"))
@@ -63,7 +70,7 @@ def test_sync_logs_only_what_was_meant_for_mlflow_and_is_missing(database):
 
 def test_sync_keeps_to_the_store_that_a_run_was_meant_for_unless_told(database):
     with closed_port() as port:
-        (down,) = log(f"http://127.0.0.1:{port}", saved(study(), Path("outputs/demo/1")))
+        (down,) = log(f"http://127.0.0.1:{port}", saved(small_study(), Path("outputs/demo/1")))
         assert down.error.endswith(f"{port} did not get the run: Connection refused.")
         assert sync() == [down]
     assert [one.error for one in sync(f"sqlite:///{database}")] == [None]
@@ -72,5 +79,5 @@ def test_sync_keeps_to_the_store_that_a_run_was_meant_for_unless_told(database):
 def test_sync_names_a_folder_without_a_run_and_a_damaged_one(here):
     with pytest.raises(HarnessError, match="holds no finished run"):
         sync(folders=[here])
-    (saved(study(), here / "1").folder / "estimates.csv").unlink()
+    (saved(small_study(), here / "1").folder / "estimates.csv").unlink()
     assert "damaged" in sync(folders=[here / "1"])[0].error

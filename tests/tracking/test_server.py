@@ -1,4 +1,4 @@
-"""A real `mlflow server` on loopback: up, down, hanging and dying."""
+"""MLflow's real server on loopback: up, down, hanging and dying."""
 
 import threading
 from base64 import b64encode
@@ -10,7 +10,7 @@ import pytest
 from mlflow import MlflowClient
 
 from harness.options import TrackingOptions
-from harness.tracking import Tracker, sync
+from harness.tracking import Tracker, logger, sync
 from harness.tracking.ui import serve_ui
 from tests.command import run, wait_until
 from tests.tracking.helpers import (
@@ -21,8 +21,8 @@ from tests.tracking.helpers import (
     loggers,
     logging_in_process,
     saved,
+    small_study,
     statuses,
-    study,
 )
 
 
@@ -30,15 +30,15 @@ from tests.tracking.helpers import (
 def server(tmp_path_factory, new_database):
     server = Server(new_database(tmp_path_factory.mktemp("server") / "mlflow.db"))
     yield server
-    server.kill()
+    server.close()
 
 
 def test_a_run_gets_its_link_and_a_rerun_starts_no_logger(server, here, capsys):
-    (first,) = log(server.url, saved(study(name="up"), here / "1"))
+    (first,) = log(server.url, saved(small_study(name="up"), here / "1"))
     assert first.url.startswith(f"{server.url}/#/experiments/")
     assert "report.html" in [f.path for f in MlflowClient(server.url).list_artifacts(first.run_id)]
     with Tracker(TrackingOptions(uri=server.url)) as tracker:
-        tracker.submit(saved(study(name="up"), here / "2"))
+        tracker.submit(saved(small_study(name="up"), here / "2"))
         assert not loggers()
         (rerun,) = tracker.finish()
     assert (rerun.url, rerun.reused) == (first.url, True)
@@ -46,13 +46,15 @@ def test_a_run_gets_its_link_and_a_rerun_starts_no_logger(server, here, capsys):
     assert first.url in capsys.readouterr().out
 
 
-def test_a_server_that_hangs_midway_is_given_up(server, here):
+def test_a_server_that_hangs_midway_is_given_up(server, here, monkeypatch):
+    assert logger._SERVER_TIMEOUT_SECONDS == 8
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "3")
     with Tracker(TrackingOptions(uri=server.url)) as tracker:
         tracker.submit(saved(crowd(name="hung"), Path("outputs/hung/1")))
         wait_until(lambda: len(statuses(server.database, "hung")) > 2)
         with server.frozen():
             (logged,) = tracker.finish()
-    assert logged.error.endswith("it gave no answer for 8 seconds.")
+    assert logged.error.endswith("it gave no answer for 3 seconds.")
     with logging_in_process():
         assert [one.error for one in sync()] == [None]
     assert statuses(server.database, "hung") == ["FINISHED"] * 21
@@ -104,7 +106,7 @@ def test_credentials_reach_the_server_and_its_echo_of_them_is_not_shown(here):
         thread.start()
         uri = f"http://ann:p%40ss%2Fword@127.0.0.1:{refusing.server_port}"
         try:
-            (logged,) = log(uri, saved(study(), here / "1"))
+            (logged,) = log(uri, saved(small_study(), here / "1"))
         finally:
             refusing.shutdown()
             thread.join()

@@ -22,6 +22,25 @@ from tests.command import HARNESS, run
 from tests.tracking.helpers import SMALL, children, closed_port
 
 SWEEP = ["-m", *SMALL, "classifiers.tree.estimator.max_depth=1,3,-1"]
+STAND_IN = """
+import os, sys
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+class Empty(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b"{}")
+
+    do_POST = do_GET
+
+if os.fork():
+    os.wait()
+else:
+    HTTPServer(("127.0.0.1", int(sys.argv[sys.argv.index("--port") + 1])), Empty).serve_forever()
+"""
+pytestmark = pytest.mark.figures
 
 
 @pytest.fixture(scope="module")
@@ -35,10 +54,11 @@ def swept(tmp_path_factory, new_database):
 
 
 @contextmanager
-def ui(home, port):
+def ui(home, port, env=None):
     with subprocess.Popen(
         [*HARNESS, "ui", "--port", str(port)],
         cwd=home,
+        env=env,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -49,7 +69,7 @@ def ui(home, port):
                 said += (line := process.stdout.readline())
                 assert line, said
             family = psutil.Process(process.pid).children(recursive=True)
-            link = re.search(r"Leaderboard +(\S+)", said)[1]
+            link = re.search(r"(?:Leaderboard|MLflow) +(http\S+)", said)[1]
             yield SimpleNamespace(process=process, said=said, family=family, link=link)
         finally:
             process.terminate()
@@ -140,8 +160,11 @@ def test_the_link_opens_a_sorted_leaderboard_and_leads_to_the_report(swept, serv
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
-def test_no_process_is_left_after_sigterm_or_ctrl_c(swept, served):
-    with ui(swept.home, 0) as second:
+def test_no_process_is_left_after_sigterm_or_ctrl_c(swept, served, tmp_path):
+    """MLflow takes long to start, so the second command gets a stand-in that also has a worker."""
+    (tmp_path / "mlflow.py").write_text(STAND_IN)
+    path = os.pathsep.join([str(tmp_path), os.environ["PYTHONPATH"]])
+    with ui(swept.home, 0, os.environ | {"PYTHONPATH": path}) as second:
         for running, number in ((served, signal.SIGTERM), (second, signal.SIGINT)):
             running.process.send_signal(number)
             assert running.process.wait(60) == 0

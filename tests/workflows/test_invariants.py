@@ -5,7 +5,7 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
@@ -34,8 +34,13 @@ VARIANTS = {
     "lambda": {"metrics": [lambda y, y_pred: float(np.mean(y >= y_pred))], "rank_by": "<lambda>"},
     "settings": {"level": 0.8, "rank_by": "f1", "train_scores": False, "compare": {"margin": 0.1}},
 }
-quick = settings(max_examples=2, phases=[Phase.generate])
-every_protocol = pytest.mark.parametrize("protocol", PROTOCOLS)
+SEEDS = {protocol: seed for seed, protocol in enumerate(PROTOCOLS, start=1)}
+
+
+def every_protocol(*variants):
+    """Give each protocol a seed of its own, and the variants in turn."""
+    cases = zip(SEEDS, SEEDS.values(), cycle(variants))
+    return pytest.mark.parametrize(("protocol", "seed", "variant"), list(cases))
 
 
 def study(protocol, seed, classifiers, variant="plain"):
@@ -86,17 +91,16 @@ def outside_predictions(results):
     return frame
 
 
-@every_protocol
-@quick
-@given(seed=st.integers(0, 99), order=st.permutations(list(CLASSIFIERS)))
-def test_the_order_of_classifiers_changes_nothing(protocol, seed, order):
-    reordered = {name: CLASSIFIERS[name] for name in reversed(order)}
-    assert_same_findings(study(protocol, seed, CLASSIFIERS), study(protocol, seed, reordered))
+@pytest.mark.parametrize(("protocol", "seed"), SEEDS.items())
+def test_the_order_of_classifiers_changes_nothing(protocol, seed):
+    order = np.random.default_rng(seed).permutation(list(CLASSIFIERS)).tolist()
+    shuffled = {name: CLASSIFIERS[name] for name in order}
+    # Reversing turns every pair around.
+    reordered = dict(reversed(shuffled.items()))
+    assert_same_findings(study(protocol, seed, shuffled), study(protocol, seed, reordered))
 
 
-@every_protocol
-@quick
-@given(seed=st.integers(1, 99), variant=st.sampled_from(["plain", "groups"]))
+@every_protocol("plain", "groups")
 def test_the_order_of_runs_changes_nothing(protocol, seed, variant):
     variant = readable_variant(protocol, variant)
     ours = study(protocol, seed, {"logistic": LogisticRegression()}, variant)
@@ -109,9 +113,7 @@ def test_the_order_of_runs_changes_nothing(protocol, seed, variant):
     pd.testing.assert_frame_equal(findings(forwards)[0], findings(both)[0], atol=1e-9)
 
 
-@every_protocol
-@quick
-@given(seed=st.integers(0, 99), variant=st.sampled_from(["plain", "groups"]))
+@every_protocol("groups", "plain")
 def test_the_order_of_rows_changes_nothing(protocol, seed, variant):
     variant = readable_variant(protocol, variant)
     results = study(protocol, seed, {"logistic": LogisticRegression(), "nb": GaussianNB()}, variant)

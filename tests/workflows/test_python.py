@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score, fbeta_score
+from sklearn.metrics import f1_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
@@ -151,9 +151,14 @@ def test_runs_on_several_data_sets_are_ranked():
     assert results.comparisons.iloc[-1][["p", "verdict"]].tolist() == [2 / 64, "a_better"]
 
 
+def f_beta(y_true, y_pred, beta):
+    """Unlike scikit-learn's, it does not spend milliseconds on checking each resample."""
+    return (1 + beta**2) * np.sum(y_true * y_pred) / (beta**2 * np.sum(y_true) + np.sum(y_pred))
+
+
 @pytest.mark.parametrize("protocol", ["holdout", "kfold"])
 def test_a_users_metric_has_an_interval_and_a_test(protocol):
-    f2 = {"function": fbeta_score, "name": "f2", "arguments": {"beta": 2}, "low": 0, "high": 1}
+    f2 = {"function": f_beta, "name": "f2", "arguments": {"beta": 2}, "low": 0, "high": 1}
     results = evaluate(
         *signal(400), TWO, metrics=["f1", f1_score, f2], rank_by="f2", protocol=protocol
     )
