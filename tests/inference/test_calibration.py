@@ -3,33 +3,34 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from calibration import rates
 from calibration.cases import LEARNERS, Case
 from calibration.fitting import fit_draw
 from calibration.judging import judge_draw
 
-CASE = Case("tree", "balanced", 60, 1.0)
+CASE = Case("1-NN", "balanced", 60, 1.0)
 
 
-class UncheckedTree(DecisionTreeClassifier):
-    """The same tree, without the checks of its input, which take longer than such small fits."""
+class NearestNeighbour(ClassifierMixin, BaseEstimator):
+    """scikit-learn's would spend most of these 6000 small fits on checking its input."""
 
     def fit(self, X, y):
-        return self._fit(X.astype(np.float32), y, check_input=False)
+        self.X_, self.y_, self.classes_ = X, y, np.arange(2)
+        return self
 
     def predict(self, X):
-        return super().predict(X.astype(np.float32), check_input=False)
+        return self.y_[((self.X_**2).sum(axis=1) - 2 * X @ self.X_.T).argmin(axis=1)]
 
     def predict_proba(self, X):
-        return super().predict_proba(X.astype(np.float32), check_input=False)
+        return np.eye(2)[self.predict(X)]
 
 
 @pytest.fixture(scope="module")
 def rate():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(LEARNERS, "tree", UncheckedTree())
+        patch.setitem(LEARNERS, CASE.learner, NearestNeighbour())
         draws = [fit_draw(CASE, index) for index in range(120)]
     rows = [row for index, draw in enumerate(draws) for row in judge_draw(CASE, index, draw)]
     found = rates.by_case(rates.with_hits(pd.DataFrame(rows)))
