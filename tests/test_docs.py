@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SCALED_DOWN = {"README": ["classifiers.forest.estimator.n_estimators=5", "protocol.repeats=1"]}
 SCALED_DOWN["protocols"] = ["protocol.repeats=5"]
+SCALED_DOWN["data"] = ["protocol.repeats=1"]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
@@ -53,6 +54,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # Workers would spend longer on their imports than on these fits, and give the same numbers.
     monkeypatch.setattr(session, "open_executor", lambda *_, **__: InlineExecutor())
+    monkeypatch.setattr("harness.inference.metric_scores.N_RESAMPLES_OF_CUSTOM_METRIC", 30)
     write_churn(tmp_path)
     for kind, text in blocks(page):
         if named := re.match(r"# (\S+\.(?:yaml|csv))\n", text):

@@ -22,6 +22,7 @@ SCALED_DOWN = {
         "dataset=synthetic",
         "dataset.rows=30",
         "train_scores=false",
+        "metrics=[accuracy,roc_auc]",
     ],
     "nested_tuning": ["protocol.repeats=1", "protocol.folds=2"],
     "tree_depth": ["protocol.repeats=1", "protocol.folds=3", "metrics=[accuracy]"],

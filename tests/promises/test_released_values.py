@@ -24,7 +24,8 @@ COSTS = {"fn": 5, "fp": 1, "tp": 0, "tn": 0}
 
 def evaluate(X=X, y=Y, classifiers=TWO_CLASSIFIERS, **options):
     small = {"protocol": {"name": "kfold", "folds": 3}, "metrics": ["accuracy"]}
-    return harness.evaluate(X, y, classifiers, **small | {"executor": "inline"} | options)
+    small |= {"train_scores": False, "executor": "inline"}
+    return harness.evaluate(X, y, classifiers, **small | options)
 
 
 def predictions(right, **columns):

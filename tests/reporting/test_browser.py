@@ -12,10 +12,11 @@ CLIPPED_LABELS = """() => [...document.querySelectorAll("svg text")].filter(text
 }).map(text => text.textContent)"""
 OVERPRINTED_LABELS = """() => [...document.querySelectorAll("svg")].flatMap(figure => {
     const texts = [...figure.querySelectorAll("text")];
+    const boxes = texts.map(text => text.getBoundingClientRect());
     const overlap = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
         && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 3;
-    return texts.filter((text, index) => texts.slice(0, index).some(
-        other => overlap(text.getBoundingClientRect(), other.getBoundingClientRect())
+    return texts.filter((_, index) => boxes.slice(0, index).some(
+        other => overlap(boxes[index], other)
     )).map(text => text.textContent);
 })"""
 

@@ -15,6 +15,7 @@ from tests.builders import codes, deciding, evaluate, noise, signal, value
 from tests.learners import Moody
 
 TWO = {"lr": LogisticRegression(), "tree": DecisionTreeClassifier()}
+SMALL = {"protocol": {"folds": 3, "repeats": 2}}
 TABLES = (
     "estimates",
     "comparisons",
@@ -88,7 +89,7 @@ def test_a_damaged_or_later_folder_is_refused(tmp_path):
 
 def test_the_round_trip_through_another_tool():
     X, y = signal()
-    ours = evaluate(X, y, {"nb": GaussianNB()})
+    ours = evaluate(X, y, {"nb": GaussianNB()}, **SMALL)
     parts = []
     for (repeat, fold), rows in ours.splits.groupby(["repeat", "fold"]):
         train, test = (rows.row[rows.role == role].to_numpy() for role in ("train", "test"))
@@ -108,7 +109,8 @@ def test_the_round_trip_through_another_tool():
 
 
 def test_stored_predictions_take_new_costs_as_a_study_would():
-    plain, costed = evaluate(*signal(), TWO), evaluate(*signal(), TWO, costs={"fn": 4})
+    plain = evaluate(*signal(), TWO, **SMALL)
+    costed = evaluate(*signal(), TWO, costs={"fn": 4}, **SMALL)
     for again in (
         harness.score(plain.predictions, costs={"fn": 4}),
         harness.compare(plain, costs={"fn": 4}),
@@ -119,7 +121,8 @@ def test_stored_predictions_take_new_costs_as_a_study_would():
 def test_feature_sets_pair_up_but_other_splits_do_not():
     X, y = signal(300, strength=2)
     one = {"lr": LogisticRegression()}
-    full, poor, other = evaluate(X, y, one), evaluate(X[:, 2:], y, one), evaluate(X, y, one, seed=1)
+    full, poor = evaluate(X, y, one, **SMALL), evaluate(X[:, 2:], y, one, **SMALL)
+    other = evaluate(X, y, one, seed=1, **SMALL)
     row = deciding(harness.compare(full, poor, names=["full", "poor"]))
     assert (row.a, row.verdict) == ("full", "a_better")
     apart = harness.compare(full, other)
