@@ -24,7 +24,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import harness
+from harness.fitting.executors import local
 from tests.builders import evaluate, signal, value
+from tests.command import get_preloaded_context
 from tests.learners import Moody
 
 CV = RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=1)
@@ -227,12 +229,13 @@ def test_other_libraries_work_with_text_labels():
     )
 
 
-def test_no_number_depends_on_the_workers_or_on_other_classifiers():
+def test_no_number_depends_on_the_workers_or_on_other_classifiers(monkeypatch):
     X, y = signal()
     forest = {"forest": RandomForestClassifier(5)}
-    runs = [
-        harness.evaluate(X, y, forest, executor={"workers": 1}),
-        harness.evaluate(X, y, {"vandal": Moody("vandal"), **forest}, executor={"workers": 2}),
+    runs = [harness.evaluate(X, y, forest, executor={"workers": 1})]
+    monkeypatch.setattr(local, "get_context", lambda _: get_preloaded_context())
+    runs += [
+        harness.evaluate(X, y, {"vandal": Moody("vandal"), **forest}, executor={"workers": 3}),
         evaluate(X, y, forest),
     ]
     for run in runs[1:]:

@@ -218,6 +218,8 @@ def test_two_models_each_run_their_own_harness_and_modules(here, monkeypatch):
 
 @pytest.mark.parametrize("order", [["old", "new"], ["new", "old"]])
 def test_models_of_both_formats_load_in_either_order(here, order):
+    # A test that has loaded a released model leaves its loader, which would be used for this one.
+    sys.modules.pop("harness_model_loader", None)
     X, y = signal()
     classifiers = {"old": LogisticRegression(), "new": harness.NaiveBayes()}
     fitted = evaluate(X, y, classifiers, protocol="holdout", final_model="all").models
