@@ -24,7 +24,8 @@ COSTS = {"fn": 5, "fp": 1, "tp": 0, "tn": 0}
 
 def evaluate(X=X, y=Y, classifiers=TWO_CLASSIFIERS, **options):
     small = {"protocol": {"name": "kfold", "folds": 3}, "metrics": ["accuracy"]}
-    return harness.evaluate(X, y, classifiers, **small | {"executor": "inline"} | options)
+    small |= {"train_scores": False, "executor": "inline"}
+    return harness.evaluate(X, y, classifiers, **small | options)
 
 
 def predictions(right, **columns):
@@ -361,7 +362,9 @@ def test_metric_aliases(alias, name):
 def test_keys_of_a_custom_metric(needs, function, arguments, built_in):
     own = {"function": function, "arguments": arguments, "name": "own", "needs": needs}
     own |= {"greater_is_better": True, "low": 0, "high": 1}
-    results = evaluate(classifiers={"bayes": GaussianNB()}, metrics=[own, built_in], interval="t")
+    results = evaluate(
+        classifiers={"bayes": GaussianNB()}, metrics=[own, built_in], protocol="holdout"
+    )
     values = results.estimates.set_index("metric").value
     assert values["own"] == pytest.approx(values[built_in])
 
