@@ -1,7 +1,8 @@
 """A classifier refitted on every row, which decides as it did in the study."""
 
+import pickle
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,11 @@ from harness.arrays import Array
 from harness.decisions import DecisionPolicy
 from harness.fitting.code_sources import CodeSources
 from harness.fitting.fitted_model import FittedModel
+
+if TYPE_CHECKING:  # A saved model imports this module, and predicts without these.
+    from harness.data.dataset import Dataset
+    from harness.fitting.job import Fit
+    from harness.fitting.spec import ClassifierSpec
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,6 +37,29 @@ class FinalModel:
     classes: tuple[str, ...]
     labels: Array
     sources: CodeSources
+
+    @classmethod
+    def of(
+        cls,
+        spec: "ClassifierSpec",
+        fit: "Fit",
+        dataset: "Dataset",
+        policy: DecisionPolicy,
+        sources: CodeSources,
+    ) -> Self:
+        """Make the final model from a fit on every row that kept its model."""
+        preprocessor, model = pickle.loads(fit.pickled_model or b"")
+        takes_raw_columns = spec.preprocess is None and dataset.raw is not None
+        return cls(
+            reader=None if takes_raw_columns else dataset.reader,
+            preprocessor=preprocessor,
+            model=model,
+            policy=policy,
+            threshold=policy.choose_threshold(fit.cross_validated, dataset.problem.y_true),
+            classes=dataset.problem.classes,
+            labels=dataset.labels,
+            sources=sources,
+        )
 
     def predict(self, raw: Any) -> pd.DataFrame:
         """Return `prediction` (or `prediction_<label>`) and `score_<class>` for each row."""

@@ -1,6 +1,5 @@
 """Makes the fits of a study, batch by batch, and collects them into a benchmark."""
 
-import pickle
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -99,18 +98,8 @@ class Fitter:
                 self.counts["failed"] += 1
                 models[job.classifier] = fit
                 continue
-            preprocessor, model = pickle.loads(fit.pickled_model or b"")
-            takes_raw_columns = job.spec.preprocess is None and dataset.raw is not None
-            models[job.classifier] = FinalModel(
-                reader=None if takes_raw_columns else dataset.reader,
-                preprocessor=preprocessor,
-                model=model,
-                policy=self._policy,
-                threshold=self._threshold(fit),
-                classes=dataset.problem.classes,
-                labels=dataset.labels,
-                sources=self._keys[job.classifier].sources,
-            )
+            sources = self._keys[job.classifier].sources
+            models[job.classifier] = FinalModel.of(job.spec, fit, dataset, self._policy, sources)
         return models
 
     @property
