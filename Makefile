@@ -14,8 +14,9 @@ install: $(UV)
 demo: install
 	$(BIN)/harness
 
+# Some tests use uv to install other versions of a library.
 test: install
-	$(BIN)/pytest -n auto --dist loadgroup
+	UV=$(abspath $(UV)) $(BIN)/pytest -n auto --dist loadgroup
 
 lint: install
 	$(UV) lock --check

@@ -2,6 +2,7 @@ import gc
 import json
 import os
 import pickle
+import re
 import shutil
 from functools import cache
 from pathlib import Path
@@ -30,6 +31,7 @@ settings.load_profile("seeded")
 
 SLOW = ("tests/tracking/", "tests/promises/", "tests/cli/", "tests/test_docs", "tests/fitting/")
 SLOW += ("tests/reporting/",)
+PROGRAMS = re.compile(r"\b(chromium|git|initdb|pdflatex|postgresql|uv)\b", re.IGNORECASE)
 
 
 def pytest_configure(config):
@@ -47,6 +49,17 @@ def pytest_collection_modifyitems(items):
         folder = item.path.parent.name
         group = folder if folder == "reporting" else f"{folder}.{item.path.stem}"
         item.add_marker(pytest.mark.xdist_group(group))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs the programs that tests need, so there a skip for lack of one is a failure."""
+    report = yield
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        _, _, reason = report.longrepr
+        if PROGRAMS.search(reason):
+            report.outcome, report.longrepr = "failed", f"CI must run this test. {reason}"
+    return report
 
 
 @pytest.fixture(scope="module", autouse=True)
