@@ -112,6 +112,14 @@ class Fitter:
         """The classifiers whose fits are left out of the cache, though it is switched on."""
         return [name for name, key in self._keys.items() if self._runner.cache and not key.digest]
 
+    @property
+    def notices(self) -> list[str]:
+        """Why a classifier's fits are left out of the cache."""
+        return [
+            f"{name} holds code that is in no module's file, so its fits are not stored"
+            for name in self.uncacheable
+        ]
+
     def _job(self, classifier: str, split: Split) -> FitJob:
         # The seed depends on nothing else that runs. LightGBM needs it to fit a signed integer.
         seeds = np.random.SeedSequence([self._seed, split.repeat + 1, split.fold + 1])
