@@ -2,6 +2,7 @@
 
 import io
 from decimal import Decimal
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from harness.data import PredictionColumns, read_predictions
+from harness.data.formats.arrow_internals import check_row_group, read_leaf
 from harness.data.sources.memory import from_arrays
 from harness.errors import HarnessError
 from harness.options import DatasetOptions, Limits
@@ -117,3 +119,16 @@ def test_a_footer_that_contradicts_itself_is_refused(load, frame):
     assert damaged != data
     with pytest.raises(HarnessError, match="damaged"):
         load(damaged)
+
+
+@pytest.mark.parametrize("batch_size", [None, 2])
+def test_a_leaf_of_a_nested_column_is_read_alone(batch_size):
+    written = pa.BufferOutputStream()
+    pq.write_table(pa.table({"x": [1, 2, 3], "s": [{"a": 1, "b": "t"}] * 3}), written)
+    file = pq.ParquetFile(written.getvalue())
+    assert hasattr(file, "reader"), "pyarrow has changed, and read_leaf now always falls back"
+    public = {name: getattr(file, name) for name in ("schema", "iter_batches", "read_row_group")}
+    for source in (file, SimpleNamespace(**public)):
+        check_row_group(source, 0)
+        batches = read_leaf(source, 0, 2, batch_size)
+        assert [row for batch in batches for row in batch.to_pylist()] == [{"s": {"b": "t"}}] * 3

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from harness.data.formats.arrow_internals import check_row_group, read_leaf
 from harness.data.limits import MEGABYTE, check_memory
 
 
@@ -22,8 +23,7 @@ def measure_parquet(data: bytes, origin: str) -> Iterator[tuple[int, int]]:
     file = ParquetFile(pa.BufferReader(data))
     about, encoded = file.metadata, []
     for group in range(about.num_row_groups):
-        # Reading no rows raises an error for damaged metadata, on which `column` would abort.
-        next(file.reader.iter_batches(0, [group], use_threads=False), None)
+        check_row_group(file, group)
         for at in range(about.num_columns):
             chunk = about.row_group(group).column(at)
             n_cells = max(chunk.num_values, about.row_group(group).num_rows)
@@ -46,10 +46,9 @@ def measure_parquet(data: bytes, origin: str) -> Iterator[tuple[int, int]]:
     for group, at, chunk in encoded:
         if any(encoding.startswith("DELTA") for encoding in chunk.encodings):
             # Arrow cannot keep these as dictionaries, so it unpacks a few rows at a time.
-            batches = file.reader.iter_batches(64, [group], [at], use_threads=False)
+            batches = read_leaf(file, group, at, batch_size=64)
         else:
-            table = with_dictionaries.reader.read_row_group(group, [at], use_threads=False)
-            batches = table.to_batches()
+            batches = read_leaf(with_dictionaries, group, at, batch_size=None)
         n_counted = chunk.total_uncompressed_size
         for batch in batches:
             n_bytes = _count_text(batch.column(0))
