@@ -1,11 +1,12 @@
 """`harness` without a subcommand: an ordinary Hydra app, with short errors."""
 
 import io
+import logging
 import os
 import re
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,17 +19,27 @@ from omegaconf.errors import OmegaConfBaseException
 
 from harness.cli.composition import configure_hydra
 from harness.cli.default_protocol import PLACEHOLDER
+from harness.cli.hidden_uris import hide_in_override
+from harness.cli.hydra_internals import (
+    find_unknown_key,
+    find_unswept_override,
+    is_about_flags,
+    shorten_error,
+)
 from harness.cli.invocation import Invocation
 from harness.cli.locations import GROUPS, find_choices, find_folders
 from harness.cli.overrides import quote_for_hydra, restore_columns_in_yaml
 from harness.cli.status import ExitStatus
 from harness.cli.usage import COMMANDS
+from harness.credentials import without_credentials
 from harness.disk import unwritable
 from harness.errors import HarnessError, unknown
 from harness.options import Options
 from harness.options.parsing import unknown_key
 
 _FOLDER_FLAGS = ("--config-dir", "-cd", "--config-path", "-cp")
+# --cfg and --info, in every spelling that argparse accepts.
+_SHOWING_FLAG = re.compile(r"(--cfg?|--i(n|nf|nfo)?)(=.*)?|-c=?(job|hydra|all)?|-i.*")
 
 
 def run_app(arguments: Sequence[str], *, fork: bool) -> ExitStatus:
@@ -41,11 +52,15 @@ def run_app(arguments: Sequence[str], *, fork: bool) -> ExitStatus:
         raise error
     is_sweep = bool({"-m", "--multirun", "hydra.mode=MULTIRUN"} & set(arguments))
     words, config_folders = _split_folders([quote_for_hydra(word, is_sweep) for word in arguments])
+    # Hydra refuses overrides that stand on both sides of a flag.
+    words = sorted(map(hide_in_override, words), key=lambda word: not _is_override(word))
     with configure_hydra(words, config_folders), Invocation(fork=fork) as invocation:
-        if any(word.partition("=")[0] in ("--cfg", "-c") for word in words):
+        if any(map(_SHOWING_FLAG.fullmatch, words)):
             _show_config(words)
             return ExitStatus.DONE
         _run_hydra(words)
+        if isinstance(invocation.error, OmegaConfBaseException):
+            raise _explain(invocation.error) from invocation.error
         if invocation.error:
             raise invocation.error
         if invocation.sweep_folder is None:
@@ -55,17 +70,37 @@ def run_app(arguments: Sequence[str], *, fork: bool) -> ExitStatus:
         return finish_sweep(invocation.sweep_folder, invocation)
 
 
+def _is_override(word: str) -> bool:
+    return word.startswith("~") or ("=" in word and not word.startswith("-"))
+
+
 def _show_config(words: list[str]) -> None:
-    """Print the config, with the protocol that would run in place of its placeholder."""
+    """Print what Hydra shows, without credentials, and with the protocol that would run."""
 
     def capture(*flags: str) -> str:
-        with redirect_stdout(io.StringIO()) as output:
+        with redirect_stdout(io.StringIO()) as output, _restored_logging():
             _run_hydra([*words, *flags])
         return output.getvalue()
 
-    if PLACEHOLDER in (text := capture()):
+    text = capture()
+    if PLACEHOLDER in text and not any(word.startswith(("--i", "-i")) for word in words):
         text = text.replace(PLACEHOLDER, capture("--package", "protocol.name").strip())
-    print(restore_columns_in_yaml(text), end="")
+    print(without_credentials(restore_columns_in_yaml(text)), end="")
+
+
+@contextmanager
+def _restored_logging() -> Iterator[None]:
+    """Undo the set-up by which Hydra prints --info, or it would log every later config."""
+    root = logging.getLogger()
+    handlers = list(root.handlers)
+    loggers = [root, *root.manager.loggerDict.values()]
+    levels = {one: one.level for one in loggers if isinstance(one, logging.Logger)}
+    try:
+        yield
+    finally:
+        root.handlers[:] = handlers
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 def _run_hydra(words: list[str]) -> None:
@@ -75,6 +110,10 @@ def _run_hydra(words: list[str]) -> None:
         hydra.main(config_path=None, config_name="config", version_base="1.3")(_run_job)()
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         raise _explain(error) from error
+    except ValueError as error:
+        if not is_about_flags(error):
+            raise
+        raise HarnessError(f"{error}.", "Leave out one of the flags.") from error
     except OSError as error:
         if error.filename is None:
             raise
@@ -107,7 +146,6 @@ def _split_folders(words: list[str]) -> tuple[list[str], list[Path]]:
 
 def _explain(error: Exception) -> HarnessError:
     """Turn an error of Hydra's into a cause and a fix."""
-    text = str(error)
     if isinstance(error, MissingConfigException) and error.missing_cfg_file:
         group, _, name = error.missing_cfg_file.rpartition("/")
         for path in (folder / group / f"{name}.yml" for folder in find_folders("conf")):
@@ -115,23 +153,18 @@ def _explain(error: Exception) -> HarnessError:
                 return HarnessError(f"Hydra does not read {path}.", f"Rename it to {name}.yaml.")
         if group in GROUPS:
             return unknown(group.removesuffix("s"), name, find_choices(group))
-    if found := re.match(r"Could not override '([\w.]+)'\.\s+To append", text):
+    if key := find_unknown_key(error):
         level: Any = asdict(Options()) | {"classifiers": {}, "experiment": {}}
         prefix = ""
-        for part in found[1].split("."):
+        for part in key.split("."):
             if not isinstance(level, dict):
                 break
             if part not in level:
-                return unknown_key(f"{prefix}{part}", [f"{prefix}{key}" for key in level])
+                return unknown_key(f"{prefix}{part}", [f"{prefix}{known}" for known in level])
             level, prefix = level[part], f"{prefix}{part}."
-    if found := re.match(r"Ambiguous value for argument '\+*(.*)'", text):
+    if override := find_unswept_override(error):
         return HarnessError(
-            f'"{found[1]}" holds several values.',
+            f'"{override}" holds several values.',
             "Add -m to sweep them, or write a list as '[a,b]'.",
         )
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    lines = [
-        line for line in lines if not line.startswith(("See http", "object_type", "reference_type"))
-    ]
-    cause = " ".join(lines[:4]).partition("Config search path")[0] or str(error.__cause__)
-    return HarnessError(cause, "See harness --help for the groups and keys.")
+    return HarnessError(shorten_error(error), "See harness --help for the groups and keys.")

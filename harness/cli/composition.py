@@ -10,12 +10,14 @@ import yaml
 from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.config_store import ConfigStore
 from hydra.core.plugins import Plugins
-from hydra.core.singleton import Singleton
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from harness.cli.default_protocol import register_default_protocol
+from harness.cli.hidden_uris import hide
+from harness.cli.hydra_internals import restored_global_state
+from harness.cli.interpolation import edit_texts
 from harness.cli.locations import find_choices, find_folders
 from harness.disk import OUTPUTS, folder_name, run_stamp
 from harness.errors import HarnessError, one_line
@@ -35,15 +37,11 @@ class OwnConfigsFirst(SearchPathPlugin):
 @contextmanager
 def configure_hydra(arguments: Sequence[str], config_folders: Sequence[Path]) -> Iterator[None]:
     """Prepare Hydra for one command, and restore its global state and OmegaConf's afterwards."""
-    Plugins.instance()  # Plugins add their configs only once, so the saved state must have them.
-    state = Singleton.get_state()
-    try:
+    with restored_global_state():
         _register_schema(config_folders)
         register_default_protocol()
         _register_experiments(arguments)
         yield
-    finally:
-        Singleton.set_state(state)
 
 
 def _register_schema(config_folders: Sequence[Path]) -> None:
@@ -52,10 +50,12 @@ def _register_schema(config_folders: Sequence[Path]) -> None:
     OmegaConf.register_new_resolver(
         "folder_name", lambda name: folder_name(str(name)), replace=True
     )
-    place = "/".join([str(OUTPUTS), "${folder_name:${name}}", run_stamp()])
+    OmegaConf.register_new_resolver("sweep_name", _name_sweep, replace=True)
+    stamp = run_stamp()
+    # `--cfg hydra --resolve` removes the study's keys before it resolves, and then shows NAME.
     hydra = {
-        "run": {"dir": place},
-        "sweep": {"dir": place},
+        "run": {"dir": "/".join([str(OUTPUTS), "${folder_name:${oc.select:name,NAME}}", stamp])},
+        "sweep": {"dir": "/".join([str(OUTPUTS), "${sweep_name:}", stamp])},
         "output_subdir": None,
         "job": {"name": "harness", "chdir": False},
         "callbacks": {"sweep": {"_target_": "harness.cli.sweeping.SweepCallback"}},
@@ -70,6 +70,14 @@ def _register_schema(config_folders: Sequence[Path]) -> None:
     ConfigStore.instance().store("schema", schema, package="_global_")
 
 
+def _name_sweep(*, _root_: DictConfig) -> str:
+    """Name a sweep's folder as its study is named, unless only a job can resolve that name."""
+    try:
+        return folder_name(str(_root_.get("name", "NAME")))
+    except OmegaConfBaseException:
+        return "sweep"
+
+
 def _register_experiments(arguments: Sequence[str]) -> None:
     # Every registered config slows Hydra down, so these are left out if nothing can name them.
     has_own_configs = len(OwnConfigsFirst.folders) > 1
@@ -80,6 +88,7 @@ def _register_experiments(arguments: Sequence[str]) -> None:
         asked = any(word.startswith("experiment=") and name in word for word in arguments)
         if (experiment := _read_experiment(path, asked)) is None:
             continue
+        edit_texts(experiment, hide)  # A launcher may pickle every stored config.
         configs.store(name, experiment, group="experiment", package="_global_")
         if asked:
             for own in list_own_classifiers(name):

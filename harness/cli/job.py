@@ -1,13 +1,17 @@
 """One Hydra job: a study on its own, or one study of a sweep."""
 
 from contextlib import chdir, suppress
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
+from harness.cli.hidden_uris import reveal
+from harness.cli.interpolation import check_hydra_settings, edit_texts, use_hydra_resolver
 from harness.cli.invocation import Invocation
 from harness.cli.output import finish_run, format_model_lines, print_notices
 from harness.cli.status import print_message
@@ -57,7 +61,7 @@ def _run_in_sweep(
 ) -> None:
     """A job that fails writes down the cause, and the sweep goes on."""
     hydra = HydraConfig.get()
-    outcome = JobOutcome(int(hydra.job.num), plain(list(hydra.overrides.task)))
+    outcome = JobOutcome(int(hydra.job.num), plain(_list_overrides()))
     label = f"job {outcome.number}"
     try:
         results = save_run(_evaluate(config, invocation, label), folder, with_report=False)
@@ -78,7 +82,8 @@ def _run_in_sweep(
 
 def _evaluate(config: DictConfig, invocation: Invocation, label: str) -> Results:
     hydra, session = HydraConfig.get(), invocation.session
-    study = StudyConfig.build(config, hydra.overrides.task, hydra.runtime.choices.get("experiment"))
+    config = _prepare(config)
+    study = StudyConfig.build(config, _list_overrides(), hydra.runtime.choices.get("experiment"))
     options = study.options
     if options.tracking.enabled:
         session.tracker(options)  # A URI that can never work is refused before any fit.
@@ -91,3 +96,21 @@ def _evaluate(config: DictConfig, invocation: Invocation, label: str) -> Results
         results = run_study(dataset, study.classifiers, options, session.runner(options, advance))
     print_notices(results.notices, invocation.printed_notices)
     return replace(results, config=plain(study.config))
+
+
+def _list_overrides() -> Any:
+    """Return the job's overrides, with their interpolations unresolved."""
+    return OmegaConf.to_container(HydraConfig.get().overrides.task, resolve=False)
+
+
+def _prepare(config: DictConfig) -> DictConfig:
+    """Return a copy of the config that has its credentials and can be resolved."""
+
+    def prepare_text(text: str) -> str:
+        text = use_hydra_resolver(reveal(text))
+        check_hydra_settings(text, HydraConfig.get())
+        return text
+
+    config = deepcopy(config)  # The original goes back to the launcher, which may save it.
+    edit_texts(config, prepare_text)
+    return config

@@ -7,10 +7,10 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
+from harness.cli.hydra_internals import parse_override, quote_text
+from harness.cli.interpolation import use_hydra_resolver
 from harness.errors import HarnessError
 from harness.options import Options
 
@@ -25,7 +25,7 @@ _COLUMN_ENTRY = re.compile(
 # What a key in Hydra's grammar cannot hold, or would not keep as text.
 _UNFIT_FOR_KEY = re.compile(r"[^A-Za-z0-9_]|^[0-9]|^(?=(?i:true|false|null|inf|nan)$).")
 _VERBATIM = ("dataset.group_pattern", "dataset.separator", "dataset.decimal")
-_TOP_KEYS = "|".join(["classifiers", *(field.name for field in fields(Options))])
+_TOP_KEYS = "|".join(["classifiers", "hydra", *(field.name for field in fields(Options))])
 # A ${ that names neither a key nor a resolver is plain text, such as a class's label.
 _NO_INTERPOLATION = re.compile(rf"(?<!\\)\$\{{(?!({_TOP_KEYS})[.}}]|[\w.]+:|\.)")
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[^\s,:\[\]{}]([^,:\[\]{}]*[^\s,:\[\]{}])?""")
@@ -46,17 +46,19 @@ def quote_for_hydra(word: str, is_sweep: bool) -> str:
     elif key == "experiment":
         prefix = ""
     value = _NO_INTERPOLATION.sub(r"\\${", value)
+    if not key.startswith("hydra."):
+        value = use_hydra_resolver(value)
     if value == "null" or (value[:1] in ("'", '"') and _is_valid(value)):
         return f"{prefix}{key}={value}"
     if key in _VERBATIM or (key.endswith("path") and _exists(value)):
-        value = _quote(value)
+        value = quote_text(value)
     elif key == "dataset.positive" or not _is_valid(value) or "\\${" in value:
         if value[:1] + value[-1:] in ("[]", "{}") and key != "dataset.positive":
             value = _TOKEN.sub(
-                lambda token: token[0] if _is_valid(token[0]) else _quote(token[0]), value
+                lambda token: token[0] if _is_valid(token[0]) else quote_text(token[0]), value
             )
         else:
-            value = ",".join(map(_quote, value.split(",") if is_sweep else [value]))
+            value = ",".join(map(quote_text, value.split(",") if is_sweep else [value]))
     return f"{prefix}{key}={value}"
 
 
@@ -111,12 +113,12 @@ def parse_overrides(words: Sequence[str]) -> dict[str, Any]:
     for word in words:
         typed = quote_for_hydra(word, is_sweep=False).replace("\\${", "${")
         try:
-            override = OverridesParser.create().parse_override(typed)
-            *parents, last = override.key_or_group.split(".")
+            override = parse_override(typed)
+            *parents, last = override.key.split(".")
             level = config
             for parent in parents:
                 level = level.setdefault(parent, {})
-            value, earlier = override.value(), level.get(last)
+            value, earlier = override.value, level.get(last)
             if isinstance(value, dict) and isinstance(earlier, dict):
                 value = earlier | value
             level[last] = value
@@ -124,7 +126,7 @@ def parse_overrides(words: Sequence[str]) -> dict[str, Any]:
             raise HarnessError(
                 f'cannot read "{word}".', "Write key=value, and set each key once."
             ) from error
-        if override.is_sweep_override():
+        if override.is_sweep:
             raise HarnessError(
                 f'"{word}" holds several values.', "Give one, or a list in [brackets]."
             )
@@ -134,12 +136,11 @@ def parse_overrides(words: Sequence[str]) -> dict[str, Any]:
 
 def parse_settings(overrides: Sequence[str]) -> dict[str, str]:
     """Return a job's overrides by key, their values as people would write them."""
-    parsed = OverridesParser.create().parse_overrides(list(overrides))
     return {
-        _unescape(one.key_or_group): value.replace("\\${", "${")
-        if isinstance(value := one.value(), str)
-        else _unescape(one.get_value_string())
-        for one in parsed
+        _unescape(one.key): one.value.replace("\\${", "${")
+        if isinstance(one.value, str)
+        else _unescape(one.spelling)
+        for one in map(parse_override, overrides)
     }
 
 
@@ -154,14 +155,10 @@ def merge_into_sweep(jobs: Sequence[Sequence[str]]) -> dict[str, str]:
 
 def _is_valid(value: str) -> bool:
     try:
-        OverridesParser.create().parse_override(f"key={value}")
+        parse_override(f"key={value}")
     except HydraException:
         return False
     return True
-
-
-def _quote(text: str) -> str:
-    return QuotedString(text, Quote.single).with_quotes()
 
 
 def _exists(path: str) -> bool:

@@ -1,6 +1,7 @@
 """The start and the end of a sweep, whose jobs a launcher may run in other processes."""
 
 import json
+from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,9 @@ from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
+from harness.cli.hidden_uris import hide, reveal
+from harness.cli.hydra_internals import quote_text
+from harness.cli.interpolation import edit_texts
 from harness.cli.invocation import Invocation
 from harness.cli.output import finish_run, print_notices
 from harness.cli.overrides import merge_into_sweep, parse_settings
@@ -16,6 +20,7 @@ from harness.cli.status import ExitStatus
 from harness.credentials import without_credentials
 from harness.disk import atomic
 from harness.errors import HarnessError
+from harness.plain import plain
 from harness.results import Job, Results, load
 from harness.workflows.sweep import combine_jobs
 
@@ -48,18 +53,34 @@ class SweepCallback(Callback):
         folder = Path(config.hydra.sweep.dir)
         for earlier in folder.rglob(_OUTCOME_FILE):  # An earlier sweep may have used the folder.
             earlier.unlink()
+        # Each job would resolve the folder anew, and one with another name would go astray.
+        pinned = quote_text(folder.as_posix().replace("${", "\\${"))
+        config.hydra.overrides.hydra.append(f"hydra.sweep.dir={pinned}")
         if Invocation.current:
+            revealed = deepcopy(config)
+            edit_texts(revealed, reveal)
             Invocation.current.sweep_folder = folder
-            Invocation.current.tracking_uri = OmegaConf.select(config, "tracking.uri")
+            Invocation.current.tracking_uri = OmegaConf.select(
+                revealed, "tracking.uri", throw_on_resolution_failure=False
+            )
+        edit_texts(config, hide)  # Hydra is about to save it, with what the user's files hold.
 
     def on_job_start(self, config: DictConfig, **kwargs: Any) -> None:
-        """Take any credentials out of multirun.yaml, which Hydra has written by now."""
-        file = Path(config.hydra.runtime.cwd, config.hydra.sweep.dir, "multirun.yaml")
-        if config.hydra.mode == RunMode.MULTIRUN and file.exists():
+        """Take credentials and their stand-ins out of the files that Hydra has written by now."""
+        hydra, files = config.hydra, list[Path]()
+        if hydra.mode == RunMode.MULTIRUN:
+            files.append(Path(hydra.runtime.cwd, hydra.sweep.dir, "multirun.yaml"))
+        if hydra.output_subdir is not None:
+            files += Path(hydra.runtime.output_dir, hydra.output_subdir).glob("*.yaml")
+        for file in filter(Path.exists, files):
             text = file.read_text(encoding="utf-8")
             if (clean := without_credentials(text)) != text:
                 with atomic(file) as scratch:
                     scratch.write_text(clean, encoding="utf-8")
+
+    def on_job_end(self, config: DictConfig, job_return: Any, **kwargs: Any) -> None:
+        """Take credentials out of the config that a launcher may pickle as the job's result."""
+        edit_texts(job_return.cfg, plain)
 
 
 def finish_sweep(folder: Path, invocation: Invocation) -> ExitStatus:

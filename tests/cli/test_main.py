@@ -1,5 +1,6 @@
 """`main` can be called again and again in one process."""
 
+import logging
 import os
 import signal
 import sys
@@ -25,6 +26,7 @@ def describe_process():
         "plugins": sorted(plugins),
         "configs": ConfigStore.instance().list(""),
         "resolver": OmegaConf.has_resolver("folder_name"),
+        "logging": (logging.root.level, list(logging.root.handlers)),
         "invocation": Invocation.current,
     }
 
@@ -35,6 +37,7 @@ def describe_process():
         (["experiment=imbalance", "final_model=best", *TINY], 0),
         (["experiment=imbalance", "levle=0.9"], 2),
         (["--cfg", "job"], 0),
+        (["--info", "defaults", "dataset.path=https://ann:secret@127.0.0.1/a.csv"], 0),
     ],
 )
 def test_it_leaves_the_process_as_it_was(tmp_path, arguments, status):
