@@ -14,11 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.arrays import Array, Floats, Ints
+from harness.compat import TEXT_DTYPE
 
 ArrowStrings: TypeAlias = Any
 """An Arrow array of large strings."""
-
-_STR = pd.StringDtype("pyarrow", na_value=np.nan)
 
 MISSING_MARKERS = frozenset({"?", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"})
 """In lower case, what marks a missing value in any column."""
@@ -92,9 +91,7 @@ def is_stored_fraction(cell: object) -> bool:
 
 def to_series(text: ArrowStrings) -> pd.Series:
     """Wrap an Arrow array as a pandas Series of the `str` dtype."""
-    return pd.Series(
-        pd.arrays.ArrowStringArray(text.cast(pa.large_string()), dtype=_STR), copy=False
-    )
+    return pd.Series(pd.array(text.cast(pa.large_string()), dtype=TEXT_DTYPE), copy=False)
 
 
 def make_series(values: Sequence[Any]) -> pd.Series:

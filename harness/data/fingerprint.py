@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from harness.compat import infer_text, name_dtype
 from harness.data.cells import as_text, to_numpy
 from harness.data.table import is_sparse
 
@@ -47,10 +48,12 @@ def _encode(parts: Iterable[Any]) -> Iterator[bytes | memoryview]:
 
 def _encode_column(cells: pd.Series) -> Iterator[bytes | memoryview]:
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        yield from _encode([pd.Series(cells.dtype.categories), np.asarray(cells.array.codes)])
+        categories = infer_text(pd.Series(cells.dtype.categories))
+        yield from _encode([categories, np.asarray(cells.array.codes)])
     elif isinstance(cells.dtype, np.dtype) and not cells.dtype.hasobject:
         yield from _encode([cells.to_numpy()])
     else:
         text = as_text(cells)
-        yield from _encode([str(cells.dtype), to_numpy(pc.fill_null(pc.binary_length(text), -1))])
+        lengths = to_numpy(pc.fill_null(pc.binary_length(text), -1))
+        yield from _encode([name_dtype(cells.dtype), lengths])
         yield "".join(text.drop_null().to_pylist()).encode()

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from harness.compat import TEXT_DTYPE
 from harness.data import read_table
 from harness.errors import HarnessError
 from harness.notices import condense_notices
@@ -110,8 +111,8 @@ def test_useless_columns_are_left_out_and_said(load, frame):
 def test_every_role_can_be_given(load, frame):
     frame = frame.assign(n=range(40), day=20240101 + np.arange(40) % 9)
     keys = {"numeric": "n", "categorical": "age", "text": "plan", "date": "day", "drop": "spend"}
-    types = load(frame, **keys).features.dtypes.astype(str).to_dict()
-    assert types == {"age": "category", "plan": "str", "n": "float64", "day": "datetime64[us]"}
+    types = load(frame, **keys).features.dtypes.to_dict()
+    assert types == {"age": "category", "plan": TEXT_DTYPE, "n": float, "day": "datetime64[us]"}
     with pytest.raises(HarnessError, match="holds no numbers"):
         load(frame, numeric="plan")
 

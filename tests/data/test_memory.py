@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from harness.compat import TEXT_DTYPE
 from harness.data import from_arrays
 from harness.errors import HarnessError
 from harness.options import DatasetOptions, Limits
@@ -48,7 +49,7 @@ def test_texts_and_sparse_matrices_keep_their_form():
     texts = [f"this is note {at}" for at in range(12)]
     dataset = build(texts, [None, *Y[1:]])
     assert dataset.raw == texts[1:]
-    assert dataset.features.dtypes.tolist() == ["str"]
+    assert dataset.features.dtypes.tolist() == [TEXT_DTYPE]
     dataset = build(sparse.coo_array(X), Y, drop=(-1,))
     assert dataset.features.format == dataset.raw.format == "csr"
     np.testing.assert_array_equal(dataset.raw.toarray(), X[:, :2])

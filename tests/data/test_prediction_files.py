@@ -164,7 +164,7 @@ def test_scores_for_each_class_decide_by_the_highest():
 def test_wide_and_long_tables_hold_several_classifiers():
     wide = read(BARE.assign(other="yes"), prediction=("prediction", "other"))
     assert list(wide.predictions) == ["prediction", "other"]
-    plain = BASE.assign(classifier="tree", score_no=None, score_yes=None)
+    plain = BASE.assign(classifier="tree", score_no=np.nan, score_yes=np.nan)
     long = read(pd.concat([BASE.assign(classifier="knn"), plain[::-1]])).predictions
     assert (list(long), long["tree"].y_score) == (["knn", "tree"], None)
     np.testing.assert_array_equal(long["knn"].y_pred, long["tree"].y_pred)

@@ -137,6 +137,11 @@ def openml(monkeypatch, tmp_path):
         if name == "_SEARCH_NAME":
             address += "/limit/2"
         monkeypatch.setattr(_openml, name, address)
+    if hasattr(_openml, "_OPENML_PREFIX"):  # Older versions put the host before each address.
+        monkeypatch.setattr(_openml, "_OPENML_PREFIX", "")
+        monkeypatch.setattr(
+            _openml, "_DATA_FILE", f"http://127.0.0.1:{server.server_port}/toy.arff"
+        )
     resolve = socket.getaddrinfo
 
     def loopback_only(host, *arguments, **keywords):

@@ -4,6 +4,7 @@ import datetime
 import sys
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -149,15 +150,18 @@ def test_a_transport_file_of_two_data_sets_is_refused(load, tmp_path, frame):
         load(data + data[240:])
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="The header is tried in a forked process.")
-def test_a_header_that_would_crash_the_library_is_refused(load, tmp_path):
+@pytest.mark.parametrize("platform", sorted({sys.platform, "darwin"}))
+def test_a_header_that_would_crash_the_library_is_refused(load, tmp_path, monkeypatch, platform):
+    elsewhere = SimpleNamespace(platform=platform, executable=sys.executable, path=sys.path)
+    monkeypatch.setattr("harness.data.formats.readstat.sys", elsewhere)
     frame = pd.DataFrame({"x": [1.5, 2], "y": [1, 2]})
     pyreadstat.write_sav(frame, tmp_path / "t", variable_value_labels={"y": SOLD})
     data = (tmp_path / "t").read_bytes()
     # This record says that the labels belong to variable 2. There is no variable 99.
     record = np.array([4, 1, 2], "<i4").tobytes()
-    with pytest.raises(HarnessError, match="damaged"):
+    with pytest.raises(HarnessError, match="its header is not valid"):
         load(data.replace(record, record[:8] + b"c\0\0\0"))
+    assert load(data).features["x"].tolist() == [1.5, 2]
 
 
 def test_an_old_stata_file_may_need_its_encoding_named(load, tmp_path):

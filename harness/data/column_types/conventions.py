@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from harness.compat import holds_text
 from harness.data.cells import (
     NUMERIC_MISSING_MARKERS,
     ArrowStrings,
@@ -34,7 +35,7 @@ class TableConventions:
         """The text cells of each column that has any. Stored numbers have no spelling."""
         texts = []
         for cells in self.table.columns.values():
-            if isinstance(cells.dtype, pd.StringDtype):
+            if holds_text(cells):
                 texts.append(as_text(cells))
             elif pd.api.types.is_object_dtype(cells.dtype):
                 some = cells.iloc[:: len(cells) // 2000 + 1]

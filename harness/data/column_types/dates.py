@@ -1,13 +1,11 @@
 """Dates in their usual spellings. All are rewritten as ISO 8601, which pandas then reads."""
 
 import numpy as np
-import pandas as pd
 import pyarrow.compute as pc
 
 from harness.arrays import Array
+from harness.compat import parse_iso_dates
 from harness.data.cells import ArrowStrings, factorize, fullmatch, to_series
-
-_DATE_DTYPE = "datetime64[us]"
 
 _MONTHS = (
     *("jan(?:uary)?", "feb(?:ruary)?", "mar(?:ch)?", "apr(?:il)?", "may", "june?", "july?"),
@@ -88,8 +86,7 @@ def read_dates(text: ArrowStrings, order: str | None) -> Array:
         afternoon = fullmatch(text, ".*pm")
         text = pc.replace_substring_regex(text, " ?[ap]m$", "")
         text = pc.if_else(fullmatch(text, _ISO), text, None)
-    cells = to_series(pc.utf8_upper(text))
-    dates = to_naive_utc(pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True))
+    dates = parse_iso_dates(to_series(pc.utf8_upper(text)))
     dates = np.where(afternoon, dates + np.timedelta64(12, "h"), dates)
     return np.asarray(np.append(dates, np.datetime64("NaT", "us"))[codes])
 
@@ -105,10 +102,3 @@ def _rewrite_as_iso(text: ArrowStrings, order: str | None) -> ArrowStrings:
     for pattern, replacement in rewrites.items():
         text = pc.replace_substring_regex(text, pattern, replacement)
     return text
-
-
-def to_naive_utc(dates: pd.Series) -> Array:
-    """Convert times to microseconds in UTC, so that their dtype does not depend on the source."""
-    if dates.dt.tz is not None:
-        dates = dates.dt.tz_convert("UTC").dt.tz_localize(None)
-    return np.asarray(dates.to_numpy(dtype=_DATE_DTYPE, na_value=np.datetime64("NaT", "us")))

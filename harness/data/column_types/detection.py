@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from harness.cautions import Caution
+from harness.compat import to_naive_utc
 from harness.data.cells import (
     MISSING_MARKERS,
     NUMERIC_MISSING_MARKERS,
@@ -17,7 +18,6 @@ from harness.data.cells import (
 )
 from harness.data.column_types.conventions import TableConventions
 from harness.data.column_types.date_columns import try_dates
-from harness.data.column_types.dates import to_naive_utc
 from harness.data.column_types.number_columns import try_numbers
 from harness.data.column_types.numbers import FEW_VALUES, MIN_SHARE
 from harness.data.column_types.parser import ColumnParser, as_floats

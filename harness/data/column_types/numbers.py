@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.arrays import Array, Floats
+from harness.compat import normalize_unicode
 from harness.data.cells import (
     NUMERIC_MISSING_MARKERS,
     ArrowStrings,
@@ -118,7 +119,7 @@ def split_parts(text: ArrowStrings) -> NumberParts:
     """Split each cell into the named groups of _PARTS, which are null where it is no number."""
     if not to_numpy(pc.string_is_ascii(text.drop_null())).all():
         # This turns full-width digits and the many kinds of space into the plain ones.
-        text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), "[\u2212\u2013]", "-")
+        text = pc.replace_substring_regex(normalize_unicode(text, "NFKC"), "[\u2212\u2013]", "-")
         text = pc.replace_substring(text, "\u2019", "'")
     found = pc.extract_regex(pc.utf8_trim(text, "'\""), _PARTS)
     return dict(zip((field.name for field in found.type), found.flatten(), strict=True))

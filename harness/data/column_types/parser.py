@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from harness.arrays import Array, Floats
+from harness.compat import holds_text, make_text_index, normalize_unicode, to_naive_utc
 from harness.data.cells import (
     NUMERIC_MISSING_MARKERS,
     ArrowStrings,
@@ -22,7 +22,7 @@ from harness.data.cells import (
     to_series,
     to_strings,
 )
-from harness.data.column_types.dates import read_dates, to_naive_utc
+from harness.data.column_types.dates import read_dates
 from harness.data.column_types.numbers import NumberStyle, mask_infinite, read_numbers
 from harness.errors import HarnessError
 
@@ -115,7 +115,7 @@ class ColumnParser:
         }:
             spellings = to_strings(labels.get(text, text) for text in spellings.to_pylist())
         values = clean_categories(spellings, self.missing_markers)
-        if not isinstance(cells.dtype, pd.StringDtype):
+        if not holds_text(cells):
             # pandas may have turned "007" into 7 and "TRUE" into True, so match such values too.
             known = set(self.categories)
             parsed = {_as_pandas_reads(category): category for category in self.categories}
@@ -124,8 +124,8 @@ class ColumnParser:
             ]
         values.append(self.na_category)
         unseen = {value for value in values if value is not None}.difference(self.categories)
-        categories = pd.Index([*self.categories, *sorted(unseen)], dtype="str")
-        positions = categories.get_indexer(pd.Index(values, dtype="str"))
+        categories = make_text_index([*self.categories, *sorted(unseen)])
+        positions = categories.get_indexer(make_text_index(values))
         return pd.Categorical.from_codes(positions[codes], categories)
 
 
@@ -136,7 +136,7 @@ def parse_numeric_markers(markers: frozenset[str]) -> list[float]:
 
 def clean_categories(spellings: ArrowStrings, markers: frozenset[str]) -> list[str | None]:
     """Return the category that each spelling stands for, or None for a missing value."""
-    return list(clean(pc.utf8_normalize(spellings, "NFC"), markers).to_pylist())
+    return list(clean(normalize_unicode(spellings, "NFC"), markers).to_pylist())
 
 
 def as_floats(cells: pd.Series) -> Floats | None:

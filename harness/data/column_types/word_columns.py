@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from harness.compat import make_text_index, normalize_unicode
 from harness.data.cells import (
     ArrowStrings,
     clean,
@@ -58,11 +59,11 @@ def type_words(
     if words := clean(spellings.filter(positions < 0)).drop_null().to_pylist():
         shown = listing(map(quote, sorted(set(words))))
         notices.append(RoutineNotice(f"{shown} marks a missing value (dataset.missing)."))
-    plain = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(categories[:1000], "NFKC")), ".")
+    plain = pc.utf8_rtrim(pc.utf8_lower(normalize_unicode(categories[:1000], "NFKC")), ".")
     if len(pc.unique(plain)) < len(plain):
         notice = f"{quote(name)} has categories that are spelled nearly alike, kept apart."
         notices.append(RoutineNotice(notice, f"similar categories in {quote(name)}"))
-    categories = pd.Index(to_series(categories))
+    categories = make_text_index(to_series(categories))
     return TypedColumn(parser, pd.Categorical.from_codes(codes, categories), tuple(notices))
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from harness.cautions import Caution
+from harness.compat import make_text_index, parse_dates
 from harness.data.cells import clean, quote, to_series, to_strings
 from harness.data.column_types.numbers import read_plain_numbers
 from harness.data.formats.arff_syntax import (
@@ -176,10 +177,10 @@ def _make_column(attribute: Attribute, cells: list[Value], lines: list[int]) -> 
     if attribute.kind != "string" and _KEEL_MISSING not in attribute.categories:
         text = text.mask(text == _KEEL_MISSING)
     if attribute.kind == "categorical":
-        codes = pd.Index(attribute.categories, dtype="str").get_indexer(text)
-        values = pd.Series(pd.Categorical.from_codes(codes, attribute.categories))
+        categories = make_text_index(attribute.categories)
+        values = pd.Series(pd.Categorical.from_codes(categories.get_indexer(text), categories))
     elif attribute.date_format:
-        values = pd.to_datetime(text, format=attribute.date_format, errors="coerce", utc=True)
+        values = parse_dates(text, attribute.date_format)
     else:
         return text
     invalid = np.flatnonzero(values.isna() & text.notna() & (text != ""))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from harness.compat import arrow_to_frame
 from harness.data.cells import quote, to_strings
 from harness.data.formats.content import damaged_error
 from harness.data.formats.members import find_partition
@@ -146,7 +147,7 @@ def _read_frame_metadata(file: Any) -> tuple[set[str], dict[str, range], set[str
 def _to_raw_table(table: Any, index: set[str], path: Path) -> RawTable:
     names = tidy_names(table.column_names)
     typed = pa.Table.from_arrays([_convert_decimals(one) for one in table.columns], names)
-    frame = typed.to_pandas(date_as_object=False, use_threads=False)
+    frame = arrow_to_frame(typed, date_as_object=False, use_threads=False)
     pairs = zip(names, table.column_names, strict=True)
     return RawTable(
         origin=str(path),

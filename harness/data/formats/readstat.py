@@ -1,8 +1,13 @@
-"""Reading the files of Stata, SPSS and SAS with ReadStat, within the limits on size."""
+"""Reading the files of Stata, SPSS and SAS with ReadStat, within the limits on size.
+
+pyreadstat does not promise the wording of its errors, and only this module reads it. An error
+about an encoding that is not recognised as one is reported as damage, in pyreadstat's own words.
+"""
 
 import faulthandler
 import io
 import os
+import subprocess
 import sys
 import warnings
 from dataclasses import dataclass
@@ -19,6 +24,15 @@ from harness.options import Limits
 
 _SAMPLE_BYTES = 4 * MEGABYTE
 _PYTHON_STRING_BYTES = 64
+# Only a crash gives this a status other than 0. The reading itself will name any other fault.
+_HEADER_TRIAL = """
+import contextlib, io, sys
+sys.path += sys.argv[2:]
+with contextlib.suppress(Exception):
+    import pyreadstat
+    read = getattr(pyreadstat, sys.argv[1])
+    read(io.BytesIO(sys.stdin.buffer.read()), metadataonly=True, output_format="dict")
+"""
 
 
 @dataclass(frozen=True)
@@ -77,9 +91,12 @@ class ReadStatFile:
         return self.call(dates_as_pandas_datetime=True)
 
     def _check_header(self) -> None:
-        """Read the header in a copy of this process, since a damaged one can crash ReadStat."""
-        if sys.platform != "linux":
-            return
+        """Read the header in another process, since a damaged one can crash ReadStat."""
+        status = self._try_in_copy() if sys.platform == "linux" else self._try_in_new_process()
+        if status:
+            raise damaged_error(self.path, self.kind, ValueError("its header is not valid"))
+
+    def _try_in_copy(self) -> int:
         import resource
 
         import pyreadstat
@@ -94,8 +111,12 @@ class ReadStatFile:
                     read(io.BytesIO(self.data), metadataonly=True, output_format="dict")
                 finally:
                     os._exit(0)
-        if os.waitpid(child, 0)[1]:
-            raise damaged_error(self.path, self.kind, ValueError("its header is not valid"))
+        return os.waitpid(child, 0)[1]
+
+    def _try_in_new_process(self) -> int:
+        # The isolated interpreter imports nothing from the working folder that this one would not.
+        command = [sys.executable, "-I", "-c", _HEADER_TRIAL, self.function, *sys.path]
+        return subprocess.run(command, input=self.data, capture_output=True, check=False).returncode
 
     def _count_rows(self, first_column: list[str], row_bytes: int, limits: Limits) -> int:
         """Count the rows of a file that does not state their number, up to just past the limit."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from harness.compat import holds_text
 from harness.data.formats.memory_needs import estimate_table_memory
 from harness.data.formats.readstat import ReadStatFile
 from harness.data.formats.value_labels import make_coded_table
@@ -52,7 +53,8 @@ def _check_shared_text(file: ReadStatFile, limits: Limits) -> None:
         frame, _ = replace(file, data=bytes(copy)).read_table(limits)
         n_text = sum(
             int(cells.str.extract(r"^\x01(\d+)$", expand=False).astype(float).sum())
-            for _, cells in frame.select_dtypes("str").items()
+            for _, cells in frame.items()
+            if holds_text(cells)
         )
         check_size(n_text, f"{file.path}, unpacked,", limits)
         check_memory(2 * n_text + estimate_table_memory(frame.size, n_text), str(file.path))

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from harness.cautions import Caution
+from harness.compat import infer_text
 from harness.data.cells import as_text, quote, spell, to_series
 from harness.data.names import find_column, tidy_names
 from harness.data.table import RawTable
@@ -105,7 +106,7 @@ def _restore_type(cells: pd.Series) -> pd.Series:
     if pd.api.types.is_object_dtype(cells.dtype):
         if isinstance(next(iter(cells.dropna()), None), datetime.time):
             return pd.to_timedelta(cells.map(str, na_action="ignore"))
-        cells = cells.infer_objects()
+        cells = infer_text(cells.infer_objects())
     return cells.mask(cells == "") if isinstance(cells.dtype, pd.StringDtype) else cells
 
 

@@ -124,7 +124,11 @@ class Answers:
                 f"by {how}. If that may be wrong, add ids to both and name them with --row."
             )
         y_pred = found.outputs[0].y_pred
-        if truth and y_pred == self.y_true and columns[truth].equals(table.columns[y_pred[0]]):
+        if (
+            truth
+            and y_pred == self.y_true
+            and as_text(columns[truth]).equals(as_text(table.columns[y_pred[0]]))
+        ):
             doubts.append(
                 f"Column {quote(y_pred[0])} of {table.origin} is right in every row. If it is a "
                 "copy of the answers, name the predictions with --prediction or --score."
