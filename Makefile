@@ -2,10 +2,11 @@
 PYTHON ?= python3
 UV := $(or $(shell command -v uv 2>/dev/null),.uv/bin/uv)
 BIN := .venv/bin
+LOWEST := .venv-lowest
 
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: install demo test lint wheel bench calibration
+.PHONY: install demo test test-lowest test-spawned lint wheel bench calibration
 
 install: $(UV)
 	$(UV) sync --frozen --all-extras --python $(PYTHON)
@@ -17,6 +18,19 @@ demo: install
 # Some tests use uv to install other versions of a library.
 test: install
 	UV=$(abspath $(UV)) $(BIN)/pytest -n auto --dist loadgroup
+
+# The short end-to-end set and the readers' tests, with every library at its declared lower bound.
+# MLflow 3.4 allows SQLAlchemy 2.1, which came later, but cannot open a database with it.
+test-lowest: install
+	$(UV) venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(UV) pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[boosters,dask]'
+	$(UV) pip install --quiet --python $(LOWEST) hypothesis openpyxl pytest pytest-xdist 'sqlalchemy<2.1'
+	OTHER_PYTHON=$(abspath $(BIN))/python $(LOWEST)/bin/pytest -n auto --dist loadgroup \
+		tests/environments tests/test_compat.py tests/data tests/cli/test_hydra_internals.py
+
+# The short end-to-end set, with processes that start as they do on macOS and Windows.
+test-spawned: install
+	TEST_PLATFORM=darwin $(BIN)/pytest tests/environments/test_end_to_end.py
 
 lint: install
 	$(UV) lock --check

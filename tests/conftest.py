@@ -30,7 +30,7 @@ settings.load_profile("seeded")
 
 
 SLOW = ("tests/tracking/", "tests/promises/", "tests/cli/", "tests/test_docs", "tests/fitting/")
-SLOW += ("tests/reporting/",)
+SLOW += ("tests/reporting/", "tests/environments/")
 PROGRAMS = re.compile(r"\b(chromium|git|initdb|pdflatex|postgresql|uv)\b", re.IGNORECASE)
 
 
