@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from harness.inference.interval_formulas import Interval
+from harness.inference.interval_formulas import Interval, excludes
 from harness.inference.intervals import INTERVAL_METHODS, choose_interval
 from harness.inference.metric_scores import MetricScores
+
+EXCLUSION_NOTE = "the interval excludes the estimate"
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,22 @@ def estimate(scores: MetricScores, level: float, method: str = "auto") -> Estima
     if interval is None:
         name, interval = "record", INTERVAL_METHODS["record"].compute(scores, level)
     low, high = np.clip(interval or (math.nan, math.nan), *scores.metric.bounds).tolist()
+    if excludes(low, high, scores.value):
+        notes.append(_explain_exclusion(scores, name))
     return Estimate(scores.value, low, high, name, "; ".join(filter(None, notes)))
+
+
+def _explain_exclusion(scores: MetricScores, method: str) -> str:
+    """Say why an interval does not hold the estimate that it stands beside."""
+    if excludes(*scores.metric.bounds, scores.value):
+        reason = "which is outside the metric's declared range"
+    elif method in ("t", "corrected_t") and scores.by_repeat is not None:
+        reason = "which pools the folds, whereas the interval is around the mean of their scores"
+    elif method == "bootstrap":
+        reason = "since resampling the rows shifts this metric"
+    else:
+        reason = "so do not rely on it"
+    return f"{EXCLUSION_NOTE}, {reason}"
 
 
 def _compute(scores: MetricScores, name: str, level: float) -> Interval | None:

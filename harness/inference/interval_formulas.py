@@ -19,6 +19,11 @@ class Interval(NamedTuple):
     high: float
 
 
+def excludes(low: float, high: float, value: float) -> bool:
+    """Whether the value lies outside the bounds by more than rounding. NaN excludes nothing."""
+    return value < low - 1e-9 or value > high + 1e-9
+
+
 def wilson(proportion: float, n: float, *, level: float = 0.95, df: float = math.inf) -> Interval:
     """Wilson's score interval for a proportion of `n` independent trials.
 

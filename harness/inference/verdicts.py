@@ -7,6 +7,8 @@ from itertools import combinations
 from typing import Literal, NamedTuple, Self
 
 from harness.inference.distributions import critical_t, quantile
+from harness.inference.estimates import EXCLUSION_NOTE
+from harness.inference.interval_formulas import excludes
 from harness.inference.metric_scores import Pair
 from harness.inference.paired_formulas import PairedTest, Posterior, Side, holm
 from harness.inference.paired_tests import PAIRED_TESTS, run_test
@@ -177,6 +179,8 @@ def _test(pair: Pair | Untestable, method: str, level: float, side: Side) -> Pai
     test = run_test(pair, method, level, side)
     if pair.identical and test.name != "none":
         return PairedTest(name=test.name, difference=0.0, df=test.df, p=1.0, note="no difference")
+    if excludes(test.low, test.high, test.difference):
+        return replace(test, note="; ".join(filter(None, [test.note, EXCLUSION_NOTE])))
     return test
 
 

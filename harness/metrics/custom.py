@@ -3,8 +3,9 @@
 import inspect
 import pkgutil
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,11 @@ from harness.metrics.metric import Metric, Needs
 from harness.options import parse
 from harness.options.parsing import require
 from harness.problem import Problem
+
+_BY_ROW_ADVICE = (
+    "A metric is called on folds and resamples, so rows cannot be weighted. "
+    "To weigh classes, derive the weights from the truth inside the function, or set dataset.costs."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,19 +88,49 @@ def metric(custom: CustomMetric, problem: Problem) -> Metric:
         plain = replace(inputs, weights=None)
         return np.array([defined(plain.take(resample)) for resample in rows])
 
+    _refuse_values_by_row(name, custom.arguments, function, problem)
     perfect = MetricInput(
         y_true=problem.y_true, n_classes=len(problem.classes), y_pred=problem.y_true
     )
-    try:
-        call(replace(perfect, y_score=perfect.indicators.astype(float)))
-    except ArithmeticError:
-        pass  # A metric such as the odds ratio divides by 0 only if the predictions are perfect.
-    except Exception as error:
+    perfect = replace(perfect, y_score=perfect.indicators.astype(float))
+    if error := _find_error(call, perfect):
         raise HarnessError(
             f'the metric "{name}" fails on this data: {one_line(error)}',
             "It must take (truth, predictions) and return a number; see docs/metrics.md.",
         ) from error
+    # A function that holds a value for each row itself works on no other number of rows.
+    if error := _find_error(call, perfect.take(np.r_[0, : len(problem)])):
+        raise HarnessError(
+            f'the metric "{name}" works on exactly {len(problem):,} rows only: {one_line(error)}',
+            _BY_ROW_ADVICE,
+        ) from error
     return declare_metric(name, replace(custom, needs=needs), value)
+
+
+def _find_error(call: Callable[[MetricInput], float], inputs: MetricInput) -> Exception | None:
+    try:
+        call(inputs)
+    except ArithmeticError:
+        pass  # A metric such as the odds ratio divides by 0 only if the predictions are perfect.
+    except Exception as error:
+        return error
+    return None
+
+
+def _refuse_values_by_row(
+    name: str, arguments: Mapping[str, Any], function: Callable[..., float], problem: Problem
+) -> None:
+    """Refuse an argument with a value for each row, which would be paired with the wrong rows."""
+    bound = function.keywords if isinstance(function, partial) else {}
+    for argument, given in {**bound, **arguments}.items():
+        if isinstance(given, str | Mapping) or not isinstance(given, Sized):
+            continue
+        length = len(given) if getattr(given, "ndim", 1) else 0
+        if argument == "sample_weight" or length == len(problem) > len(problem.classes):
+            raise HarnessError(
+                f'the argument {argument} of the metric "{name}" has a value for each row.',
+                _BY_ROW_ADVICE,
+            )
 
 
 def declare_metric(

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from harness.arrays import Ints
-from harness.inference.estimates import Estimate
+from harness.errors import listing
+from harness.inference.estimates import EXCLUSION_NOTE, Estimate
 from harness.metrics.counts import count_confusions
 from harness.predictions import Predictions
 from harness.reporting.blocks import (
@@ -133,6 +134,13 @@ def _tabulate_class_scores(
             role: Role = "optional" if metric == "roc_auc" else "number"
             columns.append(Column(metric, column, role))
     notes = [f"Each {kind} against the rest, with {format_level(level)} intervals."]
+    if excluded := [
+        f"{metric} of {label}"
+        for metric in metrics
+        for label in labels
+        if EXCLUSION_NOTE in by_class[best, metric][label].note
+    ]:
+        notes.append(f"For {listing(excluded)}, {EXCLUSION_NOTE}; classes.csv says why.")
     if is_long:
         table = Table(columns, f"{best} by {kind}, weakest first", notes)
         yield table.truncate(N_WORST_LISTED, len(columns))

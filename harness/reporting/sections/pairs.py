@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from itertools import combinations
 
+from harness.inference.estimates import EXCLUSION_NOTE
 from harness.inference.verdicts import Standing
 from harness.options import Options
 from harness.reporting import cells
@@ -69,6 +70,11 @@ def _tabulate_differences(leaderboard: Leaderboard, options: Options) -> Iterato
     notes += dict.fromkeys(
         f"No test: {one.note}." for one in standings.values() if one.relation == "unavailable"
     )
+    notes += [
+        f"For {a} - {b}, {EXCLUSION_NOTE}."
+        for (a, b), standing in standings.items()
+        if EXCLUSION_NOTE in standing.note
+    ]
     if _has_too_many_pairs(leaderboard):
         notes.append(cells.ONLY_THE_BEST)
     title = f"Differences in {leaderboard.rank_by}"
