@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from harness.data import InvalidPolicy, PredictionColumns, from_arrays
 from harness.errors import HarnessError
+from harness.fitting.configured import build_preset
 from harness.options import Classifier, Options, parse
 from harness.options.parsing import require
 from harness.plain import plain
@@ -24,7 +25,7 @@ from harness.workflows.session import Session
 def evaluate(
     X: Any,
     y: Any,
-    classifiers: Mapping[str, Any],
+    classifiers: Mapping[str, Any] | Sequence[str],
     *,
     groups: Any = None,
     time: Any = None,
@@ -38,8 +39,9 @@ def evaluate(
     Args:
         X: A DataFrame, an array, a sparse matrix or a list of texts.
         y: The labels, a 0/1 table of several labels, or the name of a column of X.
-        classifiers: By name, an estimator or a mapping with `estimator` and any of
-            `preprocess`, `multiclass` and `tune`.
+        classifiers: A list of presets' names, such as `["logistic", "lightgbm"]`, or a mapping
+            from names to classifiers. Each is an estimator, a preset's name, or a mapping with
+            either as `estimator` and any of `preprocess`, `multiclass` and `tune`.
         groups, time, folds: For each row, its group, its time, or its fold for protocol "given".
         progress: Whether to show a progress bar.
         out: A folder for the tables and the report. Without it nothing is written.
@@ -51,19 +53,9 @@ def evaluate(
     if splitter is not None:
         options["protocol"] = plain(splitter)
     settings = parse(Options, _as_config(options))
-    if not isinstance(classifiers, Mapping):
-        raise HarnessError(
-            "the classifiers need names.", 'Give a dict, as in {"lr": LogisticRegression()}.'
-        )
     named = {
-        str(name): given
-        if isinstance(given, Classifier)
-        else parse(
-            Classifier,
-            given if isinstance(given, Mapping) else {"estimator": given},
-            f"classifiers.{name}.",
-        )
-        for name, given in classifiers.items()
+        str(name): _as_classifier(str(name), given)
+        for name, given in _name_classifiers(classifiers).items()
     }
     dataset = from_arrays(
         X, y, settings.dataset, settings.limits, groups=groups, time=time, folds=folds
@@ -167,6 +159,30 @@ def _save_and_log(results: Results, out: PathLike | None, session: Session) -> R
         if logged.error:
             warnings.warn(f"{logged.error} Log it later with: harness sync", stacklevel=3)
     return results
+
+
+def _name_classifiers(classifiers: Any) -> Mapping[Any, Any]:
+    """Let each preset in a list go by its own name."""
+    if isinstance(classifiers, Mapping):
+        return classifiers
+    names = [classifiers] if isinstance(classifiers, str) else classifiers
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise HarnessError(
+            "the classifiers need names.",
+            'Give a dict, as in {"lr": LogisticRegression()}, or presets, as in ["logistic"].',
+        )
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise HarnessError(f'"{repeated[0]}" is listed twice.', "List each classifier once.")
+    return {name: name for name in names}
+
+
+def _as_classifier(name: str, given: Any) -> Classifier:
+    if isinstance(given, Classifier):
+        return given
+    keys = dict(given) if isinstance(given, Mapping) else {"estimator": given}
+    if isinstance(keys.get("estimator"), str):
+        return build_preset(name, keys.pop("estimator"), keys)
+    return parse(Classifier, keys, f"classifiers.{name}.")
 
 
 def _is_splitter(protocol: Any) -> bool:

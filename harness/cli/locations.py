@@ -3,15 +3,15 @@
 from itertools import takewhile
 from pathlib import Path
 
+from harness.options.presets import find_built_in
+
 GROUPS = ("dataset", "classifiers", "protocol", "executor", "experiment")
 
 
 def find_folders(name: str) -> list[Path]:
     """Return the user's and the built-in folder called `name`, which is conf or experiments."""
-    # A wheel has the built-in folders inside the package, and a checkout has them beside it.
-    package = Path(__file__).resolve().parents[1]
-    built_in = package / name if (package / name).is_dir() else package.parent / name
-    return [folder for folder in dict.fromkeys([Path.cwd() / name, built_in]) if folder.is_dir()]
+    folders = dict.fromkeys([Path.cwd() / name, find_built_in(name)])
+    return [folder for folder in folders if folder.is_dir()]
 
 
 def find_choices(group: str) -> dict[str, Path]:

@@ -1,48 +1,97 @@
 """A fitted estimator, whose output is put in the study's order of classes."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.frozen import FrozenEstimator
 
 from harness.arrays import Array, Floats, Ints
 from harness.fitting import estimators
+from harness.fitting.boosters import find_library
+from harness.fitting.preprocessor import make_dense
+from harness.fitting.sklearn_config import get_output_config, output_config
 from harness.predictions import ModelOutput
-
-DENSE_GIGABYTES = 2
 
 
 @dataclass(frozen=True, eq=False)
 class FittedModel:
-    """An estimator, and the label by which it knows each of the study's classes."""
+    """An estimator, and the label by which it knows each of the study's classes.
+
+    Attributes:
+        output_config: The settings of `sklearn.set_config` that it was fitted under. Its later
+            steps expect from its transformers what they got then.
+        columns: The columns of the frame that it was fitted on, if it was fitted on one.
+        keeps_frame: Whether a frame of one column stays a frame, even for a vectorizer.
+    """
 
     estimator: Any
     labels: Array
     multilabel: bool
+    output_config: dict[str, Any] | None = None
+    columns: tuple[Any, ...] | None = None
+    keeps_frame: bool = False
 
     @classmethod
-    def fit(cls, estimator: Any, X: Any, y_true: Ints, labels: Array) -> Self:
+    def fit(
+        cls,
+        estimator: Any,
+        X: Any,
+        y_true: Ints,
+        labels: Array,
+        keeps_frame: bool = False,
+    ) -> Self:
         """Fit the estimator. It sees the user's labels, so that `class_weight` can name them."""
         if y_true.ndim == 1 and estimators.needs_encoded_labels(estimator):
-            seen = np.unique(y_true)
+            is_refitted = not isinstance(estimators.last_step(estimator), FrozenEstimator)
+            seen = np.unique(y_true) if is_refitted else np.arange(len(labels))
             # Classes that this training set lacks get negative codes, which are never predicted.
             labels = -1 - np.arange(len(labels))
             labels[seen] = np.arange(len(seen))
-        estimator.fit(_as_input(X, estimator), y_true if y_true.ndim == 2 else labels[y_true])
-        return cls(estimator, labels, y_true.ndim == 2)
+        has_names = isinstance(X, pd.DataFrame) and X.columns.is_unique
+        columns = tuple(X.columns) if has_names else None
+        multilabel = y_true.ndim == 2
+        model = cls(estimator, labels, multilabel, get_output_config(), columns, keeps_frame)
+        estimator.fit(model._as_input(X), y_true if multilabel else labels[y_true])
+        return model
 
     def predict(self, X: Any, rows: Ints) -> ModelOutput:
         """Return labels and scores for X, whose rows are at these positions in the problem."""
-        X = _as_input(X, self.estimator)
-        predicted = _dense(self.estimator.predict(X))
+        with output_config(self.output_config or {}):
+            return self._predict(self._as_input(X), rows)
+
+    def _as_input(self, X: Any) -> Any:
+        """Return a copy that the estimator can take. Other fits share the original."""
+        estimator, tags = self.estimator, estimators.input_tags(self.estimator)
+        if sparse.issparse(X) and not tags.sparse:
+            return make_dense(X, "it takes no sparse data")
+        if not isinstance(X, pd.DataFrame):
+            return X.copy() if hasattr(X, "copy") else copy(X)
+        if self.columns and tuple(X.columns) != self.columns and set(self.columns) <= set(X):
+            X = X[list(self.columns)]  # New rows may have further columns, or another order.
+        if tags.pairwise:
+            return X.to_numpy(copy=True)
+        if X.shape[1] == 1 and not self.keeps_frame and estimators.needs_documents(estimator):
+            return X.iloc[:, 0].astype(object).fillna("")
+        if not estimators.encodes_columns(estimator):
+            for part in estimators.list_estimators(estimator):
+                if library := find_library(part):
+                    X = library.prepare_input(X)
+        return X.copy()
+
+    def _predict(self, X: Any, rows: Ints) -> ModelOutput:
+        library = find_library(self.estimator)
+        arguments = library.predict_arguments(self.estimator) if library else {}
+        predicted = _dense(self.estimator.predict(X, **arguments))
         y_pred = (
             predicted.astype(int) if self.multilabel else self._class_indices(predicted.ravel())
         )
         probabilistic, scores = hasattr(self.estimator, "predict_proba"), None
         if probabilistic:
-            scores = self._probabilities(self.estimator.predict_proba(X))
+            scores = self._probabilities(self.estimator.predict_proba(X, **arguments))
         elif hasattr(self.estimator, "decision_function"):
             scores = self._decision_scores(np.asarray(self.estimator.decision_function(X), float))
         if len(y_pred) != len(rows) or (scores is not None and len(scores) != len(rows)):
@@ -100,18 +149,3 @@ class FittedModel:
 
 def _dense(X: Any) -> Array:
     return np.asarray(X.toarray() if sparse.issparse(X) else X)
-
-
-def _as_input(X: Any, estimator: Any) -> Any:
-    """Return a copy that the estimator can take. Other fits share the original."""
-    if sparse.issparse(X) and not estimators.input_tags(estimator).sparse:
-        gigabytes = X.shape[0] * X.shape[1] * 8 / 1e9
-        if gigabytes > DENSE_GIGABYTES:
-            raise MemoryError(
-                f"it takes no sparse data, and a dense copy would fill {gigabytes:.1f} GB. "
-                "Lower preprocess.max_words or max_categories, or choose another classifier"
-            )
-        return X.toarray()
-    if isinstance(X, pd.DataFrame) and X.shape[1] == 1 and estimators.needs_documents(estimator):
-        return X.iloc[:, 0].astype(object).fillna("")
-    return X.copy()

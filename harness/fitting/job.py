@@ -1,6 +1,7 @@
 """The unit of work: one classifier on one split. Every executor calls `fit_and_predict`."""
 
 import random
+import re
 import sys
 import time
 import warnings
@@ -12,22 +13,29 @@ from typing import Any, Literal
 
 import cloudpickle
 import numpy as np
-from sklearn.utils import _safe_indexing
+import pandas as pd
+from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
-from harness.arrays import Ints
+from harness.arrays import Array, Ints
 from harness.data.dataset import Dataset
 from harness.errors import one_line
+from harness.fitting.early_stopping import N_VALIDATION_FOLDS
 from harness.fitting.fitted_model import FittedModel
-from harness.fitting.preprocessor import make_preprocessor
+from harness.fitting.input_choice import has_left_out_columns
+from harness.fitting.preprocessor import Preprocessing, make_preprocessor
+from harness.fitting.sklearn_internals import take_rows
 from harness.fitting.spec import ClassifierSpec
-from harness.options import Preprocess
 from harness.partition import Split
 from harness.predictions import ModelOutput
 from harness.protocols import inner_splits
 
 MAX_TRAIN_ROWS_PREDICTED = 1000
 N_THRESHOLD_FOLDS = 5
+_WRONG_FORM_ERRORS = (LookupError, AttributeError, TypeError, ValueError, AssertionError)
+"""What an estimator raises if it expects a frame or whole numbers, and gets an array of floats."""
+_SELECTS_FROM_ARRAY = re.compile("only integers, slices|ndarray' object has no|only supported for")
+"""How NumPy and scikit-learn say that an array has no columns by name."""
 
 TrainRows = Literal["none", "some", "all"]
 
@@ -93,7 +101,7 @@ class PreprocessedData:
     def transform(self, rows: Ints) -> Any:
         """Return the matrix of the rows at these positions."""
         if (key := rows.tobytes()) not in self._matrices:
-            X = _safe_indexing(self.X, rows)
+            X = take_rows(self.X, rows)
             self._matrices[key] = X if self.preprocessor is None else self.preprocessor.transform(X)
         return self._matrices[key]
 
@@ -107,33 +115,59 @@ class PreprocessingCache:
 
     dataset: Dataset
     _train: Ints | None = None
-    _fitted: dict[Preprocess | None, PreprocessedData] = field(default_factory=dict)
+    _fitted: dict[tuple[Preprocessing, bool], PreprocessedData] = field(default_factory=dict)
 
-    def get(self, options: Preprocess | None, train: Ints) -> PreprocessedData:
-        """Return the preprocessing of these training rows, and fit it if it is new."""
+    def get(self, options: Preprocessing, train: Ints, pairwise: bool = False) -> PreprocessedData:
+        """Return the preprocessing of these training rows, and fit it if it is new.
+
+        With `pairwise` the columns stand for rows, and only those of training rows are kept.
+        """
         if self._train is None or not np.array_equal(train, self._train):
             self._train, self._fitted = train, {}
-        if options not in self._fitted:
+        if (options, pairwise) not in self._fitted:
             dataset = self.dataset
             X = dataset.raw if options is None and dataset.raw is not None else dataset.features
-            X_train, preprocessor = _safe_indexing(X, train), None
+            if pairwise:
+                X = (X if sparse.issparse(X) else np.asarray(X))[:, train]
+            X_train, preprocessor = take_rows(X, train), None
             if options is not None:
                 preprocessor = make_preprocessor(X, options)
                 X_train = preprocessor.fit_transform(X_train)
-            self._fitted[options] = PreprocessedData(X, preprocessor, X_train)
-        return self._fitted[options]
+            self._fitted[options, pairwise] = PreprocessedData(X, preprocessor, X_train)
+        return self._fitted[options, pairwise]
 
 
 def fit_and_predict(job: FitJob, preprocessing: PreprocessingCache) -> Fit | FailedFit:
     """Make the fit. The estimator's errors and warnings are returned, never raised."""
     try:
-        with (
-            _reproducible(job.seed),
-            warnings.catch_warnings(record=True, action="always") as caught,
-        ):
-            fit = _fit_and_predict(job, preprocessing)
+        return _fit_with_warnings(job, preprocessing)
     except (Exception, SystemExit) as error:
-        return FailedFit(one_line(error))
+        cause = one_line(error)
+        if job.spec.may_retry_unchanged and isinstance(error, _WRONG_FORM_ERRORS):
+            return _retry_unchanged(job, preprocessing, cause)
+        if job.spec.preprocess is not None and _SELECTS_FROM_ARRAY.search(cause):
+            cause += " (it was given an array; preprocess=none gives it the columns by name)"
+        return FailedFit(cause)
+
+
+def _retry_unchanged(job: FitJob, preprocessing: PreprocessingCache, cause: str) -> Fit | FailedFit:
+    """Fit an estimator that refused an array of floats on the columns as the caller gave them."""
+    unchanged = replace(job.spec, preprocess=None, keeps_frame=True)
+    try:
+        fit = _fit_with_warnings(replace(job, spec=unchanged), preprocessing)
+    except (Exception, SystemExit) as error:
+        if one_line(error) != cause:
+            cause += f"; on the columns as they are, {one_line(error, most=200)}"
+        return FailedFit(cause)
+    if job.spec.preprocess is not None and has_left_out_columns(preprocessing.dataset):
+        warning = "it refused the features, so it got all of X, with the left-out columns"
+        return replace(fit, warnings=(*fit.warnings, warning))
+    return fit
+
+
+def _fit_with_warnings(job: FitJob, preprocessing: PreprocessingCache) -> Fit:
+    with _reproducible(job.seed), warnings.catch_warnings(record=True, action="always") as caught:
+        fit = _fit_and_predict(job, preprocessing)
     messages = (
         one_line(warning.message, most=200)
         for warning in caught or ()
@@ -145,7 +179,7 @@ def fit_and_predict(job: FitJob, preprocessing: PreprocessingCache) -> Fit | Fai
 def _fit_and_predict(job: FitJob, preprocessing: PreprocessingCache) -> Fit:
     dataset = preprocessing.dataset
     train = job.split.train_rows(len(dataset.problem))
-    data = preprocessing.get(job.spec.preprocess, train)
+    data = preprocessing.get(job.spec.preprocess, train, job.spec.is_pairwise)
     start = time.perf_counter()
     best_params = _search(job, dataset, train)
     model = _fit_model(job, best_params, data, dataset, train)
@@ -180,8 +214,35 @@ def _train_rows_to_predict(job: FitJob, train: Ints) -> Ints:
 def _fit_model(
     job: FitJob, params: dict[str, Any], data: PreprocessedData, dataset: Dataset, train: Ints
 ) -> FittedModel:
-    estimator = job.spec.build(params, job.seed)
-    return FittedModel.fit(estimator, data.X_train, dataset.problem.y_true[train], dataset.labels)
+    spec, X, is_validation = job.spec, data.X_train, None
+    if spec.stops_early(params):
+        usable, is_validation = _hold_out_validation(job, dataset, train)
+        X, train = take_rows(X, usable), train[usable]
+    has_categories = spec.has_native_categories and isinstance(X, pd.DataFrame)
+    categories = list(X.select_dtypes("category")) if has_categories else []
+    estimator = spec.build(params, job.seed, categories, is_validation)
+    y_true = dataset.problem.y_true[train]
+    return FittedModel.fit(estimator, X, y_true, dataset.labels, spec.keeps_frame)
+
+
+def _hold_out_validation(job: FitJob, dataset: Dataset, train: Ints) -> tuple[Ints, Array]:
+    """Return the positions in `train` that early stopping uses, and which of those are held out.
+
+    The held-out rows are the last inner fold, which in time order is the latest. Otherwise the
+    last one is taken that leaves every class to fit on.
+    """
+    y_true = dataset.problem.y_true
+    splits = inner_splits(dataset, train, N_VALIDATION_FOLDS, job.seed, job.time_ordered)
+    fitted, held_out = splits[-1]
+    if y_true.ndim == 1:
+        if not job.time_ordered:
+            fitted, held_out = max(splits[::-1], key=lambda split: len(set(y_true[split[0]])))
+        # No booster can score a class that it was not fitted on.
+        held_out = held_out[np.isin(y_true[held_out], y_true[fitted])]
+    if not len(held_out):
+        raise ValueError("no training rows are left over for early stopping")
+    usable = np.flatnonzero(np.isin(train, fitted) | np.isin(train, held_out))
+    return usable, np.isin(train[usable], held_out)
 
 
 def _search(job: FitJob, dataset: Dataset, train: Ints) -> dict[str, Any]:
@@ -202,7 +263,9 @@ def _cross_validate(
     """Return each candidate's output on each inner fold. Preprocessing is refitted in each."""
     outputs: list[list[ModelOutput]] = [[] for _ in candidates]
     for inner_train, held_out in inner_splits(dataset, train, n_folds, job.seed, job.time_ordered):
-        data = PreprocessingCache(dataset).get(job.spec.preprocess, inner_train)
+        data = PreprocessingCache(dataset).get(
+            job.spec.preprocess, inner_train, job.spec.is_pairwise
+        )
         for params, folds in zip(candidates, outputs, strict=True):
             model = _fit_model(job, params, data, dataset, inner_train)
             folds.append(model.predict(data.transform(held_out), held_out))

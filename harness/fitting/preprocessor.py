@@ -1,6 +1,8 @@
 """The scikit-learn transformer that turns typed columns into a matrix. It is fitted per split."""
 
-from typing import Any, Self
+import re
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -14,11 +16,38 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from harness.arrays import Array, Floats
+from harness.fitting.sklearn_config import default_output
 from harness.options import Preprocess
+
+Preprocessing = Preprocess | Literal["typed"] | None
+"""The steps, or the typed features without any, or (None) the columns as the caller gave them."""
 
 MAX_DENSE_COLUMNS = 500
 """One-hot columns beyond this many are held in a sparse matrix."""
+DENSE_GIGABYTES = 2
+"""No sparse matrix is made dense beyond this size."""
 TOKEN_PATTERN = r"\w+"
+UNSEEN_CATEGORY = 2**31 - 1
+"""The native category of every value that the training rows lack."""
+
+_UNSAFE_IN_NAMES = re.compile(r'[\s"\[\]{}:,<]')
+"""LightGBM or XGBoost refuses a column whose name has one of these."""
+_DATE_PARTS = ("days", "month", "weekday", "hour")
+
+
+@dataclass(frozen=True, eq=False)
+class Preprocessor:
+    """A transformer whose output does not depend on the caller's `sklearn.set_config`."""
+
+    transformer: Any
+
+    def fit_transform(self, X: Any) -> Any:
+        with default_output():
+            return self.transformer.fit_transform(X)
+
+    def transform(self, X: Any) -> Any:
+        with default_output():
+            return self.transformer.transform(X)
 
 
 class CategoryEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -44,6 +73,77 @@ class CategoryEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             known = categories.get_indexer(column.cat.categories)
             columns.append(np.append(known, self.encoded_missing_value)[column.cat.codes])
         return np.column_stack(columns)
+
+
+class NativeEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Make a frame of numbers and categories, for estimators that split on categories themselves.
+
+    Numbers and categories keep their order and, as far as the boosters allow, their names. The
+    parts of dates and the words of texts follow them. The categories of the training rows are
+    numbered from 0, and all others become `UNSEEN_CATEGORY`.
+    """
+
+    def __init__(self, options: Preprocess) -> None:
+        self.options = options
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        self.roles_ = roles = columns_by_role(X)
+        self.numbers_ = _number_steps(self.options)
+        if numbers := roles["numeric"] + roles["date"]:
+            self.numbers_.fit(X[numbers])
+        self.categories_ = make_pipeline(CategoryEncoder(np.nan))
+        if self.options.category_gaps == "most_frequent":
+            self.categories_ = _category_steps(self.options, is_sparse=False)
+        if roles["categorical"]:
+            self.categories_.fit(X[roles["categorical"]])
+        self.texts_ = {name: _text_steps(self.options).fit(X[name]) for name in roles["text"]}
+        return self
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        roles, derived = self.roles_, list[tuple[str, Any]]()
+        kept = self._encode_categories(X)
+        if numbers := roles["numeric"] + roles["date"]:
+            values, n_kept = self.numbers_.transform(X[numbers]).T, len(roles["numeric"])
+            kept |= zip(roles["numeric"], values[:n_kept], strict=True)
+            parts = (f"{name}_{part}" for name in roles["date"] for part in _DATE_PARTS)
+            derived += zip(parts, values[n_kept:], strict=True)
+        for name, steps in self.texts_.items():
+            words = (f"{name}_{word}" for word in steps[-1].get_feature_names_out())
+            weights = make_dense(steps.transform(X[name]), "native categories need dense columns")
+            derived += zip(words, weights.T, strict=True)
+        names, columns = zip(*[(n, kept[n]) for n in X.columns if n in kept], *derived, strict=True)
+        return pd.DataFrame(dict(zip(_make_safe(names), columns, strict=True)))
+
+    def _encode_categories(self, X: pd.DataFrame) -> dict[str, Any]:
+        if not (names := self.roles_["categorical"]):
+            return {}
+        encoded, columns = self.categories_.transform(X[names]).T, {}
+        for name, codes, seen in zip(names, encoded, self.categories_[0].categories_, strict=True):
+            # CategoryEncoder gives -1 to an unseen category, and pandas to a missing value.
+            codes = np.nan_to_num(np.where(codes == -1, len(seen), codes), nan=-1).astype(int)
+            columns[name] = pd.Categorical.from_codes(codes, [*range(len(seen)), UNSEEN_CATEGORY])
+        return columns
+
+
+def _make_safe(names: tuple[str, ...]) -> list[str]:
+    """Put "_" for each character that a booster refuses, and keep the names distinct."""
+    safe: dict[str, None] = {}
+    for name in names:
+        name = _UNSAFE_IN_NAMES.sub("_", name)
+        while name in safe:
+            name += "_"
+        safe[name] = None
+    return list(safe)
+
+
+def make_dense(matrix: Any, reason: str) -> Array:
+    """Return a sparse matrix as an array, unless that is too large. `reason` is for the error."""
+    if (gigabytes := matrix.shape[0] * matrix.shape[1] * 8 / 1e9) > DENSE_GIGABYTES:
+        raise MemoryError(
+            f"{reason}, and a dense copy would fill {gigabytes:.1f} GB. "
+            "Lower preprocess.max_words or max_categories, or choose another classifier"
+        )
+    return np.asarray(matrix.toarray())
 
 
 def columns_by_role(frame: pd.DataFrame) -> dict[str, list[str]]:
@@ -83,17 +183,41 @@ def has_sparse_output(features: Any, options: Preprocess) -> bool:
     if sparse.issparse(features):
         return True
     roles = columns_by_role(features)
+    if options.encode == "native":
+        # Only a frame holds categories. Words are dense too while they fit, since XGBoost takes
+        # what a sparse matrix leaves out to be missing, and then generalises worse.
+        gigabytes = len(features) * len(roles["text"]) * options.max_words * 8 / 1e9
+        return not roles["categorical"] and gigabytes > DENSE_GIGABYTES
     levels = (len(features[name].cat.categories) for name in roles["categorical"])
     width = sum(min(count, options.max_categories) for count in levels)
     return bool(roles["text"]) or (options.encode == "onehot" and width > MAX_DENSE_COLUMNS)
 
 
-def make_preprocessor(features: Any, options: Preprocess) -> Any:
-    """Build the unfitted transformer for features like these."""
+def is_numeric(features: Any) -> bool:
+    """Whether every feature is a number."""
+    return sparse.issparse(features) or all(dtype.kind in "biuf" for dtype in features.dtypes)
+
+
+def has_missing_values(features: Any) -> bool:
+    """Whether any cell of the features is missing."""
+    cells = features.data if sparse.issparse(features) else features
+    return bool(np.asarray(pd.isna(cells)).any())
+
+
+def make_preprocessor(features: Any, options: Preprocess | Literal["typed"]) -> Preprocessor:
+    """Build the unfitted preprocessor for features like these."""
+    if options == "typed":
+        return Preprocessor(FunctionTransformer())
+    return Preprocessor(_make_transformer(features, options))
+
+
+def _make_transformer(features: Any, options: Preprocess) -> Any:
     if sparse.issparse(features):
         return make_pipeline(FunctionTransformer(), *_numeric_steps(options, centre=False))
+    if options.encode == "native" and not has_sparse_output(features, options):
+        return NativeEncoder(options)
     roles = columns_by_role(features)
-    numbers = make_pipeline(FunctionTransformer(as_numbers), *_numeric_steps(options, centre=True))
+    numbers = _number_steps(options)
     if not roles["categorical"] and not roles["text"]:
         return numbers
     is_sparse = has_sparse_output(features, options)
@@ -103,6 +227,10 @@ def make_preprocessor(features: Any, options: Preprocess) -> Any:
         *((f"text{index}", _text_steps(options), name) for index, name in enumerate(roles["text"])),
     ]
     return ColumnTransformer(blocks, sparse_threshold=float(is_sparse))
+
+
+def _number_steps(options: Preprocess) -> Any:
+    return make_pipeline(FunctionTransformer(as_numbers), *_numeric_steps(options, centre=True))
 
 
 def _numeric_steps(options: Preprocess, centre: bool) -> list[Any]:

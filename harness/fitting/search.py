@@ -10,8 +10,8 @@ from scipy import stats
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from harness.decisions import DecisionPolicy
-from harness.errors import HarnessError, unknown
-from harness.fitting import estimators
+from harness.errors import HarnessError
+from harness.fitting.arguments import check_classifier, check_tunable, clone_with
 from harness.metrics.catalogue import is_custom, resolve
 from harness.metrics.custom import CustomMetric
 from harness.metrics.inputs import MetricInput
@@ -55,7 +55,10 @@ class Search:
             argument: _read_values(f"{key}.space.{argument}", values, tune.trials)
             for argument, values in tune.space.items()
         }
-        _check_arguments(name, estimator, space)
+        for argument in space:
+            check_tunable(name, estimator, argument)
+        for variant in _list_variants(estimator, space):
+            check_classifier(name, variant, "tune.space")
         metric = resolve(metric_entry, problem)
         uses_predict = policy.setting == "auto" and policy.costs is None
         custom = CustomMetric.of(metric_entry) if is_custom(metric_entry) else None
@@ -77,6 +80,10 @@ class Search:
         if is_grid and self.n_candidates >= len(grid := ParameterGrid(self.space)):
             return list(grid)
         return list(ParameterSampler(self.space, self.n_candidates, random_state=seed))
+
+    def list_variants(self, estimator: Any) -> list[Any]:
+        """Return the estimator with each listed value in turn, and with one from each range."""
+        return _list_variants(estimator, self.space)
 
     def signed_score(self, outputs: list[ModelOutput], problem: Problem) -> float:
         """Return a candidate's mean score over the inner folds, negated if less is better."""
@@ -121,11 +128,9 @@ def _read_values(key: str, given: Any, trials: int | None) -> Any:
     return given
 
 
-def _check_arguments(name: str, estimator: Any, space: dict[str, Any]) -> None:
-    for argument, values in space.items():
-        if argument not in estimator.get_params():
-            raise unknown(f'argument to tune for "{name}":', argument, estimator.get_params())
-        for value in values if isinstance(values, list) else [values.rvs(random_state=0)]:
-            estimators.check_classifier(
-                name, estimators.clone_with(estimator, {argument: value}), "tune.space"
-            )
+def _list_variants(estimator: Any, space: dict[str, Any]) -> list[Any]:
+    return [
+        clone_with(estimator, {argument: value})
+        for argument, values in space.items()
+        for value in (values if isinstance(values, list) else [values.rvs(random_state=0)])
+    ]

@@ -1,33 +1,51 @@
 """A classifier's options, checked against the data and settled before any fit."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
+from sklearn.base import clone
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 
+from harness.arrays import Array
 from harness.benchmark import ClassifierInfo, TuningInfo
 from harness.data.dataset import Dataset
 from harness.decisions import DecisionPolicy
-from harness.errors import HarnessError
-from harness.fitting import estimators
-from harness.fitting.preprocessor import has_sparse_output
+from harness.errors import HarnessError, listing
+from harness.fitting import arguments, early_stopping, estimators
+from harness.fitting.input_choice import check_input, choose_preprocessing, may_retry_unchanged
+from harness.fitting.preprocessor import Preprocessing, columns_by_role, is_numeric
 from harness.fitting.search import Search
 from harness.metrics.metric import Needs
 from harness.options import Classifier, Options, Preprocess, Tune
 from harness.plain import plain
 
 _WRAPPERS = {"ovr": OneVsRestClassifier, "ovo": OneVsOneClassifier}
+_METHODS = {
+    "decisions": ["predict_proba", "predict"],
+    "scores": ["predict_proba", "decision_function"],
+    "probabilities": ["predict_proba"],
+}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ClassifierSpec:
-    """How to fit one classifier. If `preprocess` is None, it gets the columns as they are."""
+    """How to fit one classifier.
+
+    Attributes:
+        preprocess: If None, it gets the columns as they are.
+        may_retry_unchanged: Whether an estimator that refuses what harness made of the columns is
+            fitted again on the caller's own. The two then differ in form only.
+        keeps_frame: Whether a frame of one column stays a frame, even for a vectorizer. It is set
+            for that second attempt.
+    """
 
     estimator: Any
-    preprocess: Preprocess | None = None
+    preprocess: Preprocessing = None
     multiclass: str = "native"
     search: Search | None = None
+    may_retry_unchanged: bool = False
+    keeps_frame: bool = False
 
     @classmethod
     def of(
@@ -42,8 +60,8 @@ class ClassifierSpec:
 
         `metric_entry` finds the entry of `metrics` that `tune.metric` names.
         """
-        estimator, problem = classifier.estimator, dataset.problem
-        estimators.check_classifier(name, estimator)
+        estimator, problem = arguments.make_cloneable(classifier.estimator), dataset.problem
+        arguments.check_classifier(name, estimator)
         multiclass = classifier.multiclass
         if problem.multilabel and multiclass == "ovo":
             raise HarnessError(
@@ -56,27 +74,124 @@ class ClassifierSpec:
         if (tune := classifier.tune) is not None and tune != Tune():
             policy = DecisionPolicy.of(options.threshold, problem)
             search = Search.of(name, tune, estimator, problem, metric_entry(tune.metric), policy)
-        return cls(
+        check_input(name, classifier, dataset)
+        spec = cls(
             estimator=estimator,
-            preprocess=_settle_preprocessing(classifier, dataset),
+            preprocess=choose_preprocessing(classifier, dataset),
             multiclass=multiclass,
             search=search,
+            may_retry_unchanged=may_retry_unchanged(classifier, dataset),
         )
+        spec._check_early_stopping(name)
+        return spec
 
-    def build(self, params: dict[str, Any], seed: int) -> Any:
-        """Return an unfitted estimator with these arguments, seeded and wrapped."""
-        estimator = estimators.set_seed(estimators.clone_with(self.estimator, params), seed)
+    def build(
+        self,
+        params: dict[str, Any],
+        seed: int,
+        categories: Sequence[str] = (),
+        is_validation: Array | None = None,
+    ) -> Any:
+        """Return an unfitted estimator with these arguments, seeded and wrapped.
+
+        Args:
+            categories: The columns that boosters are to treat as categories.
+            is_validation: For each training row, whether it is held out for early stopping.
+        """
+        estimator = arguments.set_defaults(arguments.clone_with(self.estimator, params), seed)
+        if categories and not estimators.encodes_columns(estimator):
+            for booster, library in arguments.list_boosters(estimator):
+                library.declare_categories(booster, list(categories))
+        if is_validation is not None:
+            estimator = early_stopping.EarlyStopper(estimator, is_validation)
         return _WRAPPERS[self.multiclass](estimator) if self.multiclass in _WRAPPERS else estimator
 
+    def stops_early(self, params: dict[str, Any]) -> bool:
+        """Whether the estimator with these arguments is given validation rows."""
+        estimator = arguments.clone_with(self.estimator, params) if params else self.estimator
+        return self._gets_validation_rows(estimator)
+
+    def _gets_validation_rows(self, estimator: Any) -> bool:
+        # One-vs-one gives each model some of the rows, and does not say which.
+        return self.multiclass != "ovo" and early_stopping.stops_early(estimator)
+
+    def _list_variants(self) -> list[Any]:
+        """Return the estimator as it is fitted: itself, or with each value that tuning tries."""
+        return self.search.list_variants(self.estimator) if self.search else [self.estimator]
+
+    def _find_unreachable_boosters(self) -> list[Any]:
+        """Return the libraries of the boosters that ask to stop early, and get no rows for it."""
+        return [
+            library
+            for variant in self._list_variants()
+            for booster, library in arguments.list_boosters(variant)
+            if library.stops_early(booster)
+            if not (
+                self._gets_validation_rows(variant) and booster is estimators.last_step(variant)
+            )
+        ]
+
+    def _check_early_stopping(self, name: str) -> None:
+        if any(library.fails_without_validation for library in self._find_unreachable_boosters()):
+            raise HarnessError(
+                f'"{name}" asks for early stopping inside another estimator, where harness cannot '
+                "give it validation rows.",
+                "Use the booster alone or at the end of a pipeline, with tune in place of a "
+                "search. Or leave out early stopping.",
+            )
+
     def provides(self, needs: Needs) -> bool:
-        """Say whether the estimator gives the kind of output that a metric needs."""
-        methods = {
-            "decisions": ["predict_proba", "predict"],
-            "scores": ["predict_proba", "decision_function"],
-            "probabilities": ["predict_proba"],
-        }
+        """Say whether the unfitted estimator has the kind of output that a metric needs."""
         estimator = self.build({}, 0)
-        return any(hasattr(estimator, method) for method in methods[needs])
+        return any(hasattr(estimator, method) for method in _METHODS[needs])
+
+    def may_provide(self, needs: Needs) -> bool:
+        """Say whether it has that kind of output, or may have it once it is tuned and fitted."""
+        wrap = _WRAPPERS.get(self.multiclass, lambda estimator: estimator)
+        variants = [wrap(variant) for variant in self._list_variants()]
+        return any(estimators.may_have(one, name) for one in variants for name in _METHODS[needs])
+
+    @property
+    def is_pairwise(self) -> bool:
+        """Whether it takes precomputed kernels or distances, with a column for each row."""
+        return bool(estimators.input_tags(self.estimator).pairwise)
+
+    @property
+    def has_native_categories(self) -> bool:
+        return isinstance(self.preprocess, Preprocess) and self.preprocess.encode == "native"
+
+    def list_notices(self, name: str, dataset: Dataset) -> Iterator[str]:
+        """Say where the fits differ from what the estimator may lead its user to expect."""
+        if estimators.count_fitted(self.estimator) > estimators.count_fitted(clone(self.estimator)):
+            yield (
+                f"{name} is fitted already, and a fresh copy is fitted on each split. To test the "
+                "fitted model itself on rows that it has not seen, wrap it in "
+                "sklearn.frozen.FrozenEstimator."
+            )
+        if any(map(self._gets_validation_rows, self._list_variants())):
+            yield (
+                f"{name} stops early, on one of {early_stopping.N_VALIDATION_FOLDS} inner folds of "
+                "each training set, and is fitted on the others."
+            )
+        if self._find_unreachable_boosters():
+            yield f"{name} cannot stop early inside another estimator, so it trains to the end."
+        for booster, library in arguments.list_boosters(self.estimator):
+            if ignored := list(library.find_ignored_arguments(booster)):
+                yield (
+                    f"{library.module} ignores {listing(ignored)} in {name}: it has no such "
+                    "argument, or prefers the same argument by another name."
+                )
+            if booster.get_params().get("enable_categorical") and self._encodes(dataset.features):
+                yield (
+                    f"{name} sets enable_categorical, but its categories are encoded first. "
+                    "Set preprocess.encode=native to keep them."
+                )
+
+    def _encodes(self, features: Any) -> bool:
+        """Whether preprocessing turns some categories into numbers."""
+        if not isinstance(self.preprocess, Preprocess) or self.has_native_categories:
+            return False
+        return not is_numeric(features) and bool(columns_by_role(features)["categorical"])
 
     @property
     def n_fits_per_split(self) -> int:
@@ -85,11 +200,9 @@ class ClassifierSpec:
 
     def describe(self, name: str) -> ClassifierInfo:
         """Return the description that is kept with the results."""
-        arguments = self.estimator.get_params(deep=True)
-        steps = {
-            key: type(step).__name__ for key, step in arguments.items() if hasattr(step, "fit")
-        }
-        values = {key: v for key, v in arguments.items() if key not in steps and key != "steps"}
+        given = self.estimator.get_params(deep=True)
+        steps = {key: type(step).__name__ for key, step in given.items() if hasattr(step, "fit")}
+        values = {key: v for key, v in given.items() if key not in steps and key != "steps"}
         params = {key: str(value) for key, value in plain(steps | values).items()}
         keys: dict[str, Any] = {
             "preprocess": self.preprocess or "none",
@@ -111,19 +224,7 @@ class ClassifierSpec:
             name=name,
             estimator=type(self.estimator).__name__,
             params=params,
-            scale=self.preprocess.scale if self.preprocess else None,
+            scale=self.preprocess.scale if isinstance(self.preprocess, Preprocess) else None,
             multiclass=self.multiclass,
             tuning=tuning,
         )
-
-
-def _settle_preprocessing(classifier: Classifier, dataset: Dataset) -> Preprocess | None:
-    estimator, given = classifier.estimator, classifier.preprocess
-    if given == "none" or (given == "auto" and estimators.encodes_columns(estimator)):
-        return None
-    options = given if isinstance(given, Preprocess) else Preprocess()
-    if options.impute != "auto":
-        return options
-    is_sparse = has_sparse_output(dataset.features, options)
-    keeps_missing = estimators.handles_missing_values(estimator) and not is_sparse
-    return replace(options, impute="none" if keeps_missing else "median")

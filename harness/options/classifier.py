@@ -12,7 +12,7 @@ class Preprocess:
 
     impute: Literal["auto", "median", "mean", "most_frequent", "none"] = "auto"
     category_gaps: Literal["category", "most_frequent"] = "category"
-    encode: Literal["onehot", "ordinal"] = "onehot"
+    encode: Literal["onehot", "ordinal", "native"] = "onehot"
     scale: Literal["none", "standard", "minmax", "robust"] = "none"
     max_categories: int = 100
     max_words: int = 5000
@@ -41,6 +41,6 @@ class Classifier:
     """An estimator, with what is done around it in each split."""
 
     estimator: Any = None
-    preprocess: Preprocess | Literal["auto", "none"] = "auto"
+    preprocess: Preprocess | Literal["auto", "none", "typed"] = "auto"
     multiclass: Literal["native", "ovr", "ovo"] = "native"
     tune: Tune | None = None

@@ -10,6 +10,7 @@ from harness.analysis.benchmarks import analyse_benchmarks, order_cautions
 from harness.analysis.metric_choice import MetricChoice, choose_metrics
 from harness.analysis.requirements import require_known_classifiers, require_suitable_methods
 from harness.analysis.unseen_classes import note_unseen_classes
+from harness.benchmark import Benchmark
 from harness.cautions import Caution
 from harness.data import Dataset
 from harness.decisions import DecisionPolicy
@@ -21,6 +22,7 @@ from harness.fitting.runner import Runner
 from harness.fitting.schedule import Schedule, fit_everything, list_requests
 from harness.fitting.spec import ClassifierSpec
 from harness.inference.auxiliary import auxiliary_partitions, needs_all_training_rows
+from harness.metrics.metric import Metric
 from harness.options import Classifier, Options
 from harness.partition import Partition
 from harness.plain import plain
@@ -56,6 +58,7 @@ def run_study(
     for batch in schedule(requests, fitter.benchmark):
         fitter.fit(batch)
     benchmark = note_unseen_classes(fitter.benchmark())
+    _require_promised_output(specs, benchmark, choice.rank_by)
     results = analyse_benchmarks("study", [benchmark], options, choice, fitter.library_versions)
 
     n_final = {"none": 0, "best": 1, "all": None}[options.final_model]
@@ -65,16 +68,21 @@ def run_study(
         for name, fit in final.items()
         if isinstance(fit, FailedFit)
     ]
-    uncached = [
-        f"{name} holds code that is in no module's file, so its fits are not stored"
-        for name in fitter.uncacheable
+    about_classifiers = [
+        notice for name, spec in specs.items() for notice in spec.list_notices(name, dataset)
     ]
     about_splits = protocols.protocol_notices(dataset, partition, options.protocol)
     return replace(
         results,
         config=results.config | {"classifiers": plain(classifiers)},
         cautions=order_cautions([*results.cautions, *without_model]),
-        notices=(*dataset.notices, *about_splits, *results.notices, *uncached),
+        notices=(
+            *dataset.notices,
+            *about_splits,
+            *about_classifiers,
+            *results.notices,
+            *fitter.notices,
+        ),
         fit_counts=fitter.counts,
         seconds=time.perf_counter() - start,
         models={name: model for name, model in final.items() if isinstance(model, FinalModel)},
@@ -90,15 +98,30 @@ def _require_feasible(
     """Refuse before the first fit whatever would be refused after the last."""
     if not specs:
         raise HarnessError("there are no classifiers.", "Name some: 'classifiers=[logistic,tree]'")
-    if not any(spec.provides(choice.rank_by.needs) for spec in specs.values()):
-        raise HarnessError(
-            f"{choice.rank_by.name} needs {choice.rank_by.needs}, which no classifier here gives.",
-            "Set another rank_by.",
-        )
+    if not any(spec.may_provide(choice.rank_by.needs) for spec in specs.values()):
+        raise _make_unrankable_error(choice.rank_by)
     policy = DecisionPolicy.of(options.threshold, partition.problem)
     policy.check_range(any(spec.provides("probabilities") for spec in specs.values()))
     require_known_classifiers(options, specs)
     require_suitable_methods(options, partition, choice.rank_by)
+
+
+def _require_promised_output(
+    specs: Mapping[str, ClassifierSpec], benchmark: Benchmark, rank_by: Metric
+) -> None:
+    """Refuse a study that relied on some estimator's gaining scores by being fitted, in vain."""
+    if any(spec.provides(rank_by.needs) for spec in specs.values()):
+        return
+    results = benchmark.classifiers.values()
+    if all(rank_by.missing_input(one.predictions) and not one.failures for one in results):
+        raise _make_unrankable_error(rank_by)
+
+
+def _make_unrankable_error(rank_by: Metric) -> HarnessError:
+    return HarnessError(
+        f"{rank_by.name} needs {rank_by.needs}, which no classifier here gives.",
+        "Set another rank_by.",
+    )
 
 
 def _train_rows(partition: Partition, options: Options) -> TrainRows:

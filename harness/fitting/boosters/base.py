@@ -1,0 +1,84 @@
+"""What harness needs to know about a library of gradient-boosted trees."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import pandas as pd
+
+
+class BoosterLibrary(ABC):
+    """The ways in which a library's estimators differ from scikit-learn's own.
+
+    Attributes:
+        module: The name by which the library is imported.
+        needs_encoded_labels: Whether it takes no labels but 0, 1, 2 and so on.
+        fails_without_validation: Whether early stopping without validation rows is an error.
+    """
+
+    module: ClassVar[str]
+    needs_encoded_labels: ClassVar[bool] = False
+    fails_without_validation: ClassVar[bool] = True
+
+    @abstractmethod
+    def list_arguments(self, estimator_class: type) -> list[str] | None:
+        """Return every argument that the class takes, or None if the library does not tell."""
+
+    @abstractmethod
+    def choose_defaults(self, estimator: Any, seed: int) -> dict[str, Any]:
+        """Return arguments for one thread, this seed and no output, where the user set none."""
+
+    @abstractmethod
+    def stops_early(self, estimator: Any) -> bool:
+        """Whether its arguments ask for early stopping, which needs validation rows."""
+
+    @abstractmethod
+    def fit_with_validation(self, estimator: Any, X: Any, y: Any, X_val: Any, y_val: Any) -> None:
+        """Fit the estimator, which stops by its score on the validation rows."""
+
+    def declare_categories(self, estimator: Any, columns: list[str]) -> None:
+        """Tell the estimator that these columns hold categories, unless their dtype is enough."""
+        return
+
+    def prepare_input(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Return the frame with its categories in the form that the library takes."""
+        return X
+
+    def predict_arguments(self, estimator: Any) -> dict[str, Any]:
+        """Return the keywords that `predict` and `predict_proba` need besides the features."""
+        return {}
+
+    def rename(self, estimator_class: type, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Return the arguments of a config or a search by the names under which they count."""
+        return arguments
+
+    def find_uncloneable(self, estimator: Any) -> dict[str, Any]:
+        """Return the arguments on which `clone` fails, each with an equal value that passes."""
+        return {}
+
+    def find_ignored_arguments(self, estimator: Any) -> Iterator[str]:
+        """Yield the arguments that are set, and that the library would ignore without a word."""
+        yield from ()
+
+    def is_fitted(self, estimator: Any) -> bool:
+        """Whether the estimator holds trees."""
+        return bool(estimator.__sklearn_is_fitted__())
+
+
+def list_constructor_arguments(estimator_class: type) -> list[str]:
+    """Return the named arguments of the class's constructor, and of those of its bases."""
+    return [
+        name
+        for base in estimator_class.__mro__
+        if "__init__" in vars(base) and base is not object
+        for name, parameter in inspect.signature(vars(base)["__init__"]).parameters.items()
+        if name != "self"
+        and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+    ]
+
+
+def is_any_set(estimator: Any, *names: str) -> bool:
+    """Whether the user gave a value to any of these arguments."""
+    arguments = estimator.get_params()
+    return any(arguments.get(name) is not None for name in names)

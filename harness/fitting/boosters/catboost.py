@@ -1,0 +1,87 @@
+"""CatBoost. No private part is in use, but `find_uncloneable` knows how `get_params` copies."""
+
+from typing import Any, Self
+
+import pandas as pd
+
+from harness.fitting.boosters.base import BoosterLibrary, is_any_set, list_constructor_arguments
+
+_MISSING_CATEGORY = "<missing>"
+
+
+class SharedList(list[Any]):
+    """A list that is its own deep copy."""
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+
+class SharedDict(dict[Any, Any]):
+    """A dict that is its own deep copy."""
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+
+class CatBoost(BoosterLibrary):
+    """It lists only the arguments that are set, uses every core, prints, and writes a folder."""
+
+    module = "catboost"
+    fails_without_validation = False
+
+    def list_arguments(self, estimator_class: type) -> list[str]:
+        # `params` belongs to the base class, which takes all arguments as one dict.
+        return [name for name in list_constructor_arguments(estimator_class) if name != "params"]
+
+    def choose_defaults(self, estimator: Any, seed: int) -> dict[str, Any]:
+        defaults = {
+            "random_seed": (seed, ["random_state"]),
+            "thread_count": (1, []),
+            "logging_level": ("Silent", ["verbose", "silent"]),
+            "allow_writing_files": (False, ["train_dir", "save_snapshot"]),
+        }
+        return {
+            name: value
+            for name, (value, related) in defaults.items()
+            if not is_any_set(estimator, name, *related)
+        }
+
+    def stops_early(self, estimator: Any) -> bool:
+        arguments = estimator.get_params()
+        if arguments.get("eval_fraction"):
+            return False  # It then holds out rows itself, and refuses any others.
+        names = ("early_stopping_rounds", "od_wait", "od_pval", "use_best_model")
+        return any(arguments.get(name) for name in names) or arguments.get("od_type") == "Iter"
+
+    def fit_with_validation(self, estimator: Any, X: Any, y: Any, X_val: Any, y_val: Any) -> None:
+        estimator.fit(X, y, eval_set=(X_val, y_val))
+
+    def declare_categories(self, estimator: Any, columns: list[str]) -> None:
+        if not is_any_set(estimator, "cat_features"):
+            estimator.set_params(cat_features=tuple(columns))
+
+    def prepare_input(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Make a missing category a category of its own, since CatBoost refuses NaN there."""
+        X = X.copy(deep=False)
+        for position, (_, column) in enumerate(X.items()):
+            if isinstance(column.dtype, pd.CategoricalDtype) and column.hasnans:
+                filled = column.astype(object).where(column.notna(), _MISSING_CATEGORY)
+                X.isetitem(position, filled.astype("category"))
+        return X
+
+    def predict_arguments(self, estimator: Any) -> dict[str, Any]:
+        if type(estimator).__module__.partition(".")[0] != self.module:
+            return {}  # The methods of a subclass may not take the keyword.
+        return {"thread_count": estimator.get_params().get("thread_count", -1)}
+
+    def find_uncloneable(self, estimator: Any) -> dict[str, Any]:
+        """`clone` wants `get_params` to return the very objects, and CatBoost's copies them."""
+        shared: dict[type, type] = {list: SharedList, dict: SharedDict}
+        return {
+            name: shared[type(value)](value)
+            for name, value in estimator.get_params().items()
+            if type(value) in shared
+        }
+
+    def is_fitted(self, estimator: Any) -> bool:
+        return bool(estimator.is_fitted())
