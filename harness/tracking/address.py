@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote, urlsplit
 
+from harness.credentials import find_login_lengths
 from harness.disk import OUTPUTS
 from harness.errors import HarnessError
 
 VARIABLE = "MLFLOW_TRACKING_URI"
+ARTIFACTS = "mlartifacts"
 
+_SERVERS = ("http", "https")
 _DATABASES = ("postgresql", "mysql", "mssql")
-# The login runs up to the last @, since people write passwords with / and @ in them unquoted.
-_LOGIN = re.compile(r"(?<=://)(.*)@", re.DOTALL)
 _SECRET_ARGUMENT = re.compile(r"(?i)[?&;]\w*(?:password|pwd|token|secret|key|connect)=([^&;]*)")
 _FIX = "Set tracking.uri to a URI such as http://localhost:5000 or sqlite:///outputs/mlflow.db"
 
@@ -40,20 +41,30 @@ class Address:
     @property
     def login(self) -> tuple[str, str] | None:
         """The user and the password in the URI."""
-        if self.file or not (found := _LOGIN.search(self.uri)):
+        if not (login := _split_login(self.uri)[0]):
             return None
-        user, _, password = found[1].partition(":")
+        user, _, password = login.partition(":")
         return unquote(user), unquote(password)
 
     @property
+    def is_database(self) -> bool:
+        """Whether this process opens the store's tables itself, without a server in between."""
+        return self.kind in ("sqlite", "database")
+
+    @property
     def home(self) -> Path:
-        """The folder in which a database's artifacts are kept, as mlartifacts/."""
+        """The folder that holds a database's artifacts and locks."""
         return self.file.parent if self.file else OUTPUTS.resolve()
+
+    @property
+    def artifacts(self) -> Path:
+        """The folder in which a database's new experiments keep their files."""
+        return self.home / ARTIFACTS
 
     def scrub(self, text: str) -> str:
         """Remove the credentials from a library's or a server's message."""
-        written = [found.partition(":")[2] or found for found in _LOGIN.findall(self.uri)]
-        written = [] if self.file else [*written, *_SECRET_ARGUMENT.findall(self.uri)]
+        login = _split_login(self.uri)[0]
+        written = [login.partition(":")[2] or login, *_SECRET_ARGUMENT.findall(self.uri)]
         # A library that misreads a password with @ or / in it quotes only a piece of it.
         pieces = [piece for one in written for piece in re.split("[@/:]", one) if len(piece) > 3]
         for secret in filter(None, [*written, *map(unquote, written), *pieces]):
@@ -66,14 +77,14 @@ def resolve(uri: str | None) -> Address:
     uri = (uri or os.environ.get(VARIABLE) or "").strip()
     if not uri:
         return _resolve_sqlite(OUTPUTS / "mlflow.db")
-    public = _SECRET_ARGUMENT.sub("", _LOGIN.sub("", uri))
+    public = _SECRET_ARGUMENT.sub("", _split_login(uri)[1])
     scheme = re.split("[:+]", uri)[0]
     if scheme == "sqlite":
         path, _, query = uri.partition(":///")[2].partition("?")
         if path in ("", ":memory:"):
             raise HarnessError(f"the tracking URI {public} names no file.", _FIX)
         return _resolve_sqlite(Path(unquote(path)).expanduser(), query)
-    if scheme in ("http", "https"):
+    if scheme in _SERVERS:
         return Address(kind="http", uri=uri, public=_check_server(public))
     if scheme in _DATABASES and "://" in uri:
         return Address(kind="database", uri=uri, public=public)
@@ -89,6 +100,20 @@ def format_local_uri(file: Path) -> str:
     MLflow and SQLAlchemy disagree on how to quote ? and % in a path, so the folder is left out.
     """
     return f"sqlite:///{quote(file.name)}"
+
+
+def _split_login(uri: str) -> tuple[str, str]:
+    """Return a URI's "user:password", which may be empty, and the URI without it."""
+    scheme, separator, rest = uri.partition("://")
+    lengths = find_login_lengths(scheme, rest)
+    length = max(lengths)
+    # A wrong guess would send the password to a stranger. A port after the last @ settles it.
+    if len(lengths) > 1 and scheme in _SERVERS and not re.match(r"[^/]*:\d", rest[length:]):
+        raise HarnessError(
+            "the tracking URI has several @, and it is unclear which of them ends the password.",
+            "Write an @ in the password or the path as %40, and a / in the password as %2F.",
+        )
+    return rest[:length].removesuffix("@"), f"{scheme}{separator}{rest[length:]}"
 
 
 def _resolve_sqlite(file: Path, query: str = "") -> Address:

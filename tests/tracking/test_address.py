@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from mlflow.utils.validation import _validate_metric_name
 
 from harness import HarnessError
+from harness.credentials import without_credentials
 from harness.options import TrackingOptions
 from harness.tracking import Tracker, model_folder
 from harness.tracking.address import resolve
@@ -58,6 +59,33 @@ def test_credentials_are_in_nothing_that_is_shown(uri, public):
     address = resolve(uri)
     assert address.public == public
     assert "s3cre" not in f"{address} {address!r} {address.scrub(f'{uri} refused s3cret')}"
+
+
+@pytest.mark.parametrize(
+    ("uri", "public", "login"),
+    [
+        ("https://ml.test/ann@corp.test/mlflow", "https://ml.test/ann@corp.test/mlflow", None),
+        ("http://mlflow/@team", "http://mlflow/@team", None),
+        ("http://127.0.0.1:1/team@x", "http://127.0.0.1:1/team@x", None),
+        ("http://[::1]:1/team@x", "http://[::1]:1/team@x", None),
+        ("http://ann:pw@ml.test/ann@corp.test", "http://ml.test/ann@corp.test", ("ann", "pw")),
+        ("http://a@b.test:p/w@mlflow:1/c@d", "http://mlflow:1/c@d", ("a@b.test", "p/w")),
+        ("http://ann:p@ss/word@127.0.0.1:1", "http://127.0.0.1:1", ("ann", "p@ss/word")),
+        ("postgresql://ann:12/b@db/mlflow", "postgresql://db/mlflow", ("ann", "12/b")),
+        ("postgresql://db/mlflow?user=a@b", "postgresql://db/mlflow?user=a@b", None),
+    ],
+)
+def test_an_at_sign_in_the_path_is_not_the_end_of_a_login(uri, public, login):
+    address = resolve(uri)
+    assert (address.public, address.login) == (public, login)
+    assert without_credentials(f"[{uri},{uri}] or '{uri}'") == f"[{public},{public}] or '{public}'"
+
+
+def test_a_uri_that_could_name_two_hosts_is_refused():
+    uri = "https://ann:s3cret@mlflow/ann@corp.test"
+    with pytest.raises(HarnessError, match="%40") as refusal:
+        resolve(uri)
+    assert "s3cret" not in f"{refusal.value} {without_credentials(uri)}"
 
 
 @settings(max_examples=50)
