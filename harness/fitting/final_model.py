@@ -27,6 +27,7 @@ class FinalModel:
         threshold: The threshold that was set or tuned, if any.
         labels: The user's own label for each class.
         sources: The libraries and the user's own modules that it needs.
+        input_example: One made-up row that shows the form of its input.
     """
 
     reader: Any
@@ -37,6 +38,7 @@ class FinalModel:
     classes: tuple[str, ...]
     labels: Array
     sources: CodeSources
+    input_example: Any = None
 
     @classmethod
     def of(
@@ -48,6 +50,8 @@ class FinalModel:
         sources: CodeSources,
     ) -> Self:
         """Make the final model from a fit on every row that kept its model."""
+        from harness.fitting.input_example import make_input_example
+
         preprocessor, model = pickle.loads(fit.pickled_model or b"")
         takes_raw_columns = spec.preprocess is None and dataset.raw is not None
         return cls(
@@ -59,6 +63,7 @@ class FinalModel:
             classes=dataset.problem.classes,
             labels=dataset.labels,
             sources=sources,
+            input_example=make_input_example(dataset, takes_raw_columns=takes_raw_columns),
         )
 
     def predict(self, raw: Any) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from harness.errors import HarnessError
 
 VARIABLE = "MLFLOW_TRACKING_URI"
 ARTIFACTS = "mlartifacts"
+DEFAULT_FILE = OUTPUTS / "mlflow.db"
 
 _SERVERS = ("http", "https")
 _DATABASES = ("postgresql", "mysql", "mssql")
@@ -76,7 +77,7 @@ def resolve(uri: str | None) -> Address:
     """Return the MLflow store that `uri` names, else the environment's, else the default."""
     uri = (uri or os.environ.get(VARIABLE) or "").strip()
     if not uri:
-        return _resolve_sqlite(OUTPUTS / "mlflow.db")
+        return _resolve_sqlite(DEFAULT_FILE)
     public = _SECRET_ARGUMENT.sub("", _split_login(uri)[1])
     scheme = re.split("[:+]", uri)[0]
     if scheme == "sqlite":

@@ -1,61 +1,70 @@
-"""Opening an MLflow store, and creating it if it is SQLite. Only the logger's process does this."""
+"""Opening an MLflow store. Only the logger's process does this."""
 
 import os
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, cast
 
-from filelock import FileLock
 from mlflow import MlflowClient
 
-from harness.disk import writing
+from harness.tracking import environment, internals
 from harness.tracking.address import Address, format_local_uri
+from harness.tracking.causes import list_causes
+from harness.tracking.watchdog import Watchdog
+
+_BUSY_STATUSES = (408, 429, 502, 503, 504)
+_PAUSES_SECONDS = (0.5, 1, 2, 4, 8, 16)
 
 
-def connect(address: Address) -> MlflowClient:
+def connect(address: Address, watchdog: Watchdog) -> MlflowClient:
     """Return a client. This may change the working folder and the environment of the process."""
-    if address.file:
-        with writing(address.file):
-            address.file.parent.mkdir(parents=True, exist_ok=True)
-            os.chdir(address.file.parent)
-            with make_lock(address.file):
-                if not address.file.exists() or not address.file.stat().st_size:
-                    _create(address.file)
-        query = "".join(address.uri.partition("?")[1:])
-        return MlflowClient(format_local_uri(address.file) + query)
-    if address.kind != "http":
-        return MlflowClient(address.uri)
-    if address.login:
+    if address.is_database:
+        return _open_database(address, watchdog)
+    watchdog.begin_step()
+    if address.kind == "http" and address.login:
         names = ("MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD")
         os.environ.update(zip(names, address.login, strict=True))
-    return MlflowClient(address.public)
+    client = MlflowClient(address.public if address.kind == "http" else address.uri)
+    return cast(MlflowClient, RetryingClient(client, watchdog))
 
 
-def make_lock(file: Path) -> FileLock:
-    """Return the lock that our processes hold while they write to an SQLite file."""
-    return FileLock(file.with_name(f".{file.name}.lock"))
+def _open_database(address: Address, watchdog: Watchdog) -> MlflowClient:
+    from harness.tracking.database import prepare_database
+
+    if environment.has_workspaces():
+        internals.set_default_artifact_root(address.artifacts)
+    prepare_database(address, watchdog)
+    if address.file is None:
+        return MlflowClient(address.uri)
+    os.chdir(address.file.parent)
+    query = "".join(address.uri.partition("?")[1:])
+    return MlflowClient(format_local_uri(address.file) + query)
 
 
-def _create(file: Path) -> None:
-    """Create the database as a draft and then rename it, as a half-made one would be unusable."""
-    from sqlalchemy import Engine, event
+class RetryingClient:
+    """MLflow's client, which tries again after growing pauses while the server says it is busy.
 
-    connections = []
+    MLflow's own back-off would also wait for a server that is down, and the watchdog could not tell
+    its pauses from a server that hangs.
+    """
 
-    def disable_journal(connection: Any, _: object) -> None:
-        # Protection from crashes costs hundreds of waits for the disk, and a draft needs none.
-        connection.execute("PRAGMA synchronous = OFF")
-        connection.execute("PRAGMA journal_mode = MEMORY")
-        connections.append(connection)
+    def __init__(self, client: MlflowClient, watchdog: Watchdog) -> None:
+        self._client, self._watchdog = client, watchdog
+        # Only a success renews the pauses, so a sweep's jobs do not each wait for a broken server.
+        self._pauses = iter(_PAUSES_SECONDS)
 
-    draft = file.with_name(f".{file.name}.draft")
-    draft.unlink(missing_ok=True)
-    event.listen(Engine, "connect", disable_journal)
-    try:
-        MlflowClient(format_local_uri(draft))
-    finally:
-        event.remove(Engine, "connect", disable_journal)
-        for connection in connections:
-            connection.close()  # Windows cannot rename an open file.
-    with draft.open("rb+") as written:
-        os.fsync(written.fileno())
-    draft.replace(file)
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        return partial(self._call, getattr(self._client, name))
+
+    def _call(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        while True:
+            try:
+                answer = method(*args, **kwargs)
+            except Exception as error:
+                is_busy = internals.find_http_status(list_causes(error)) in _BUSY_STATUSES
+                if not is_busy or (seconds := next(self._pauses, None)) is None:
+                    raise
+            else:
+                self._pauses = iter(_PAUSES_SECONDS)
+                return answer
+            self._watchdog.pause(seconds)

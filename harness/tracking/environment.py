@@ -20,3 +20,8 @@ def set_defaults() -> None:
 def build_for_child(defaults: Mapping[str, str]) -> dict[str, str]:
     """Return the environment for a process that runs MLflow."""
     return {**_DEFAULTS, **defaults, **os.environ}
+
+
+def has_workspaces() -> bool:
+    """Whether MLflow divides a database that this process opens into workspaces."""
+    return os.environ.get("MLFLOW_ENABLE_WORKSPACES", "").lower() in ("true", "1")

@@ -15,17 +15,17 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
-from threading import Event, Thread
+from threading import Thread
 from typing import TYPE_CHECKING, TextIO
 
-from harness.errors import HarnessError, one_line
 from harness.processes import watch_parent
-from harness.tracking import environment
+from harness.tracking import environment, internals
 from harness.tracking.address import Address, resolve
+from harness.tracking.causes import describe_failure
 from harness.tracking.payload import Logged
+from harness.tracking.watchdog import Watchdog
 
 if TYPE_CHECKING:
     from harness.tracking.writer import Writer
@@ -34,16 +34,15 @@ if TYPE_CHECKING:
 _PROGRAM = "import sys; sys.path.append(sys.argv[1]); import harness.tracking.logger as l; l.main()"
 _TIMEOUT_VARIABLE = "MLFLOW_HTTP_REQUEST_TIMEOUT"
 _SETTINGS = {
-    # By default, MLflow would keep trying a server that is down for four minutes.
+    # By default, MLflow would keep trying a server that is down for four minutes. A busy one is
+    # waited for by `RetryingClient`.
     _TIMEOUT_VARIABLE: "30",
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
     "MLFLOW_HTTP_REQUEST_BACKOFF_JITTER": "0",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "OPENBLAS_NUM_THREADS": "1",
 }
-# MLflow imports these slow libraries if it finds them. Logging a payload needs neither.
-_HIDDEN_LIBRARIES = ("pandas", "scipy")
 _LOCAL_TIMEOUT_SECONDS = 120.0
 _SERVER_TIMEOUT_SECONDS = 8.0
 _CLEANUP_SECONDS = 3.0
@@ -152,31 +151,27 @@ def main() -> None:
     thread.exit_process()
 
 
-class _Stopped(Exception):
-    """The process was told to end in the middle of a folder."""
-
-
 class _LoggingThread(Thread):
     """Logs folders in turn. A server may block it for ever, so other threads watch the time."""
 
     def __init__(self, address: Address, timeout: float) -> None:
         super().__init__(daemon=True)
         self.folders: SimpleQueue[Path] = SimpleQueue()
-        self._address, self._timeout = address, timeout
+        self._address, self._watchdog = address, Watchdog(timeout)
         self._outcomes: list[Logged] = []
-        self._stopping = Event()
         self._is_busy = False
-        self._deadline = time.monotonic() + _LOCAL_TIMEOUT_SECONDS
+        self._watchdog.allow(_LOCAL_TIMEOUT_SECONDS)
         self._writer: Writer | None = None
         self._has_cleared = False
 
     def run(self) -> None:
         with suppress(Exception):  # What fails now fails again for a folder, and is reported then.
-            _import_mlflow()
+            with _paused_gc():
+                internals.import_mlflow_quickly()
             if self._address.file:
                 self._open()
         while True:
-            self._deadline = math.inf
+            self._watchdog.allow(math.inf)
             folder = self.folders.get()
             self._is_busy = True
             self._outcomes.append(self._log(folder))
@@ -184,10 +179,10 @@ class _LoggingThread(Thread):
 
     def reply(self, folders: list[Path], replies: TextIO) -> None:
         """Wait for the folders' outcomes and print them. After a timeout, end the process."""
-        while len(self._outcomes) < len(folders) and time.monotonic() < self._deadline:
+        while len(self._outcomes) < len(folders) and not self._watchdog.has_expired:
             time.sleep(0.01)
         outcomes, self._outcomes = self._outcomes[: len(folders)], []
-        cause = f"it gave no answer for {self._timeout:g} seconds"
+        cause = f"it gave no answer for {self._watchdog.timeout:g} seconds"
         late = [self._make_failure(folder, cause) for folder in folders[len(outcomes) :]]
         answers = [vars(outcome) for outcome in outcomes + late]
         print(json.dumps(answers, default=str), file=replies, flush=True)
@@ -196,7 +191,7 @@ class _LoggingThread(Thread):
 
     def exit_process(self) -> None:
         """Allow a moment to delete a half-written run, then exit without MLflow's slow teardown."""
-        self._stopping.set()
+        self._watchdog.stop()
         deadline = time.monotonic() + _CLEANUP_SECONDS
         while self._is_busy and time.monotonic() < deadline:
             time.sleep(0.01)
@@ -206,13 +201,11 @@ class _LoggingThread(Thread):
         from harness.tracking.connection import connect
         from harness.tracking.writer import Writer
 
-        self._before_step(0)
         if self._writer is None:
-            is_database = self._address.kind in ("sqlite", "database")
-            artifacts = self._address.home / "mlartifacts" if is_database else None
             with _paused_gc():
-                client = connect(self._address)
-            self._writer = Writer(client, self._address, artifacts, self._before_step)
+                client = connect(self._address, self._watchdog)
+            self._writer = Writer(client, self._address, self._watchdog)
+        self._watchdog.begin_step()
         if not self._has_cleared:
             self._writer.clear_abandoned()
             self._has_cleared = True
@@ -226,38 +219,10 @@ class _LoggingThread(Thread):
                 self._has_cleared = False
                 with suppress(Exception):
                     self._writer.clear_abandoned()
-            cause = self._address.scrub(_find_root_cause(error))
-            return self._make_failure(folder, cause[:400].rstrip("."))
-
-    def _before_step(self, extra_seconds: float) -> None:
-        if self._stopping.is_set():
-            raise _Stopped
-        self._deadline = time.monotonic() + self._timeout + extra_seconds
+            return self._make_failure(folder, describe_failure(error, self._address))
 
     def _make_failure(self, folder: Path, cause: str) -> Logged:
         return Logged(folder, error=f"MLflow at {self._address} did not get the run: {cause}.")
-
-
-def _find_root_cause(error: BaseException) -> str:
-    """Return the innermost message, since MLflow wraps "Connection refused" in five others."""
-    if isinstance(error, HarnessError):
-        return error.cause
-    seen = [error]
-    while (inner := seen[-1].__cause__ or seen[-1].__context__) and inner not in seen:
-        seen.append(inner)
-    root = seen[-1]
-    return getattr(root, "strerror", None) or one_line(root, 2000)
-
-
-def _import_mlflow() -> None:
-    hidden = [name for name in _HIDDEN_LIBRARIES if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    try:
-        with _paused_gc():
-            import_module("mlflow")
-    finally:
-        for name in hidden:
-            del sys.modules[name]
 
 
 @contextmanager

@@ -2,34 +2,24 @@
 
 import json
 import os
-import sqlite3
 from base64 import b64encode
-from contextlib import closing
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from harness.errors import one_line
-from harness.tracking import owner
+from harness.tracking import environment, internals, owner
 from harness.tracking.address import Address
+from harness.tracking.known_runs import read_known_runs, read_stamp
 from harness.tracking.payload import Tag
 
 OUR_EXPERIMENTS = f"tags.`{Tag.NAME}` LIKE '%'"
 UNFINISHED = f"tags.`{Tag.OWNER}` LIKE '%' AND attributes.status = 'RUNNING'"
 
-# With any of these set, only MLflow's own client knows how to reach the right runs.
-_CLIENT_SETTINGS = (
-    "MLFLOW_TRACKING_AUTH",
-    "MLFLOW_TRACKING_AWS_SIGV4",
-    "MLFLOW_WORKSPACE",
-    "MLFLOW_ENABLE_WORKSPACES",
-)
-_TAGGED = """
-    SELECT experiment_id, run_uuid, value
-    FROM tags JOIN runs USING (run_uuid) JOIN experiments USING (experiment_id)
-    WHERE key = ? AND status = ?
-        AND runs.lifecycle_stage = 'active' AND experiments.lifecycle_stage = 'active'
-"""
+PAGE_SIZE = 1000
+
+# With either of these set, only MLflow's own client knows how to log in.
+_LOGIN_SETTINGS = ("MLFLOW_TRACKING_AUTH", "MLFLOW_TRACKING_AWS_SIGV4")
 
 
 class LookupFailed(Exception):
@@ -47,30 +37,46 @@ class RestClient:
 
     def search_experiments(self) -> list[dict[str, Any]]:
         """Return the active experiments that hold our runs."""
-        return self._search("experiments", filter=OUR_EXPERIMENTS, max_results=1000)
+        return self._search("experiments", filter=OUR_EXPERIMENTS)
 
-    def search_runs(self, experiments: list[dict[str, Any]], where: str, limit: int) -> list[Any]:
+    def search_runs(
+        self, experiments: list[dict[str, Any]], where: str, limit: int | None = None
+    ) -> list[Any]:
         """Return active runs, the latest first."""
         ids = [experiment["experiment_id"] for experiment in experiments]
-        return ids and self._search("runs", experiment_ids=ids, filter=where, max_results=limit)
+        return ids and self._search("runs", limit, experiment_ids=ids, filter=where)
 
-    def _search(self, what: str, **query: Any) -> list[Any]:
+    def request(self, endpoint: str, query: dict[str, Any] | None = None) -> dict[str, Any]:
+        """POST the query, or GET the endpoint if there is none."""
         from http.client import HTTPException
+        from urllib.error import HTTPError
         from urllib.request import ProxyHandler, Request, build_opener
 
         request = Request(
-            f"{self.address.public}/api/2.0/mlflow/{what}/search",
-            json.dumps(query).encode(),
-            {"Content-Type": "application/json"},
+            f"{self.address.public}/api/2.0/mlflow/{endpoint}",
+            None if query is None else json.dumps(query).encode(),
+            {"Content-Type": "application/json", **internals.make_workspace_headers()},
         )
         if authorization := self._format_authorization():
             request.add_unredirected_header("Authorization", authorization)
         opener = build_opener(ProxyHandler({} if self.direct else None))
         try:
             with opener.open(request, timeout=self.timeout) as response:
-                return list(json.load(response).get(what, []))
-        except (OSError, HTTPException, ValueError, AttributeError) as error:
+                return dict(json.load(response))
+        except (OSError, HTTPException, ValueError, TypeError) as error:
+            if isinstance(error, HTTPError):
+                error.close()
             raise LookupFailed(self.address.scrub(one_line(error))) from error
+
+    def _search(self, what: str, limit: int | None = None, **query: Any) -> list[Any]:
+        found: list[Any] = []
+        query["max_results"] = limit or PAGE_SIZE
+        while True:
+            page = self.request(f"{what}/search", query)
+            found += page.get(what, [])
+            query["page_token"] = page.get("next_page_token")
+            if not query["page_token"] or (limit and len(found) >= limit):
+                return found[:limit]
 
     def _format_authorization(self) -> str | None:
         user, password, token = (
@@ -88,43 +94,39 @@ def _get_tags(run: dict[str, Any]) -> dict[str, str]:
 def find_equal_run(address: Address, identity: str) -> tuple[str, str] | None:
     """Return the ids of the experiment and the run that already hold this result.
 
-    Raises:
-        LookupFailed: If only MLflow can tell, or if there are abandoned runs for it to clear away.
+    None means that there is no such run, or that only MLflow can tell. It also leaves abandoned
+    runs for MLflow to clear away.
     """
-    if any(os.environ.get(name) for name in _CLIENT_SETTINGS):
-        raise LookupFailed
-    if address.file:
-        equal, owners = _search_sqlite(address.file, identity)
-    elif address.kind == "http":
-        equal, owners = _search_server(RestClient(address), identity)
-    else:
-        raise LookupFailed
-    if any(map(owner.is_abandoned, owners)):
-        raise LookupFailed
-    return next(iter(equal), None)
+    if address.file and not environment.has_workspaces():
+        known = read_known_runs(address.file)
+        if identity in known.runs and known.stamp == read_stamp(address.file):
+            experiment_id, run_id = known.runs[identity]
+            return experiment_id, run_id
+    elif address.kind == "http" and not any(map(os.environ.get, _LOGIN_SETTINGS)):
+        with suppress(LookupFailed):
+            return _search_server(RestClient(address), identity)
+    return None
 
 
-def _search_sqlite(file: Path, identity: str) -> tuple[list[tuple[str, str]], list[str]]:
-    try:
-        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=2)) as database:
-            equal = database.execute(
-                f"{_TAGGED} AND value = ? ORDER BY start_time DESC",
-                (Tag.IDENTITY, "FINISHED", identity),
-            ).fetchall()
-            running = database.execute(_TAGGED, (Tag.OWNER, "RUNNING")).fetchall()
-    except sqlite3.Error as error:
-        raise LookupFailed from error
-    return [(str(row[0]), row[1]) for row in equal], [row[2] for row in running]
-
-
-def _search_server(server: RestClient, identity: str) -> tuple[list[tuple[str, str]], list[str]]:
+def _search_server(server: RestClient, identity: str) -> tuple[str, str] | None:
     experiments = server.search_experiments()
-    equal = server.search_runs(experiments, format_identity_filter(identity), 1)
-    running = equal and server.search_runs(experiments, UNFINISHED, 1000)
-    return (
-        [(run["info"]["experiment_id"], run["info"]["run_id"]) for run in equal],
-        [_get_tags(run)[Tag.OWNER] for run in running],
-    )
+    if not (equal := server.search_runs(experiments, format_identity_filter(identity), 1)):
+        return None
+    info, tags = equal[0]["info"], _get_tags(equal[0])
+    children = server.search_runs([info], format_children_filter(info["run_id"]))
+    if tags.get(Tag.N_CHILDREN) != str(len(children)):
+        return None
+    for model_id in tags.get(Tag.MODELS, "").split():
+        server.request(f"logged-models/{model_id}")  # This fails if the model has been deleted.
+    running = server.search_runs(experiments, UNFINISHED)
+    if any(owner.is_abandoned(_get_tags(run)[Tag.OWNER]) for run in running):
+        return None
+    return info["experiment_id"], info["run_id"]
+
+
+def format_children_filter(run_id: str) -> str:
+    """Return MLflow's filter for the classifiers' runs that were logged under this one."""
+    return f"tags.`{Tag.PARENT}` = '{run_id}' AND tags.`{Tag.ROLE}` = 'classifier'"
 
 
 def format_identity_filter(identity: str) -> str:

@@ -27,15 +27,16 @@ _NEEDED = ("mlflow", "cloudpickle", "numpy", "pandas", "pyarrow", "scikit-learn"
 
 
 def save_models(models: Mapping[str, FinalModel], folder: Path) -> None:
-    """Save each model in the subfolder that `model_folder` names. The folder may be moved.
-
-    No signature is saved: MLflow would enforce its types, and the model reads raw columns.
-    """
+    """Save each model in the subfolder that `model_folder` names. The folder may be moved."""
     environment.set_defaults()
     with _silenced():
         import mlflow.pyfunc
 
+        from harness.tracking.signature import make_signature
+
         for name, model in models.items():
+            # A model that release 1.0 pickled has no example.
+            signature = None if model.input_example is None else make_signature(model)
             with tempfile.TemporaryDirectory() as scratch:
                 code = Path(scratch, "code")
                 package = _write_code(model.sources, code)
@@ -44,6 +45,8 @@ def save_models(models: Mapping[str, FinalModel], folder: Path) -> None:
                     loader_module=package,
                     data_path=str(_write_pickle(name, model, Path(scratch, "model.pkl"))),
                     code_paths=[str(path) for path in sorted(code.iterdir())],
+                    mlflow_model=mlflow.models.Model(signature=signature),
+                    input_example=model.input_example,
                     pip_requirements=_list_requirements(model.sources),
                     metadata={
                         "classifier": name,
@@ -57,7 +60,8 @@ def save_models(models: Mapping[str, FinalModel], folder: Path) -> None:
 def _write_pickle(name: str, model: FinalModel, file: Path) -> Path:
     try:
         # Prediction needs no paths, and those that Python 3.13 pickles do not load under 3.11.
-        pickled = cloudpickle.dumps(replace(model, sources=replace(model.sources, files={})))
+        sources = replace(model.sources, files={})
+        pickled = cloudpickle.dumps(replace(model, sources=sources, input_example=None))
     except Exception as error:
         raise HarnessError(
             f"the final model of {name} cannot be saved: {one_line(error)}",
@@ -103,7 +107,7 @@ def _list_requirements(sources: CodeSources) -> list[str]:
 
 @contextmanager
 def _silenced() -> Iterator[None]:
-    """MLflow advises on signatures and pip, neither of which the user can act on."""
+    """MLflow gives advice, such as on pip, that the user cannot act on."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:

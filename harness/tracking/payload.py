@@ -32,6 +32,8 @@ class Tag:
     IDENTITY = "harness.identity"
     OWNER = "harness.owner"
     LEADERBOARD = "harness.leaderboard"
+    N_CHILDREN = "harness.children"
+    MODELS = "harness.models"
     SWEEP = "harness.sweep"
     PARENT = "mlflow.parentRunId"
     USER = "mlflow.user"

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.disk import OUTPUTS
 from harness.errors import HarnessError
 from harness.tracking import payload
-from harness.tracking.address import VARIABLE, Address, resolve
+from harness.tracking.address import ARTIFACTS, DEFAULT_FILE, VARIABLE, Address, resolve
 from harness.tracking.logger import Logger
 from harness.tracking.payload import Logged
 
@@ -46,7 +46,7 @@ def _find_runs(root: Path) -> list[Path]:
     """Find the runs in a folder, with a sweep after its jobs. MLflow's copies are not runs."""
     found = []
     for place, subfolders, files in os.walk(root):
-        subfolders[:] = [name for name in subfolders if name[0] != "." and name != "mlartifacts"]
+        subfolders[:] = [name for name in subfolders if name[0] != "." and name != ARTIFACTS]
         if payload.INDEX in files and Path(place).name != "artifacts":
             found.append(Path(place))
     return sorted(filter(payload.read_index, found), key=_sort_key)
@@ -86,6 +86,11 @@ def _choose_destination(folder: Path) -> Address:
         return resolve(None)
     written = payload.read_receipt(folder) or payload.read_payload(folder)
     address = resolve((written and written.store) or own)
+    if address.file and not address.file.exists():
+        # If the project's folder has moved, so has a store that was named by a relative path.
+        here = resolve(own)
+        if here.file and here.file.exists() and (own or address.file.match(str(DEFAULT_FILE))):
+            return here
     # No file holds credentials, but the environment's URI may have those of the same store.
     with suppress(HarnessError):
         if (from_environment := resolve(None)).public == address.public:

@@ -1,6 +1,5 @@
 """Handing results to MLflow without waiting for it."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -84,7 +83,5 @@ class Tracker:
         identity = payload.compute_identity(
             digest, has_report=(folder / payload.REPORT).exists(), jobs=linked
         )
-        with suppress(lookup.LookupFailed):
-            if found := lookup.find_equal_run(self._address, identity):
-                return Receipt(digest, self._address.public, *found)
-        return None
+        found = lookup.find_equal_run(self._address, identity)
+        return Receipt(digest, self._address.public, *found) if found else None

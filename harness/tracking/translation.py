@@ -14,11 +14,10 @@ from typing import Any
 
 from harness.benchmark import Benchmark
 from harness.credentials import without_credentials
-from harness.disk import OUTPUTS
 from harness.reporting import describe_job, describe_run, describe_standing, escape_markdown
 from harness.results import RUN_FILES, Leaderboard, Ranking, Results
 from harness.text import truncate_text
-from harness.tracking.address import Address
+from harness.tracking.address import DEFAULT_FILE, Address
 from harness.tracking.names import make_key
 from harness.tracking.payload import INDEX, REPORT, Payload, RunPayload, SavedView, Tag, read_index
 
@@ -43,7 +42,7 @@ def translate(results: Results, folder: Path, address: Address) -> Payload:
     return Payload(
         digest=digest,
         experiment=results.options.name,
-        store=None if address.file == (OUTPUTS / "mlflow.db").resolve() else address.public,
+        store=None if address.file == DEFAULT_FILE.resolve() else address.public,
         started=ended - round(results.seconds * 1000),
         ended=ended,
         verdict=verdict,

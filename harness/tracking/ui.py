@@ -20,11 +20,20 @@ from harness.errors import HarnessError, unknown
 from harness.processes import is_alive
 from harness.tracking import environment, payload, views
 from harness.tracking.address import VARIABLE, Address, format_local_uri, resolve
+from harness.tracking.causes import describe_failure
 from harness.tracking.lookup import LookupFailed, RestClient
 from harness.tracking.payload import Tag
+from harness.tracking.watchdog import Watchdog
 
 _HOST = "127.0.0.1"
 _NOT_NEEDED = ("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "MLFLOW_ENABLE_AI_GATEWAY")
+# The server would open, and so migrate, the databases that these name.
+_OTHER_STORES = (
+    VARIABLE,
+    "MLFLOW_REGISTRY_STORE_URI",
+    "MLFLOW_READ_REPLICA_BACKEND_STORE_URI",
+    "MLFLOW_WORKSPACE_STORE_URI",
+)
 _PORTS_TRIED = 20
 _START_SECONDS = 180
 _STUDIES = (
@@ -50,6 +59,7 @@ def serve_ui(uri: str | None = None, port: int = 5000, name: str | None = None) 
         return
     _check(address, port)
     print("Starting MLflow...", file=sys.stderr, flush=True)
+    _prepare(address)
     with _serve(address, port) as server:
         if server.port != port and port:
             print(f"Port {port} is busy, so this uses {server.port}.", file=sys.stderr)
@@ -72,6 +82,22 @@ def _check(address: Address, port: int) -> None:
             f"there is no MLflow store at {address} yet.",
             "Run a study in this folder first, or name a store with tracking.uri=...",
         )
+
+
+def _prepare(address: Address) -> None:
+    """Check the database's schema, which MLflow's server would otherwise migrate as it starts."""
+    environment.set_defaults()
+    from harness.tracking.database import prepare_database
+
+    try:
+        prepare_database(address, Watchdog())
+    except HarnessError as error:
+        raise HarnessError(f"cannot serve {address}: {error.cause}", error.fix) from error
+    except Exception as error:
+        raise HarnessError(
+            f"cannot open {address}: {describe_failure(error, address)}.",
+            "Check tracking.uri, and that the database is running.",
+        ) from error
 
 
 def _print_links(server: RestClient, store: Address, name: str | None) -> None:
@@ -111,11 +137,12 @@ class LocalServer:
         self.port, self.url = port, f"http://{_HOST}:{port}"
         self._address, self._log = address, log
         settings = environment.build_for_child(dict.fromkeys(_NOT_NEEDED, "false"))
-        settings.pop(VARIABLE, None)
+        for name in _OTHER_STORES:
+            settings.pop(name, None)
         # The URI goes in the environment, since anyone may read a command line.
         store = format_local_uri(address.file) if address.file else address.uri
         options = ["--host", _HOST, "--port", str(port), "--workers", "1"]
-        options += ["--artifacts-destination", (address.home / "mlartifacts").as_uri()]
+        options += ["--artifacts-destination", address.artifacts.as_uri()]
         self._process = psutil.Popen(
             [sys.executable, "-P", "-m", "mlflow", "server", *options],
             stdin=subprocess.DEVNULL,

@@ -1,32 +1,27 @@
-"""What MLflow's UI shows: links, a run's description, and a saved view that is a leaderboard.
+"""What MLflow's UI shows: links, a run's description, and a saved view that is a leaderboard."""
 
-MLflow documents neither its links nor its saved views, so a test checks both in a browser.
-"""
-
-import json
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
+from harness.tracking import internals
 from harness.tracking.address import Address
 from harness.tracking.payload import REPORT, Logged, Payload, Receipt, Tag
 
-# Without this argument an experiment opens in the GenAI view, which shows no runs.
-_CLASSIC = "workflowType=machine_learning"
 _LONGEST_DESCRIPTION = 7800  # MLflow truncates a tag at 8,000 characters, even within a link.
 
 
 def format_runs_link(experiment_id: str) -> str:
-    return f"#/experiments/{experiment_id}/runs?{_CLASSIC}"
+    return internals.format_link(experiment_id)
 
 
 def format_leaderboard_link(experiment_id: str, run_id: str) -> str:
-    return f"{format_runs_link(experiment_id)}&viewStateShareKey={run_id}"
+    return internals.format_link(experiment_id, view=run_id)
 
 
 def format_run_link(experiment_id: str, run_id: str, artifact: str = "") -> str:
-    page = f"/artifacts/{artifact}" if artifact else ""
-    return f"#/experiments/{experiment_id}/runs/{run_id}{page}?{_CLASSIC}"
+    page = ("artifacts", artifact) if artifact else ()
+    return internals.format_link(experiment_id, run_id, *page)
 
 
 def make_outcome(folder: Path, receipt: Receipt, address: Address, *, reused: bool) -> Logged:
@@ -73,19 +68,13 @@ def make_saved_view(payload: Payload, run_id: str) -> tuple[str, str]:
         **{f"tags.`{name}`": 900 if name == "verdict" else 130 for name in view.tags},
     }
     longest = max(len(run.name) for run in (payload.parent, *payload.children) if run.listed)
-    widths = {"attributes.`Run Name`": min(7 * longest + 40, 360), **columns}
-    state = {
-        "searchFilter": f"tags.`{Tag.LEADERBOARD}` = '{run_id}'",
-        "selectedColumns": list(columns),
-        "columnOrder": list(widths),
-        "columnWidths": widths,
-        "runsExpanded": {run_id: True},
-    }
-    order = {"orderByKey": f"metrics.`{view.order_by}`", "orderByAsc": view.ascending}
     when = datetime.fromtimestamp(payload.ended / 1000)
-    envelope = {
-        "name": f"{payload.parent.name[:80]}, {when:%Y-%m-%d %H:%M}",
-        "createdAt": payload.ended,
-        "state": json.dumps(state | (order if view.order_by else {})),
-    }
-    return f"mlflow.sharedViewState.{run_id}", json.dumps(envelope)
+    return internals.encode_saved_view(
+        run_id=run_id,
+        name=f"{payload.parent.name[:80]}, {when:%Y-%m-%d %H:%M}",
+        created=payload.ended,
+        search_filter=f"tags.`{Tag.LEADERBOARD}` = '{run_id}'",
+        name_width=min(7 * longest + 40, 360),
+        column_widths=columns,
+        order=(f"metrics.`{view.order_by}`", view.ascending) if view.order_by else None,
+    )

@@ -392,6 +392,22 @@ def test_sync_logs_the_pending_run_once_with_its_metrics_and_artifacts(stored, c
     assert_artifacts_match(client, family["study"].info.run_id, folder, tmp_path)
 
 
+def test_the_pending_runs_model_is_listed_under_models(client):
+    study = family_of(runs_in(client, "offline"), "0.95")["study"]
+    (model,) = client.search_logged_models([study.info.experiment_id])
+    assert (model.source_run_id, model.status) == (study.info.run_id, "READY")
+    assert "MLmodel" in [file.path for file in client.list_logged_model_artifacts(model.model_id)]
+
+
+def test_the_store_is_known_for_harness_own_and_so_follows_a_copy(stored, old_runs, tmp_path):
+    copy = shutil.copytree(stored, tmp_path / "copy")
+    run(copy, "sync", "outputs/study", "tracking.uri=sqlite:///outputs/mlflow.db", tracked=True)
+    client = MlflowClient(f"sqlite:///{copy / 'outputs/mlflow.db'}")
+    study = family_of(runs_in(client, "demo"), "0.95")["study"]
+    assert study.info.run_id in old_runs
+    assert study.info.artifact_uri.startswith(copy.as_uri())
+
+
 def test_the_old_runs_are_unchanged_and_none_is_logged_again(client, old_runs):
     runs = runs_in(client, "demo")
     found = {one.info.run_id: one.to_dictionary() for one in runs}

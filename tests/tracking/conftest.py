@@ -3,6 +3,8 @@ import shutil
 import pytest
 from filelock import FileLock
 
+from tests.tracking import services
+
 
 @pytest.fixture(scope="session")
 def new_database(tmp_path_factory, worker_id):
@@ -32,3 +34,8 @@ def here(tmp_path, monkeypatch):
 def database(here, new_database):
     """The default store of the working folder."""
     return new_database(here / "outputs/mlflow.db")
+
+
+@pytest.fixture(scope="session")
+def older_mlflow():
+    return services.OlderMlflow()

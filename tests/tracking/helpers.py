@@ -1,5 +1,6 @@
 """Results to log, real servers, and ways to look into an MLflow store."""
 
+import os
 import socket
 import sqlite3
 import subprocess
@@ -8,6 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 import psutil
@@ -44,6 +46,11 @@ def study(classifiers=None, **options):
 def small_study(**options):
     """One metric is quicker to log, and enough where what is logged is not the point."""
     return study(metrics=["accuracy"], **options)
+
+
+def with_model(**options):
+    """A study with one final model, named logistic."""
+    return small_study(final_model="best", **options)
 
 
 def crowd(**options):
@@ -97,10 +104,25 @@ def logging_in_process():
     with pytest.MonkeyPatch.context() as patch:
         for name, value in logger._SETTINGS.items():
             patch.setenv(name, value)
-        patch.setattr(connection, "connect", lambda address: MlflowClient(address.public))
+        patch.setattr(connection, "connect", lambda address, _: MlflowClient(address.public))
         for module in (tracker, pending):
             patch.setattr(module, "Logger", InProcessLogger)
         yield
+
+
+@contextmanager
+def using(uri):
+    """Make a store the one in which `runs:/` and `models:/` addresses are looked up."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", uri)
+        patch.setattr(sys, "path", list(sys.path))  # MLflow puts a model's code on the path.
+        yield MlflowClient(uri)
+
+
+def assert_predicts_alike(address, results):
+    X = signal(5)[0]
+    found = mlflow.pyfunc.load_model(address).predict(X)
+    pd.testing.assert_frame_equal(found, results.models["logistic"].predict(X))
 
 
 def gone(processes):
@@ -145,7 +167,7 @@ def closed_port():
 class Server:
     """MLflow's real server, which can be frozen, killed and started again."""
 
-    def __init__(self, database):
+    def __init__(self, database, **settings):
         self.database = database
         with closed_port() as self.port:
             self.url = f"http://127.0.0.1:{self.port}"
@@ -155,6 +177,7 @@ class Server:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=database.parent,
+            env=os.environ | settings,
             text=True,
         )
         self.start()

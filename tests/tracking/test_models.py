@@ -186,7 +186,7 @@ def test_it_holds_source_and_a_format_number_but_no_bytecode(service):
 
 def test_a_loaded_model_can_be_pickled_for_another_process(service, tmp_path):
     model = mlflow.pyfunc.load_model(shutil.copytree(service / "model", tmp_path / "model"))
-    rows = pd.read_csv(service / "new.csv")
+    rows = pd.read_csv(service / "new.csv").rename(columns=str.upper)  # Not as in the signature.
     sent = pickle.dumps((model, rows))
     shutil.rmtree(tmp_path / "model")
     worker = (
@@ -202,6 +202,29 @@ def test_bad_input_raises_the_installed_harness_error(service):
         mlflow.pyfunc.load_model(service / "model").predict(pd.DataFrame({"age": [30]}))
     assert caught.value.cause == "the input lacks columns that the model was trained on: town."
     assert caught.value.fix == "It has: age"
+
+
+def test_two_models_with_different_modules_of_one_name_each_run_their_own(here, monkeypatch):
+    X, y = signal(200)
+    monkeypatch.syspath_prepend(here)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    expected = {}
+    for depth in (1, 6):
+        (here / "mine.py").write_text(
+            "from sklearn.tree import DecisionTreeClassifier\n"
+            "class Tree(DecisionTreeClassifier):\n"
+            "    def predict_proba(self, X):\n"
+            f"        return super().predict_proba(X).round({depth})\n"
+        )
+        classifiers = {f"d{depth}": __import__("mine").Tree(max_depth=2)}
+        fitted = evaluate(X, y, classifiers, protocol="holdout", final_model="all").models
+        save_models(fitted, here / "models")
+        expected[depth] = fitted[f"d{depth}"].predict(X)
+        del sys.modules["mine"]
+    assert not expected[1].equals(expected[6])
+    loaded = {depth: mlflow.pyfunc.load_model(f"models/d{depth}") for depth in expected}
+    for depth, model in loaded.items():
+        pd.testing.assert_frame_equal(model.predict(X), expected[depth])
 
 
 def test_two_models_each_run_their_own_harness_and_modules(here, monkeypatch):

@@ -10,13 +10,17 @@ from mlflow import MlflowClient
 from harness import HarnessError
 from harness.options import TrackingOptions
 from harness.tracking import Tracker, sync
+from tests.command import run
 from tests.tracking.helpers import (
+    SMALL,
+    children,
     closed_port,
     log,
     logging_in_process,
     saved,
     small_study,
     statuses,
+    with_model,
 )
 
 
@@ -50,6 +54,41 @@ def test_a_rerun_points_to_its_run_until_that_is_deleted(database, here):
     assert not successor.reused
     assert statuses(database, "demo (2)") == ["FINISHED"] * 3
     assert log(None, saved(small_study(), here / "6"))[0].run_id == successor.run_id
+
+
+def test_a_study_is_logged_again_if_a_classifiers_run_or_a_model_was_deleted(database, here):
+    client, results = MlflowClient(f"sqlite:///{database}"), with_model()
+    (first,) = log(None, saved(results, here / "1"))
+    client.delete_run(children(client, first.run_id)["guess"].info.run_id)
+    (second,) = log(None, saved(results, here / "2"))
+    assert sorted(children(client, second.run_id)) == ["guess", "logistic"]
+    client.delete_logged_model(client.get_run(second.run_id).outputs.model_outputs[0].model_id)
+    third, fourth = log(None, saved(results, here / "3"), saved(results, here / "4"))
+    assert [one.reused for one in (first, second, third, fourth)] == [False, False, False, True]
+    assert fourth.run_id == third.run_id
+
+
+def test_recent_studies_are_found_without_mlflow_until_another_program_writes(database, here):
+    def rerun(name):
+        with Tracker(TrackingOptions()) as tracker:
+            tracker.submit(saved(small_study(name=name), here / name))
+            return tracker._logger.started, tracker.finish()[0].reused
+
+    assert [rerun(name) for name in "abab"] == [(True, False)] * 2 + [(False, True)] * 2
+    MlflowClient(f"sqlite:///{database}").create_experiment("theirs")
+    assert [rerun(name) for name in "aab"] == [(True, True), (False, True), (False, True)]
+    (listed,) = database.parent.glob(".*.json")
+    listed.write_text("[damaged")
+    assert rerun("a") == (True, True)
+
+
+def test_mlflows_variable_names_the_experiment_unless_name_does(database, here, monkeypatch):
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "/Users/ann@corp/churn")
+    run(here, *SMALL, tracked=True)
+    run(here, *SMALL, "name=demo", tracked=True)
+    small_study(tracking=True)
+    assert len(statuses(database, "/Users/ann@corp/churn")) == 6
+    assert len(statuses(database, "demo")) == 3
 
 
 def test_sync_logs_only_what_was_meant_for_mlflow_and_is_missing(database):

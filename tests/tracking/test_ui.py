@@ -26,6 +26,11 @@ STAND_IN = """
 import os, sys
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+if __name__ != "__main__":  # The command itself imports the real MLflow, to check the database.
+    sys.path.remove(os.path.dirname(__file__))
+    del sys.modules["mlflow"]
+    import mlflow
+
 class Empty(BaseHTTPRequestHandler):
     def do_GET(self):
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -35,10 +40,9 @@ class Empty(BaseHTTPRequestHandler):
 
     do_POST = do_GET
 
-if os.fork():
-    os.wait()
-else:
-    HTTPServer(("127.0.0.1", int(sys.argv[sys.argv.index("--port") + 1])), Empty).serve_forever()
+if __name__ == "__main__":
+    port = int(sys.argv[sys.argv.index("--port") + 1])
+    os.wait() if os.fork() else HTTPServer(("127.0.0.1", port), Empty).serve_forever()
 """
 pytestmark = pytest.mark.figures
 

@@ -1,0 +1,280 @@
+"""Every use of a part of MLflow that is private or undocumented.
+
+Each function says what happens if MLflow changes, and tests/tracking/test_internals.py then fails.
+A saved model imports this module too, so it imports MLflow only inside its functions, and nothing
+of harness.
+"""
+
+import json
+import os
+import pickle
+import re
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from importlib import import_module
+from importlib.metadata import distributions
+from operator import call
+from pathlib import Path
+from traceback import walk_tb
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection, Engine
+
+# Importing MLflow
+
+_SLOW_LIBRARIES = ("pandas", "scipy")
+
+
+def import_mlflow_quickly() -> None:
+    """Import MLflow without the slow libraries that it imports if it finds them.
+
+    Logging needs neither of them, but a plugin of MLflow's may. If there is one, or if MLflow
+    cannot do without them, it is imported in the usual way.
+    """
+    hidden = [] if _has_plugins() else [name for name in _SLOW_LIBRARIES if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        with suppress(ImportError):
+            import_module("mlflow")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+    if "mlflow" not in sys.modules:
+        for name in [name for name in sys.modules if name.startswith("mlflow.")]:
+            del sys.modules[name]
+        import_module("mlflow")
+
+
+def _has_plugins() -> bool:
+    return any(
+        point.group.startswith("mlflow.") and not point.value.startswith("mlflow.")
+        for distribution in distributions()
+        for point in distribution.entry_points
+    )
+
+
+# Servers
+
+
+def find_http_status(errors: Sequence[BaseException]) -> int | None:
+    """Return the status of the response behind a chain of errors, the innermost last.
+
+    MLflow's own code for it is 500 for whatever it does not recognise, such as a proxy's 502, so
+    that is only the last resort.
+    """
+    from mlflow.exceptions import MlflowException
+    from requests import Response
+
+    for error in reversed(errors):
+        if found := re.search(r"too many (\d{3}) error responses", str(error)):
+            return int(found[1])
+        for frame, _ in walk_tb(error.__traceback__):
+            if isinstance(response := frame.f_locals.get("response"), Response):
+                return int(response.status_code)
+    root = errors[-1]
+    return int(root.get_http_status_code()) if isinstance(root, MlflowException) else None
+
+
+# Databases
+
+_FIRST_TABLES = {"experiments", "runs", "metrics", "params", "tags"}
+_ARTIFACT_COLUMNS = {
+    "runs": "artifact_uri",
+    "logged_models": "artifact_location",
+    "model_versions": "storage_location",
+}
+
+
+def make_engine(uri: str) -> "Engine":
+    """Connect with MLflow's settings, such as MySQL's certificates, or else with the URI alone."""
+    try:
+        from mlflow.store.db.utils import create_sqlalchemy_engine
+    except ImportError:
+        from sqlalchemy import create_engine
+
+        return create_engine(uri)
+    return create_sqlalchemy_engine(uri)  # type: ignore[no-any-return]
+
+
+def list_revisions() -> list[str]:
+    """Return the schema revisions that the installed MLflow knows, its own first.
+
+    The list is empty if MLflow's migrations cannot be found.
+    """
+    with suppress(Exception):
+        import mlflow
+        from alembic.script import ScriptDirectory
+
+        scripts = ScriptDirectory(str(Path(mlflow.__file__).parent / "store/db_migrations"))
+        return [script.revision for script in scripts.walk_revisions()]
+    return []
+
+
+def has_mlflow_tables(tables: Collection[str]) -> bool:
+    """Whether these include the tables that every MLflow database has had."""
+    return set(tables) >= _FIRST_TABLES
+
+
+def is_setup_unfinished(database: "Connection", tables: Collection[str]) -> bool:
+    """Whether MLflow was stopped after it had made its first tables, before it stored anything."""
+    if set(tables) - {"alembic_version"} != _FIRST_TABLES:
+        return False
+    return database.exec_driver_sql("SELECT COUNT(*) FROM experiments").scalar() == 0
+
+
+def read_experiments(database: "Connection", tag: str) -> list[tuple[int, str, bool]]:
+    """Return each experiment's id and artifact location, and whether it has the tag.
+
+    MLflow's client cannot do this for an older database without upgrading it. The list is empty if
+    the tables are not as expected.
+    """
+    from sqlalchemy import text
+    from sqlalchemy.exc import DBAPIError
+
+    tagged = text(
+        f"SELECT experiment_id FROM experiment_tags WHERE {_quote(database, 'key')} = :tag"
+    )
+    query = text("SELECT experiment_id, artifact_location FROM experiments ORDER BY experiment_id")
+    try:
+        ids = set(database.scalars(tagged, {"tag": tag}))
+        return [(id_, place or "", id_ in ids) for id_, place in database.execute(query)]
+    except DBAPIError:
+        database.rollback()
+        return []
+
+
+def read_artifact_uris(database: "Connection") -> set[str]:
+    """Return where each run, logged model and registered model keeps its files."""
+    queries = (f"SELECT {column} FROM {table}" for table, column in _ARTIFACT_COLUMNS.items())
+    return {uri for query in queries for uri in database.exec_driver_sql(query).scalars() if uri}
+
+
+def write_artifact_uris(
+    database: "Connection", experiments: Mapping[int, str], uris: Mapping[str, str]
+) -> None:
+    """Give experiments new artifact locations, and replace the URIs of runs and models.
+
+    MLflow has no API for either. If its tables have changed, this raises SQLAlchemy's error.
+    """
+    from sqlalchemy import text
+
+    update = "UPDATE experiments SET artifact_location = :new WHERE experiment_id = :id"
+    database.execute(text(update), [{"id": id_, "new": new} for id_, new in experiments.items()])
+    if pairs := [{"old": old, "new": new} for old, new in uris.items()]:
+        for table, column in _ARTIFACT_COLUMNS.items():
+            update = f"UPDATE {table} SET {column} = :new WHERE {column} = :old"
+            database.execute(text(update), pairs)
+
+
+def _quote(database: "Connection", name: str) -> str:
+    return database.dialect.identifier_preparer.quote_identifier(name)
+
+
+def set_default_artifact_root(folder: Path) -> None:
+    """Say where a database keeps the files of experiments that may not name a place themselves.
+
+    That is so in a workspace. If MLflow ignores the variable, the files go to ./mlruns.
+    """
+    os.environ["_MLFLOW_SERVER_ARTIFACT_ROOT"] = folder.as_uri()
+
+
+# Models
+
+
+def waive_input_schema() -> None:
+    """Let the model that `mlflow.pyfunc.load_model` is loading receive its input untouched.
+
+    Given a signature with column names, even of `AnyType`, MLflow refuses sparse matrices and CSV
+    requests, drops the columns of an array and those whose names differ in case, and loses dtypes.
+    It has no setting against that. So this one model's metadata tells `mlflow.pyfunc` that there is
+    no input schema, and tells everyone else the truth.
+
+    If the metadata is not found among the callers' variables, MLflow enforces the signature, which
+    still passes any DataFrame with the right column names.
+    """
+    import cloudpickle
+    from mlflow.models import Model
+
+    class UnenforcedModel(Model):
+        def get_input_schema(self) -> Any:
+            caller = sys._getframe(1).f_globals.get("__name__", "")
+            return None if caller.startswith("mlflow.pyfunc") else Model.get_input_schema(self)
+
+        def __reduce__(self) -> tuple[Any, ...]:
+            pickled_class = cloudpickle.dumps(type(self))  # Another process could not import it.
+
+            class ClassByValue:
+                def __reduce__(_) -> tuple[Any, ...]:
+                    return pickle.loads, (pickled_class,)
+
+            return call, (ClassByValue(),), vars(self)
+
+    frame: Any = sys._getframe()
+    while frame and frame.f_globals.get("__name__") != "mlflow.pyfunc":
+        frame = frame.f_back
+    for variable in frame.f_locals.values() if frame else ():
+        if type(variable) is Model:
+            variable.__class__ = UnenforcedModel
+
+
+def make_model_history(models: Collection[Mapping[str, Any]]) -> tuple[str, str]:
+    """Return the run's tag by which the UI of MLflow 2 lists models, given their MLmodel files."""
+    keys = ("run_id", "artifact_path", "utc_time_created", "model_uuid", "flavors")
+    history = [{key: model[key] for key in keys if key in model} for model in models]
+    return "mlflow.log-model.history", json.dumps(history, default=str)
+
+
+# The UI. If these change, a link opens another page or the default columns, and no run is affected.
+
+
+def get_workspace() -> str | None:
+    """Return the workspace that MLflow's client would use, if the user has named one."""
+    return os.environ.get("MLFLOW_WORKSPACE", "").strip() or None
+
+
+def make_workspace_headers() -> dict[str, str]:
+    """Return the HTTP headers that direct a request to the user's workspace."""
+    return {"X-MLFLOW-WORKSPACE": workspace} if (workspace := get_workspace()) else {}
+
+
+def format_link(experiment_id: str, *path: str, view: str | None = None) -> str:
+    """Return the link to an experiment's runs, or to a page below them, from the server's root."""
+    query = {
+        # Without this argument an experiment opens in the GenAI view, which shows no runs.
+        "workflowType": "machine_learning",
+        "workspace": get_workspace(),
+        "viewStateShareKey": view,
+    }
+    arguments = urlencode({name: value for name, value in query.items() if value})
+    return f"#/experiments/{'/'.join([experiment_id, 'runs', *path])}?{arguments}"
+
+
+def encode_saved_view(
+    *,
+    run_id: str,
+    name: str,
+    created: int,
+    search_filter: str,
+    name_width: int,
+    column_widths: Mapping[str, int],
+    order: tuple[str, bool] | None,
+) -> tuple[str, str]:
+    """Return the experiment's tag that `format_link(..., view=run_id)` opens.
+
+    Args:
+        order: The column that sorts the runs, and whether it ascends.
+    """
+    widths = {"attributes.`Run Name`": name_width, **column_widths}
+    state = {
+        "searchFilter": search_filter,
+        "selectedColumns": list(column_widths),
+        "columnOrder": list(widths),
+        "columnWidths": widths,
+        "runsExpanded": {run_id: True},
+        **({"orderByKey": order[0], "orderByAsc": order[1]} if order else {}),
+    }
+    envelope = {"name": name, "createdAt": created, "state": json.dumps(state)}
+    return f"mlflow.sharedViewState.{run_id}", json.dumps(envelope)
