@@ -39,7 +39,8 @@ def follow_move(database: Connection, artifacts: Path, *, is_ours: bool) -> None
         return
     # A database that is read-only, or whose tables have changed, keeps its locations.
     with suppress(DBAPIError):
-        moved, uris = {}, internals.read_artifact_uris(database)
+        moved: dict[str, str] = {}
+        uris = internals.read_artifact_uris(database)
         for root in sorted(roots):
             below = (uri for uri in uris if uri.startswith(f"{root}/"))
             renamed = {uri: new_root + uri.removeprefix(root) for uri in below}
