@@ -39,7 +39,7 @@ def fit_draw(case: Case, draw: int) -> Draw:
     options = Options(seed=draw, protocol=ProtocolOptions(name=case.protocol), train_scores=False)
     partition = protocols.draw_partition(datasets[0], options)
     spec, metrics = ClassifierSpec(estimator=LEARNERS[case.learner]), catalogue(partition.problem)
-    runner = Runner(InlineExecutor(), code_loaded_since=0)
+    runner = Runner(InlineExecutor())
 
     results, on_population = [], []
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):

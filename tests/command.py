@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import runpy
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,9 @@ from pathlib import Path
 import pandas as pd
 
 from harness.cli import main
+from harness.fitting.executors import worker_process
 from harness.reporting.render import html
+from harness.workflows import run_folder
 
 HARNESS = [str(Path(sys.executable).with_name("harness"))]
 PRELOADED = [
@@ -78,6 +81,11 @@ def get_preloaded_context():
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(PRELOADED)
     return context
+
+
+def start_workers_quickly(monkeypatch):
+    """Start workers from the preloaded process. Like spawned ones, they inherit nothing of ours."""
+    monkeypatch.setattr(worker_process, "get_spawn_context", get_preloaded_context)
 
 
 class ModuleProcess:
@@ -143,6 +151,11 @@ def limit_file_size(n_bytes):
 
     sys.dont_write_bytecode = True  # Python would leave bytecode that is cut short.
     resource.setrlimit(resource.RLIMIT_FSIZE, (n_bytes, n_bytes))
+
+
+def die_while_saving():
+    """Have the command killed after it has written its tables, and before it moves them in."""
+    run_folder.write_summary = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 
 
 def _to_words(arguments, tracked):

@@ -3,21 +3,32 @@
 import json
 import zipfile
 import zlib
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from harness.disk import atomic, writing
+from harness.disk import writing
+from harness.fitting.dependencies.reads import Digests, Read
 from harness.fitting.job import Fit
 from harness.predictions import ModelOutput
+from harness.scratch import remove_abandoned, scratch_folder
 
-FORMAT = 2
+FORMAT = 3
 _OUTPUTS = ("test", "train", "cross_validated")
 _ARRAYS = ("rows", "y_pred", "y_score")
 _DAMAGE = (OSError, EOFError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
+
+@dataclass(frozen=True)
+class CacheEntry:
+    """A stored fit. It counts only for a study that finds the same digests for its reads."""
+
+    fit: Fit
+    reads: Digests
 
 
 @dataclass(frozen=True)
@@ -26,7 +37,7 @@ class FitCache:
 
     folder: Path
 
-    def get(self, key: str) -> Fit | None:
+    def get(self, key: str) -> CacheEntry | None:
         """Return the fit that was cached under this key, if there is one and it is intact."""
         try:
             with self._path(key).open("rb") as file, zipfile.ZipFile(file) as entry:
@@ -38,7 +49,7 @@ class FitCache:
                 }
         except _DAMAGE:
             return None
-        return Fit(
+        fit = Fit(
             test=outputs.get("test"),
             train=outputs.get("train"),
             cross_validated=outputs.get("cross_validated"),
@@ -46,20 +57,20 @@ class FitCache:
             best_params=header["best_params"],
             warnings=tuple(header["warnings"]),
         )
+        return CacheEntry(fit, {Read(kind, name): seen for kind, name, seen in header["reads"]})
 
-    def put(self, key: str, fit: Fit) -> None:
-        """Cache a fit. The file appears whole or not at all."""
-        with atomic(self._path(key)) as scratch, zipfile.ZipFile(scratch, "w") as entry:
-            outputs = {name: getattr(fit, name) for name in _OUTPUTS}
-            header = {
-                "format": FORMAT,
-                "key": key,
-                "seconds": fit.seconds,
-                "best_params": fit.best_params,
-                "warnings": fit.warnings,
-                "outputs": {name: _write(entry, name, out) for name, out in outputs.items() if out},
-            }
-            entry.writestr("about.json", json.dumps(header))
+    @contextmanager
+    def writer(self) -> Iterator[Callable[[str, Fit, Digests], None]]:
+        """Yield a function that stores a fit under a key. Its file appears whole or not at all."""
+
+        def put(key: str, fit: Fit, reads: Digests) -> None:
+            with writing(path := self._path(key)):
+                _write_entry(scratch / path.name, key, fit, reads)
+                path.parent.mkdir(exist_ok=True)
+                (scratch / path.name).replace(path)
+
+        with scratch_folder(self.folder) as scratch:
+            yield put
 
     def usage(self) -> tuple[int, int]:
         """Return the number of fits and their bytes."""
@@ -68,6 +79,7 @@ class FitCache:
 
     def clear(self) -> None:
         """Remove the entries and any half-written ones, and nothing else in the folder."""
+        remove_abandoned(self.folder)
         with writing(self.folder):
             for path in [*self.folder.glob("??/*.fit"), *self.folder.glob("??/.*.fit.*.part")]:
                 path.unlink(missing_ok=True)
@@ -76,6 +88,21 @@ class FitCache:
 
     def _path(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key[2:]}.fit"
+
+
+def _write_entry(path: Path, key: str, fit: Fit, reads: Digests) -> None:
+    with zipfile.ZipFile(path, "w") as entry:
+        outputs = {name: getattr(fit, name) for name in _OUTPUTS}
+        header = {
+            "format": FORMAT,
+            "key": key,
+            "reads": [[*read, seen] for read, seen in reads.items()],
+            "seconds": fit.seconds,
+            "best_params": fit.best_params,
+            "warnings": fit.warnings,
+            "outputs": {name: _write(entry, name, out) for name, out in outputs.items() if out},
+        }
+        entry.writestr("about.json", json.dumps(header))
 
 
 def _write(entry: zipfile.ZipFile, name: str, output: ModelOutput) -> dict[str, Any]:

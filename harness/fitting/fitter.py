@@ -11,10 +11,9 @@ from harness.benchmark import TRAIN, Benchmark, ClassifierResult, DatasetInfo, F
 from harness.cautions import Caution
 from harness.data.dataset import Dataset
 from harness.decisions import DecisionPolicy
-from harness.fitting.cache_key import CacheKey
 from harness.fitting.final_model import FinalModel
 from harness.fitting.job import FailedFit, Fit, FitJob
-from harness.fitting.runner import Runner
+from harness.fitting.runner import Runner, StudyRunner
 from harness.fitting.schedule import Batch
 from harness.fitting.spec import ClassifierSpec
 from harness.options import Options
@@ -38,10 +37,10 @@ class Fitter:
         runner: Runner,
     ) -> None:
         self.counts = {"computed": 0, "reused": 0, "failed": 0}
-        self._dataset, self._specs, self._runner = dataset, specs, runner
+        self._dataset, self._specs = dataset, specs
+        self._runner = StudyRunner(runner, dataset, specs)
         self._seed = options.seed
         self._policy = DecisionPolicy.of(options.threshold, dataset.problem)
-        self._keys = {name: CacheKey.of(spec, dataset) for name, spec in specs.items()}
         # Partitions are named as in a FitRequest, where None is the main one.
         self._partitions: dict[str | None, Partition] = {None: partition}
         self._fits: dict[tuple[str, str | None], dict[Split, Fit | FailedFit]] = defaultdict(dict)
@@ -57,7 +56,7 @@ class Fitter:
                     if split not in self._fits[name, request.auxiliary]:
                         job = replace(self._job(name, split), predict_train=request.predict_train)
                         partition_of[job] = request.auxiliary
-        fits, n_reused = self._runner.run(self._dataset, list(partition_of), self._keys)
+        fits, n_reused = self._runner.run(list(partition_of))
         for job, fit in fits.items():
             self._fits[job.classifier, partition_of[job]][job.split] = fit
         n_failed = sum(isinstance(fit, FailedFit) for fit in fits.values())
@@ -81,7 +80,7 @@ class Fitter:
             protocol=partition.protocol,
             partition=partition,
             classifiers={name: self._result(name) for name in self._specs},
-            cautions=(*dataset.cautions, *warnings),
+            cautions=(*dataset.cautions, *self._runner.list_cautions(), *warnings),
         )
 
     def fit_final_models(self, classifiers: Sequence[str]) -> dict[str, FinalModel | FailedFit]:
@@ -93,32 +92,26 @@ class Fitter:
         untested = replace(all_rows, test=all_rows.test[:0])
         jobs = [replace(self._job(name, untested), keep_model=True) for name in classifiers]
         models: dict[str, FinalModel | FailedFit] = {}
-        for job, fit in self._runner.run(dataset, jobs, self._keys)[0].items():
+        for job, fit in self._runner.run(jobs)[0].items():
             if isinstance(fit, FailedFit):
                 self.counts["failed"] += 1
                 models[job.classifier] = fit
                 continue
-            sources = self._keys[job.classifier].sources
-            models[job.classifier] = FinalModel.of(job.spec, fit, dataset, self._policy, sources)
+            sources = self._runner.collect_sources(job.classifier)
+            with self._runner.unpickling(job.classifier):
+                model = FinalModel.of(job.spec, fit, dataset, self._policy, sources)
+            models[job.classifier] = model
         return models
 
     @property
     def library_versions(self) -> dict[str, str]:
         """The version of each library that a classifier uses."""
-        return {name: v for key in self._keys.values() for name, v in key.sources.versions.items()}
-
-    @property
-    def uncacheable(self) -> list[str]:
-        """The classifiers whose fits are left out of the cache, though it is switched on."""
-        return [name for name, key in self._keys.items() if self._runner.cache and not key.digest]
+        return self._runner.library_versions
 
     @property
     def notices(self) -> list[str]:
-        """Why a classifier's fits are left out of the cache."""
-        return [
-            f"{name} holds code that is in no module's file, so its fits are not stored"
-            for name in self.uncacheable
-        ]
+        """Why fits were left out of the cache, and which edits came too late to count."""
+        return list(self._runner.list_notices())
 
     def _job(self, classifier: str, split: Split) -> FitJob:
         # The seed depends on nothing else that runs. LightGBM needs it to fit a signed integer.

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
+import os
 import shutil
-import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +14,7 @@ from harness.errors import HarnessError
 from harness.reporting import write_report, write_summary
 from harness.results import Results
 from harness.results.folder import CSV_FILES, INDEX, write_results
+from harness.scratch import scratch_folder
 
 _REPORT_FILES = ("report.html", "figures")
 _MANIFEST = ".written"
@@ -32,8 +33,7 @@ def save_run(results: Results, folder: Path, *, with_report: bool = True) -> Res
     """Write a run's files into a scratch folder, then move them in. Return the saved results."""
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:
-            staged = Path(scratch)
+        with scratch_folder(_choose_scratch_parent(folder)) as staged:
             write_results(results, staged)
             write_summary(results, staged)
             if with_report:
@@ -46,6 +46,13 @@ def save_run(results: Results, folder: Path, *, with_report: bool = True) -> Res
                 save_models(results.models, staged / "models")
             _move_in(staged, folder, keep_models=results.folder == folder and not results.models)
     return replace(results, folder=folder)
+
+
+def _choose_scratch_parent(folder: Path) -> Path:
+    """Prefer outputs/ itself, where the next run will find what a killed one has left."""
+    is_below = folder.resolve().is_relative_to(OUTPUTS.resolve())
+    is_reachable = is_below and os.access(OUTPUTS, os.W_OK)
+    return OUTPUTS if is_reachable and OUTPUTS.stat().st_dev == folder.stat().st_dev else folder
 
 
 def _read_digest(folder: Path) -> str | None:
@@ -113,4 +120,4 @@ def _move_in(staged: Path, folder: Path, keep_models: bool) -> None:
     for path in [staged, *(path for path in staged.rglob("*") if path.is_dir())]:
         (folder / path.relative_to(staged)).mkdir(parents=True, exist_ok=True)
     for name in [_MANIFEST, *sorted(new, key=lambda name: name == INDEX)]:
-        (staged / name).replace(folder / name)
+        shutil.move(staged / name, folder / name)

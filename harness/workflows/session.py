@@ -1,16 +1,15 @@
 """What stays open from one study to the next: the workers and the connection to MLflow."""
 
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
-import psutil
-
 from harness.fitting.cache import FitCache
+from harness.fitting.dependencies.importer import ModuleImporter
 from harness.fitting.executors import open_executor
 from harness.fitting.executors.base import Executor
 from harness.fitting.runner import Progress, Runner
 from harness.options import ExecutorOptions, Options, TrackingOptions
+from harness.scratch import remove_abandoned
 from harness.tracking import Logged, Tracker
 
 
@@ -24,7 +23,9 @@ class Session(ExitStack):
     def __init__(self, *, fork: bool = False) -> None:
         super().__init__()
         self._fork = fork
-        self._started = time.time()
+        # Each of the user's modules is read once, so an edit in mid-sweep changes no later job.
+        self._importer = ModuleImporter()
+        self.enter_context(self._importer.installed())
         self._executors: dict[ExecutorOptions, Executor] = {}
         self._trackers: dict[TrackingOptions, Tracker] = {}
 
@@ -43,11 +44,10 @@ class Session(ExitStack):
             if progress:
                 progress(done, total)
 
-        # Inline fits run in this process, which may have imported the user's modules long ago.
-        inline = options.executor.name == "inline"
-        since = psutil.Process().create_time() if inline else self._started
         cache = FitCache(Path(options.cache.dir)) if options.cache.enabled else None
-        return Runner(self._executors[options.executor], since, cache, advance)
+        if cache:
+            remove_abandoned(cache.folder)
+        return Runner(self._executors[options.executor], cache, advance, self._importer)
 
     def tracker(self, options: Options) -> Tracker:
         """Return the tracker of these options' MLflow store."""

@@ -8,21 +8,22 @@ from functools import partial
 import psutil
 import pytest
 
-from harness.fitting.executors import local
 from harness.processes import is_alive
 from tests.command import (
     INLINE,
     MOODY,
-    get_preloaded_context,
+    die_while_saving,
     limit_file_size,
     run,
     start,
+    start_workers_quickly,
     wait_until,
     with_learners,
 )
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals and limits")
 SMALL = ["dataset=wine", "protocol=kfold", "classifiers=[custom]", MOODY, "metrics=[accuracy]"]
+MINE = "classifiers.custom.estimator._target_=mine.Mine"
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +56,30 @@ def test_an_interrupted_study_resumes(tmp_path, undisturbed, name, status):
     assert resumed.table("estimates").equals(undisturbed)
 
 
+@posix
+def test_a_killed_study_leaves_no_subprocess_and_the_next_removes_its_scratch_files(tmp_path):
+    """The estimator's shell has left a child of its own behind, which nothing waits for."""
+    (with_learners(tmp_path) / "mine.py").write_text(
+        "import subprocess\n"
+        "from learners import Moody\n"
+        "class Mine(Moody):\n"
+        "    def fit(self, X, y):\n"
+        "        subprocess.run('(sleep 600 & echo $! > pid); sleep 600', shell=True)\n"
+    )
+    process = start(tmp_path, *SMALL, MINE, "executor.workers=1")
+    pid = wait_until(lambda: "".join(path.read_text() for path in tmp_path.glob("pid")))
+    started = [psutil.Process(int(pid)), *psutil.Process(process.pid).children(recursive=True)]
+    run(tmp_path, *SMALL, INLINE)
+    assert list(tmp_path.glob("outputs/cache/.writing-*")), "a live study's files must stay"
+    process.kill()
+    wait_until(lambda: not any(map(is_alive, started)), seconds=30)
+
+    start(tmp_path, *SMALL, prepare=die_while_saving).finish(-9)
+    assert list(tmp_path.glob("outputs/.writing-*/*.csv"))
+    run(tmp_path, *SMALL, INLINE)
+    assert list(tmp_path.rglob(".writing-*")) == []
+
+
 def test_bad_classifiers_fail_alone(tmp_path):
     causes = {"raise": "not today", "hang": "executor.timeout", "crash": "died", "nan": "NaN"}
     moods = [
@@ -79,7 +104,7 @@ def test_bad_classifiers_fail_alone(tmp_path):
 
 
 def test_a_changed_source_file_refits(tmp_path, monkeypatch):
-    monkeypatch.setattr(local, "get_context", lambda _: get_preloaded_context())
+    start_workers_quickly(monkeypatch)
     (tmp_path / "mine.py").write_text(
         "from learners import Moody\n"
         "class Mine(Moody):\n"
@@ -91,7 +116,7 @@ def test_a_changed_source_file_refits(tmp_path, monkeypatch):
     (tmp_path / "parts/scale.py").write_text("FACTOR = 1\n")
     study = [
         *SMALL,
-        "classifiers.custom.estimator._target_=mine.Mine",
+        MINE,
         "executor.workers=1",
         "protocol.folds=2",
     ]

@@ -4,6 +4,7 @@ import importlib
 import shutil
 import site
 import sys
+from functools import partial
 from pathlib import Path
 
 import grimp
@@ -12,8 +13,11 @@ from sklearn.preprocessing import FunctionTransformer
 
 import harness
 from harness.data import from_arrays
-from harness.fitting import cache_key
-from harness.fitting.cache_key import CacheKey, list_own_code
+from harness.fitting.cache_key import CacheKey
+from harness.fitting.dependencies import libraries
+from harness.fitting.dependencies.importer import ModuleImporter
+from harness.fitting.dependencies.libraries import list_own_code
+from harness.fitting.dependencies.user_code import UserCode
 from harness.fitting.spec import ClassifierSpec
 from harness.options import DatasetOptions, Limits, Preprocess
 from tests.builders import signal
@@ -23,7 +27,8 @@ PLAIN = "def f(X):\n    return X\n"
 
 def digest(estimator):
     spec = ClassifierSpec(estimator=estimator, preprocess=Preprocess())
-    return CacheKey.of(spec, from_arrays(*signal(), DatasetOptions(), Limits())).digest
+    dataset = from_arrays(*signal(), DatasetOptions(), Limits())
+    return CacheKey.of(spec, dataset, UserCode(ModuleImporter())).digest
 
 
 @pytest.mark.parametrize(
@@ -47,18 +52,27 @@ def test_an_edit_changes_the_key(tmp_path, monkeypatch, name, source, installed)
     assert before is not None
     assert digest(estimator) == before
     path.write_text(source.replace("return X", "return -X"))
+    if not installed:
+        estimator = FunctionTransformer(importlib.reload(sys.modules[name]).f)
     assert digest(estimator) not in (before, None)
     del sys.modules[name]
 
 
-@pytest.mark.parametrize("named", ["weights", "weights/deep/w"])
-def test_a_named_file_or_folder_changes_the_key(tmp_path, named):
-    (tmp_path / "weights/deep").mkdir(parents=True)
-    (tmp_path / "weights/deep/w").write_text("1")
-    estimator = FunctionTransformer(kw_args={"path": str(tmp_path / named)})
+def test_a_library_behind_an_installed_package_changes_the_key(tmp_path, monkeypatch):
+    def install(name, content_hash, requires=""):
+        (about := tmp_path / f"{name}-1.dist-info").mkdir(exist_ok=True)
+        (about / "METADATA").write_text(f"Name: {name}\nVersion: 1\n{requires}")
+        (about / "RECORD").write_text(f"{name}.py,{content_hash},1\n")
+        (tmp_path / f"{name}.py").write_text(PLAIN)
+
+    install("front", "a", requires="Requires-Dist: behind>=1")
+    install("behind", "a")
+    monkeypatch.syspath_prepend(tmp_path)
+    estimator = FunctionTransformer(importlib.import_module("front").f)
     before = digest(estimator)
-    (tmp_path / "weights/deep/w").write_text("22")
+    install("behind", "b")
     assert digest(estimator) not in (before, None)
+    del sys.modules["front"]
 
 
 PACKAGE = Path(harness.__file__).parent
@@ -88,8 +102,8 @@ def test_all_code_that_a_fit_can_reach_is_in_the_key():
 )
 def test_an_edit_to_harness_itself_changes_the_key(tmp_path, monkeypatch, file, refits):
     copy = shutil.copytree(PACKAGE, tmp_path / "harness", ignore=lambda *_: ["__pycache__"])
-    monkeypatch.setattr(cache_key, "__file__", str(copy / "fitting/cache_key.py"))
-    monkeypatch.setattr(cache_key, "_digest_own_code", cache_key._digest_own_code.__wrapped__)
+    monkeypatch.setattr(libraries, "list_own_code", partial(list_own_code, copy))
+    monkeypatch.setattr(libraries, "_digest_own_code", libraries._digest_own_code.__wrapped__)
     before = digest(FunctionTransformer())
     (copy / file).parent.mkdir(parents=True, exist_ok=True)
     with (copy / file).open("a") as source:

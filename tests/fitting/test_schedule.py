@@ -35,7 +35,7 @@ def study(tmp_path):
     options = Options(protocol=ProtocolOptions(name="kfold", folds=5), metrics=("accuracy",))
     dataset = from_arrays(*signal(strength=2), options.dataset, options.limits)
     classifiers = {name: Classifier(estimator=one) for name, one in ESTIMATORS.items()}
-    runner = Runner(InlineExecutor(), code_loaded_since=0, cache=FitCache(tmp_path / "cache"))
+    runner = Runner(InlineExecutor(), cache=FitCache(tmp_path / "cache"))
     return lambda schedule: run_study(dataset, classifiers, options, runner, schedule=schedule)
 
 

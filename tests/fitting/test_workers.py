@@ -29,7 +29,7 @@ def test_a_worker_that_cannot_load_a_data_set_never_fits_on_the_one_before():
     with closing(LocalExecutor(n_workers=1, timeout=None, fork=False)) as executor:
 
         def run(dataset, digest):
-            return [type(fit) for _, fit in executor.run(Workload(dataset, digest, jobs, []))]
+            return [type(one.fit) for _, one in executor.run(Workload(dataset, digest, jobs))]
 
         assert run(dataset, "first") == [Fit, Fit]
         assert run(replace(dataset, raw=Unloadable()), "second") == [FailedFit, FailedFit]

@@ -1,25 +1,39 @@
 """What an executor is, and the one that needs no other process."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from harness.data.dataset import Dataset
-from harness.fitting.code_sources import CodeSources
+from harness.fitting.dependencies.reads import Reads
+from harness.fitting.dependencies.recorder import FitEnvironment, Recorder
 from harness.fitting.job import FailedFit, Fit, FitJob, PreprocessingCache, fit_and_predict
 
-FinishedJob = tuple[FitJob, Fit | FailedFit]
-"""A job with its fit, or with the cause of its failure."""
+
+@dataclass(frozen=True, eq=False)
+class FitOutcome:
+    """A fit or the cause of its failure, and what it read."""
+
+    fit: Fit | FailedFit
+    reads: Reads = field(default_factory=Reads)
+
+
+FinishedJob = tuple[FitJob, FitOutcome]
 
 
 @dataclass(frozen=True, eq=False)
 class Workload:
-    """Jobs on one data set, with those of each split next to each other."""
+    """Jobs on one data set, with those of each split next to each other.
+
+    Attributes:
+        libraries: The version of each installed library that the jobs need.
+    """
 
     dataset: Dataset
     data_digest: str
     jobs: Sequence[FitJob]
-    sources: Sequence[CodeSources]
+    environment: FitEnvironment = field(default_factory=FitEnvironment)
+    libraries: Mapping[str, str] = field(default_factory=dict)
 
 
 class Executor(Protocol):
@@ -35,14 +49,16 @@ class Executor(Protocol):
 class InlineExecutor:
     """Fits in the calling process: for a debugger, or where fits take a millisecond."""
 
+    def __init__(self) -> None:
+        self._recorder = Recorder()
+
     def run(self, workload: Workload) -> Iterator[FinishedJob]:
         preprocessing = PreprocessingCache(workload.dataset)
-        return ((job, fit_and_predict(job, preprocessing)) for job in workload.jobs)
+        self._recorder.enter(workload.environment, is_caller=True)
+        for job in workload.jobs:
+            with self._recorder.recording(job.classifier) as recording:
+                fit = fit_and_predict(job, preprocessing)
+            yield job, FitOutcome(fit, recording.reads)
 
     def close(self) -> None:
         pass
-
-
-def timed_out(seconds: float) -> FailedFit:
-    """Return the failure of a fit that took longer than allowed."""
-    return FailedFit(f"no result within executor.timeout ({seconds:g} s)")

@@ -1,26 +1,27 @@
 """Fits on a dask.distributed cluster. No shared disk is assumed."""
 
 import logging
-import pickle
-import sys
-import tempfile
-import threading
+import secrets
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
-from distributed import Client, KilledWorker, WorkerPlugin, as_completed
+from distributed import Client, KilledWorker, as_completed
 from joblib import cpu_count
 
 from harness.errors import HarnessError, one_line
-from harness.fitting.code_sources import CodeSources, find_version
-from harness.fitting.executors.base import FinishedJob, Workload, timed_out
-from harness.fitting.job import FailedFit, Fit, PreprocessingCache, fit_and_predict
-from harness.version import VERSION
+from harness.fitting.dependencies import libraries
+from harness.fitting.executors import cluster_tasks as tasks
+from harness.fitting.executors.base import FinishedJob, FitOutcome, Workload
+from harness.fitting.executors.cluster_tasks import CallerSetup
+from harness.fitting.job import FailedFit
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
+_NOISY_LOGGERS = ("distributed", "distributed.client", "tornado.application")
 
 
 class DaskExecutor:
@@ -28,132 +29,117 @@ class DaskExecutor:
 
     def __init__(self, address: str | None, workers: int | None, timeout: float | None) -> None:
         self.address, self.workers, self.timeout = address, workers or cpu_count(), timeout
-        self.client: Any = None
-        self.data: dict[str, Any] = {}
-        self.uploaded: dict[str, bytes] = {}
+        self._cleanup = ExitStack()
+        self._client: Any = None
+        self._processes: Any = None
+        self._data: dict[str, Any] = {}
 
     def run(self, workload: Workload) -> Iterator[FinishedJob]:
-        self.client = self.client or self._connect()
-        self._check(workload)
-        self._upload(workload)
-        if workload.data_digest not in self.data:
-            # Scattered data is lost with its worker. The result of a Dask task is made again.
-            self.data = {
-                workload.data_digest: self.client.submit(
-                    _load_dataset, cloudpickle.dumps(workload.dataset), pure=False
-                )
-            }
-        jobs = {
-            self.client.submit(
-                _run_job,
+        try:
+            if self._client is None:
+                self._connect()
+            self._check_libraries(workload)
+            jobs = self._submit(workload)
+            for future in as_completed(jobs, loop=self._client.loop):
+                yield jobs.pop(future), _collect(future)
+        except (CancelledError, OSError) as error:
+            self.close()
+            raise HarnessError(
+                f"the connection to the Dask scheduler at {self.address} was lost.",
+                "Start it again, and run the same command. Fits that are in the cache are kept.",
+            ) from error
+
+    def close(self) -> None:
+        self._client, self._processes, self._data = None, None, {}
+        self._cleanup.close()
+
+    def _connect(self) -> None:
+        for logger in map(logging.getLogger, _NOISY_LOGGERS):
+            # Dask logs a traceback for each lost connection. The error of `run` says what matters.
+            self._cleanup.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
+        if self.address is None:
+            # Fits run in processes of their own, so Dask's workers can be threads of this one.
+            # Dask's way to start a process would run the caller's script again.
+            client = Client(
+                processes=False,
+                n_workers=self.workers,
+                threads_per_worker=1,
+                protocol="tcp://",
+                host="127.0.0.1",
+                dashboard_address=None,
+                memory_limit=None,
+                set_as_default=False,
+            )
+            self._cleanup.callback(client.close)
+        else:
+            try:
+                client = Client(self.address, timeout=_CONNECT_SECONDS, set_as_default=False)
+                self._cleanup.callback(_close_quietly, client)
+                client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+            except (OSError, ValueError) as error:
+                raise HarnessError(
+                    f"no Dask scheduler with a worker answers at {self.address}: {one_line(error)}",
+                    "Start the cluster or mend executor.address. Without it, a local one starts.",
+                ) from error
+        self._client = client
+        self._processes = client.submit(tasks.StudyProcesses, self.timeout, pure=False)
+
+    def _check_libraries(self, workload: Workload) -> None:
+        """Refuse workers whose libraries differ, since their numbers could differ too."""
+        own = [name for name in workload.libraries if not libraries.is_from_an_index(name)]
+        arguments = [*workload.libraries, "harness"], [*own, "harness"]
+        ours = tasks.describe_libraries(*arguments)
+        fix = "Install the same versions of harness and its libraries on every worker."
+        try:
+            answers = self._client.run(tasks.describe_libraries, *arguments)
+        except OSError:
+            raise
+        except Exception as error:
+            raise HarnessError(f"a Dask worker cannot run fits: {one_line(error)}", fix) from error
+        for worker, theirs in answers.items():
+            for name, (version, source) in ours.items():
+                if theirs[name][0] != version:
+                    found = f"{name} {theirs[name][0]}" if theirs[name][0] else f"no {name}"
+                    raise HarnessError(f"{worker} has {found}, not {version}.", fix)
+                if theirs[name][1] != source:
+                    raise HarnessError(f"{worker} has other code in its {name} {version}.", fix)
+
+    def _submit(self, workload: Workload) -> dict[Any, Any]:
+        """Return each job by its future."""
+        submit, data_digest = self._client.submit, workload.data_digest
+        if data_digest not in self._data:
+            pickled = cloudpickle.dumps(workload.dataset)
+            self._data = {data_digest: submit(tasks.keep, pickled, pure=False)}
+        caller = CallerSetup(
+            secrets.token_hex(),
+            workload.environment,
+            str(Path.cwd()),
+            libraries.list_user_folders(),
+        )
+        shared = data_digest, self._data[data_digest], submit(tasks.keep, caller, pure=False)
+        return {
+            submit(
+                tasks.run_job,
+                self._processes,
+                job.classifier,
                 cloudpickle.dumps(job),
-                self.data[workload.data_digest],
-                self.timeout,
+                *shared,
                 pure=False,
             ): job
             for job in workload.jobs
         }
-        for future in as_completed(jobs, loop=self.client.loop):
-            try:
-                fit = future.result()
-            except KilledWorker:
-                fit = FailedFit("it killed each Dask worker that tried it")
-            except Exception as error:
-                fit = FailedFit(f"Dask could not run it: {one_line(error)}")
-            yield jobs.pop(future), fit
-
-    def close(self) -> None:
-        if self.client is not None:
-            self.client.close()
-        self.client, self.data, self.uploaded = None, {}, {}
-
-    def _connect(self) -> Any:
-        if self.address is None:
-            return Client(
-                n_workers=self.workers,
-                threads_per_worker=1,
-                host="127.0.0.1",
-                dashboard_address=None,
-                silence_logs=logging.CRITICAL,
-                set_as_default=False,
-            )
-        try:
-            client = Client(self.address, timeout=_CONNECT_SECONDS, set_as_default=False)
-            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-        except (OSError, ValueError) as error:
-            raise HarnessError(
-                f"no Dask scheduler with a worker answers at {self.address}: {one_line(error)}",
-                "Start the cluster or mend executor.address; without it a local one is started.",
-            ) from error
-        return client
-
-    def _check(self, workload: Workload) -> None:
-        """Refuse workers with other versions or several threads, whose numbers could differ."""
-        ours = {
-            name: release for part in workload.sources for name, release in part.versions.items()
-        }
-        ours["harness"] = VERSION
-        fix = "Install the same versions of harness and its libraries on every worker."
-        try:
-            answers = self.client.run(_versions, list(ours))
-        except Exception as error:
-            raise HarnessError(f"a Dask worker cannot run fits: {one_line(error)}", fix) from error
-        for worker, theirs in answers.items():
-            for name, version in ours.items():
-                if theirs[name] != version:
-                    raise HarnessError(f"{worker} has {name} {theirs[name]}, not {version}.", fix)
-        if any(threads > 1 for threads in self.client.nthreads().values()):
-            raise HarnessError(
-                "a Dask worker has several threads, whose fits would share one random state.",
-                "Start workers with: dask worker ADDRESS --nworkers CORES --nthreads 1",
-            )
-
-    def _upload(self, workload: Workload) -> None:
-        """Send the user's own modules to every worker, those that join later included."""
-        files = {name: path for part in workload.sources for name, path in part.files.items()}
-        contents = CodeSources(files=files).read_files()
-        if contents and contents != self.uploaded:
-            self.client.register_plugin(
-                UserModulesPlugin(contents, list(files)), name="harness-modules"
-            )
-            self.uploaded = contents
 
 
-class UserModulesPlugin(WorkerPlugin):
-    """Puts source files on a worker's path, in place of any earlier version of them."""
-
-    def __init__(self, contents: dict[str, bytes], modules: list[str]) -> None:
-        self.contents, self.modules = contents, modules
-
-    def setup(self, worker: Any) -> None:
-        folder = Path(tempfile.mkdtemp(dir=worker.local_directory))
-        for name, content in self.contents.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
-        sys.path.insert(0, str(folder))
-        for module in self.modules:
-            sys.modules.pop(module, None)
+def _collect(future: Any) -> FitOutcome:
+    if future.status == "finished" or future.cancelled():
+        outcome: FitOutcome = future.result()
+        return outcome
+    if isinstance(error := future.exception(), KilledWorker):
+        return FitOutcome(FailedFit("it killed each Dask worker that tried it"))
+    return FitOutcome(FailedFit(f"Dask could not run it: {one_line(error)}"))
 
 
-def _versions(packages: list[str]) -> dict[str, str]:
-    return {name: VERSION if name == "harness" else find_version(name) for name in packages}
-
-
-def _load_dataset(dataset: bytes) -> PreprocessingCache:
-    return PreprocessingCache(pickle.loads(dataset))
-
-
-def _run_job(
-    job: bytes, preprocessing: PreprocessingCache, timeout: float | None
-) -> Fit | FailedFit:
-    """Dask cannot stop a task, so a late fit is left behind in a thread and reported as failed."""
-    loaded = pickle.loads(job)
-    if timeout is None:
-        return fit_and_predict(loaded, preprocessing)
-    fits: list[Fit | FailedFit] = []
-    thread = threading.Thread(
-        target=lambda: fits.append(fit_and_predict(loaded, preprocessing)), daemon=True
-    )
-    thread.start()
-    thread.join(timeout)
-    return fits[0] if fits else timed_out(timeout)
+def _close_quietly(client: Any) -> None:
+    with suppress(OSError):
+        client.close(timeout=_CONNECT_SECONDS)

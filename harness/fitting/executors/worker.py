@@ -1,55 +1,113 @@
-"""The main loop of a local worker process."""
+"""The main loop of a worker process."""
 
-import ctypes
 import gc
+import importlib
 import os
 import pickle
 import signal
 import sys
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
 from harness.errors import one_line
-from harness.fitting.job import FailedFit, PreprocessingCache, fit_and_predict
-from harness.processes import watch_parent
+from harness.fitting.dependencies.recorder import FitEnvironment, Recorder
+from harness.fitting.executors.base import FitOutcome
+from harness.fitting.executors.lifetime import ending_with
+from harness.fitting.job import FailedFit, Fit, PreprocessingCache, fit_and_predict
 
-_PR_SET_PDEATHSIG = 1
+
+@dataclass(frozen=True, eq=False)
+class WorkerSetup:
+    """The state that a worker takes on for a workload.
+
+    Attributes:
+        folder, path, variables: Its working folder, `sys.path` and environment variables.
+    """
+
+    environment: FitEnvironment
+    folder: str
+    path: Sequence[str]
+    variables: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A pickled job. The data set and the setup come with it if they differ from the last job's."""
+
+    classifier: str
+    job: bytes
+    data: bytes | None
+    setup: WorkerSetup | None
 
 
 def serve(pipe: Connection, parent: int) -> None:
-    """Answer each job with None when it starts, and with its fit when it ends.
-
-    A job comes with a pickled data set if that differs from the last job's, and else with None.
-    """
+    """Answer each assignment with None when its fit starts, and with its outcome when it ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     os.dup2(2, 1)  # What estimators print goes to stderr, since stdout is for results.
-    os.environ["OMP_NUM_THREADS"] = "1"
     gc.freeze()
     gc.set_threshold(700)  # Restore Python's default, since a fit's garbage can be large.
-    _end_with(parent)
-    preprocessing, unloaded = None, None
-    with suppress(EOFError, OSError):
+    with ending_with(parent), suppress(EOFError, OSError):
+        server = JobServer(pipe)
         while True:
-            pickled_data, pickled_job = pipe.recv()
-            # Keep the pickle until it loads, so that no job is fitted on the previous data set.
-            unloaded = pickled_data or unloaded
-            del pickled_data
-            try:
-                if unloaded:
-                    preprocessing, unloaded = PreprocessingCache(pickle.loads(unloaded)), None
-                job = pickle.loads(pickled_job)
-            except Exception as error:
-                pipe.send(FailedFit(f"it could not be loaded in a worker: {one_line(error)}"))
-                continue
-            assert preprocessing is not None
-            pipe.send(None)
-            pipe.send(fit_and_predict(job, preprocessing))
+            server.answer()
 
 
-def _end_with(parent: int) -> None:
-    """Die when the parent does, even if it is killed outright in the middle of a fit."""
-    if sys.platform == "linux":
-        # The watching thread cannot run while compiled code holds the interpreter. The kernel can.
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    watch_parent(parent, lambda: os._exit(1))
+class JobServer:
+    """A worker's data set and modules, which stay from one job to the next."""
+
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe = pipe
+        self._recorder = Recorder()
+        self._preprocessing: PreprocessingCache | None = None
+        # These are kept until they have loaded, so that no job is fitted with the previous ones.
+        self._new_data: bytes | None = None
+        self._new_setup: WorkerSetup | None = None
+
+    def answer(self) -> None:
+        """Wait for an assignment, and carry it out."""
+        classifier, pickled_job = self._receive()
+        try:
+            self._set_up()
+        except Exception as error:
+            self._pipe.send(FitOutcome(_not_loaded(error)))
+            return
+        with self._recorder.recording(classifier) as recording:
+            fit = self._load_and_fit(pickled_job)
+        self._pipe.send(FitOutcome(fit, recording.reads))
+
+    def _receive(self) -> tuple[str, bytes]:
+        assignment: Assignment = self._pipe.recv()
+        self._new_data = assignment.data or self._new_data
+        self._new_setup = assignment.setup or self._new_setup
+        return assignment.classifier, assignment.job
+
+    def _set_up(self) -> None:
+        if (setup := self._new_setup) is None:
+            return
+        os.chdir(setup.folder)
+        sys.path[:] = setup.path
+        importlib.invalidate_caches()
+        for name in os.environ.keys() - setup.variables.keys():
+            del os.environ[name]
+        os.environ.update(setup.variables, OMP_NUM_THREADS="1")
+        self._recorder.enter(setup.environment)
+        self._new_setup = None
+
+    def _load_and_fit(self, pickled_job: bytes) -> Fit | FailedFit:
+        try:
+            if self._new_data:
+                self._preprocessing = PreprocessingCache(pickle.loads(self._new_data))
+                self._new_data = None
+            job = pickle.loads(pickled_job)
+        except (Exception, SystemExit) as error:
+            return _not_loaded(error)
+        assert self._preprocessing is not None
+        self._pipe.send(None)
+        return fit_and_predict(job, self._preprocessing)
+
+
+def _not_loaded(error: BaseException) -> FailedFit:
+    return FailedFit(f"it could not be loaded in a worker: {one_line(error)}")

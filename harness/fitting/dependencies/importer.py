@@ -1,0 +1,163 @@
+"""Imports the user's modules from source that is known, so that its digest tells what runs.
+
+Python's own loader trusts bytecode whenever a file's size and time are unchanged, and each process
+reads the file as it then is. Here one command reads each file once, and workers are sent its text.
+"""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import spec_from_file_location
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any, Protocol
+
+from harness.fitting.dependencies.libraries import find_owner
+from harness.fitting.dependencies.module_values import (
+    AttributePath,
+    SentModule,
+    SentValue,
+    restore_values,
+)
+from harness.fitting.dependencies.reads import Digests
+
+
+class ImportObserver(Protocol):
+    """Is told of the imports that a fit makes."""
+
+    def find_inserted(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+        """Return the module if the fit reaches it by its own change to `sys.path`."""
+
+    def find_missing(self, name: str) -> ModuleSpec | None:
+        """Take a last look for a module that was not found."""
+
+    def on_found(self, name: str, path: str, source: bytes | None) -> None:
+        """Note that one of the user's modules was found. A compiled one has no source."""
+
+    def on_import(self, module: ModuleType, loader: "SourceLoader") -> None:
+        """Note that one of the user's modules was run, whether or not that raised."""
+
+
+class SourceLoader(SourceFileLoader):
+    """Runs a module from the given source, and neither reads nor writes bytecode.
+
+    Attributes:
+        fresh_digest, reads: If a fit imported the module, the digest of its values just afterwards,
+            and what had been read by then.
+    """
+
+    def __init__(self, name: str, path: str, source: bytes) -> None:
+        super().__init__(name, path)
+        self.source = source
+        self.fresh_digest: str | None = None
+        self.reads: Digests = {}
+        self.values: Mapping[AttributePath, SentValue] = {}
+        self.on_import: Callable[[ModuleType, SourceLoader], None] | None = None
+
+    def get_data(self, path: str) -> bytes:
+        return self.source if path == self.path else super().get_data(path)
+
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(self.source, self.path, "exec", dont_inherit=True)
+
+    def exec_module(self, module: ModuleType) -> None:
+        values, on_import = self.values, self.on_import
+        self.values, self.on_import = {}, None
+        try:
+            super().exec_module(module)
+            if values:
+                restore_values(module, values)
+        finally:
+            if on_import:
+                on_import(module, self)
+
+
+class ModuleImporter(MetaPathFinder):
+    """A finder for `sys.meta_path`. It leaves libraries to Python's own finders.
+
+    Attributes:
+        sent: The modules that are taken from the caller instead of from this machine's disk.
+    """
+
+    def __init__(self) -> None:
+        self.sent: dict[str, SentModule] = {}
+        self.observer: ImportObserver | None = None
+        self._sources: dict[Path, bytes] = {}
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        """Be the first finder that Python asks."""
+        sys.meta_path.insert(0, self)
+        try:
+            yield
+        finally:
+            sys.meta_path.remove(self)
+
+    @contextmanager
+    def lending(self, modules: Mapping[str, SentModule]) -> Iterator[None]:
+        """Let the block import these modules in place of any others of the same names."""
+        displaced = {name: sys.modules.pop(name) for name in modules if name in sys.modules}
+        before, self.sent = self.sent, dict(modules)
+        try:
+            with self.installed():
+                yield
+        finally:
+            self.sent = before
+            for name in modules:
+                sys.modules.pop(name, None)
+            sys.modules.update(displaced)
+
+    def read_source(self, path: Path) -> bytes:
+        """Return a file's content as it was when this importer first read it."""
+        if path not in self._sources:
+            self._sources[path] = path.read_bytes()
+        return self._sources[path]
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        observer = self.observer
+        spec = observer.find_inserted(name, path) if observer else None
+        if spec is None and (sent := self.sent.get(name)):
+            spec = spec_from_file_location(name, sent.path)
+            return spec and self._with_own_loader(spec, sent)
+        if spec is None and _is_in_library(name):
+            return None
+        spec = spec or _ask_other_finders(name, path, target)
+        if spec is None and observer:
+            spec = observer.find_missing(name)
+        if (
+            spec
+            and spec.has_location
+            and find_owner(str(Path(str(spec.origin)).absolute())) == "user"
+        ):
+            return self._with_own_loader(spec, None)
+        return spec
+
+    def _with_own_loader(self, spec: ModuleSpec, sent: SentModule | None) -> ModuleSpec:
+        path = Path(str(spec.origin)).absolute()
+        source = sent.source if sent else None
+        if type(spec.loader) is SourceFileLoader:
+            source = sent.source if sent else self.read_source(path)
+            spec.loader = loader = SourceLoader(spec.name, str(spec.origin), source)
+            loader.values = sent.values if sent else {}
+            loader.on_import = self.observer.on_import if self.observer else None
+        if self.observer:
+            self.observer.on_found(spec.name, str(spec.origin), source)
+        return spec
+
+
+def _is_in_library(name: str) -> bool:
+    """Whether it is a submodule of a package that is not the user's."""
+    file = "." in name and getattr(sys.modules.get(name.partition(".")[0]), "__file__", None)
+    return isinstance(file, str) and find_owner(file) != "user"
+
+
+def _ask_other_finders(name: str, path: Sequence[str] | None, target: Any) -> ModuleSpec | None:
+    for finder in list(sys.meta_path):
+        is_other = not isinstance(finder, ModuleImporter) and hasattr(finder, "find_spec")
+        if is_other and (spec := finder.find_spec(name, path, target)):
+            return spec
+    return None
