@@ -12,6 +12,11 @@ from sklearn.utils import InputTags, get_tags
 from harness.fitting.boosters import find_library
 
 _ENCODERS = ("ColumnTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
+_MAKE_ARRAYS = (
+    *("AdaBoostClassifier", "BaggingClassifier", "ClassifierChain"),
+    *("OneVsOneClassifier", "OutputCodeClassifier"),
+)
+"""Meta-estimators that turn a frame into numbers before the estimator in them sees it."""
 _CATEGORY_ARGUMENTS = (
     *("categorical_features", "categorical_feature", "feature_types"),
     *("cat_features", "text_features", "embedding_features"),
@@ -153,11 +158,12 @@ def _holds_names(value: Any) -> bool:
 
 def may_take_categories(estimator: Any) -> bool:
     """False if it is known to read a column of categories as numbers."""
-    return (
-        encodes_columns(estimator)
-        or _contains(estimator, "HistGradientBoostingClassifier", "DummyClassifier")
-        or not all(map(_is_from_sklearn, list_estimators(estimator)))
-    )
+    if encodes_columns(estimator):
+        return True
+    if _contains(estimator, *_MAKE_ARRAYS):
+        return False
+    is_known = all(map(_is_from_sklearn, list_estimators(estimator)))
+    return not is_known or _contains(estimator, "HistGradientBoostingClassifier", "DummyClassifier")
 
 
 def handles_missing_values(estimator: Any) -> bool:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 
 from harness.arrays import Array, Floats, Ints
 from harness.fitting import estimators
-from harness.fitting.boosters import find_library
-from harness.fitting.preprocessor import make_dense
+from harness.fitting.boosters import LIBRARIES, find_library
+from harness.fitting.preprocessor import is_natively_encoded, make_dense
 from harness.fitting.sklearn_config import get_output_config, output_config
 from harness.predictions import ModelOutput
 
@@ -72,15 +73,11 @@ class FittedModel:
             return X.copy() if hasattr(X, "copy") else copy(X)
         if self.columns and tuple(X.columns) != self.columns and set(self.columns) <= set(X):
             X = X[list(self.columns)]  # New rows may have further columns, or another order.
-        if tags.pairwise:
+        if tags.pairwise:  # It was fitted on an array, and would warn of the names.
             return X.to_numpy(copy=True)
         if X.shape[1] == 1 and not self.keeps_frame and estimators.needs_documents(estimator):
             return X.iloc[:, 0].astype(object).fillna("")
-        if not estimators.encodes_columns(estimator):
-            for part in estimators.list_estimators(estimator):
-                if library := find_library(part):
-                    X = library.prepare_input(X)
-        return X.copy()
+        return _prepare_for_boosters(X, estimator).copy()
 
     def _predict(self, X: Any, rows: Ints) -> ModelOutput:
         library = find_library(self.estimator)
@@ -145,6 +142,19 @@ class FittedModel:
         ):
             return None  # Its columns are pairs of classes.
         return self._in_class_order(given, float(given.min()) - 1)
+
+
+def _prepare_for_boosters(X: pd.DataFrame, estimator: Any) -> pd.DataFrame:
+    """Adapt categories to the boosters, unless a pipeline may have its own way with them."""
+    parts = estimators.list_estimators(estimator)
+    in_use = set(map(find_library, parts))
+    if in_use == {None}:
+        return X
+    if is_natively_encoded(X) or not any(isinstance(part, Pipeline) for part in parts):
+        for library in LIBRARIES.values():
+            if library in in_use:
+                X = library.prepare_input(X)
+    return X
 
 
 def _dense(X: Any) -> Array:

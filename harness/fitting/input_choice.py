@@ -17,17 +17,20 @@ from harness.fitting.preprocessor import (
 from harness.options import Classifier, Preprocess
 
 
-def check_input(name: str, classifier: Classifier, dataset: Dataset) -> None:
-    """Refuse data or preprocessing that the estimator would misread."""
+def require_square(name: str, dataset: Dataset) -> None:
+    """Refuse features that cannot be a precomputed kernel or distances."""
+    shape = np.shape(dataset.features if dataset.raw is None else dataset.raw)
+    if shape != (len(dataset.problem),) * 2:
+        raise HarnessError(
+            f'"{name}" takes a precomputed kernel or distances, which need a column for each '
+            f"row, but the features have the shape {shape}.",
+            "Give a square matrix, with a label for every row and no column left out.",
+        )
+
+
+def check_encoding(name: str, classifier: Classifier) -> None:
+    """Refuse native categories for an estimator that would misread them."""
     estimator, given = classifier.estimator, classifier.preprocess
-    if estimators.input_tags(estimator).pairwise:
-        shape = np.shape(dataset.features if dataset.raw is None else dataset.raw)
-        if shape != (len(dataset.problem),) * 2:
-            raise HarnessError(
-                f'"{name}" takes a precomputed kernel or distances, which need a column for each '
-                f"row, but the features have the shape {shape}.",
-                "Give a square matrix, with a label for every row and no column left out.",
-            )
     is_native = isinstance(given, Preprocess) and given.encode == "native"
     if is_native and not estimators.may_take_categories(estimator):
         raise HarnessError(
@@ -39,7 +42,7 @@ def check_input(name: str, classifier: Classifier, dataset: Dataset) -> None:
 def choose_preprocessing(classifier: Classifier, dataset: Dataset) -> Preprocessing:
     """Replace each `auto` in the classifier's preprocessing by what it means for this data."""
     estimator, given = classifier.estimator, classifier.preprocess
-    if given == "none" or estimators.input_tags(estimator).pairwise:
+    if given == "none":
         return None
     if given == "typed":
         return "typed"

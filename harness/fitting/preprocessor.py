@@ -125,6 +125,12 @@ class NativeEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return columns
 
 
+def is_natively_encoded(frame: pd.DataFrame) -> bool:
+    """Whether the frame has categories that `NativeEncoder` made."""
+    dtypes = (dtype for dtype in frame.dtypes if isinstance(dtype, pd.CategoricalDtype))
+    return any(UNSEEN_CATEGORY in dtype.categories for dtype in dtypes)
+
+
 def _make_safe(names: tuple[str, ...]) -> list[str]:
     """Put "_" for each character that a booster refuses, and keep the names distinct."""
     safe: dict[str, None] = {}

@@ -1,7 +1,7 @@
 """A classifier's options, checked against the data and settled before any fit."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sklearn.base import clone
@@ -13,7 +13,12 @@ from harness.data.dataset import Dataset
 from harness.decisions import DecisionPolicy
 from harness.errors import HarnessError, listing
 from harness.fitting import arguments, early_stopping, estimators
-from harness.fitting.input_choice import check_input, choose_preprocessing, may_retry_unchanged
+from harness.fitting.input_choice import (
+    check_encoding,
+    choose_preprocessing,
+    may_retry_unchanged,
+    require_square,
+)
 from harness.fitting.preprocessor import Preprocessing, columns_by_role, is_numeric
 from harness.fitting.search import Search
 from harness.metrics.metric import Needs
@@ -34,6 +39,7 @@ class ClassifierSpec:
 
     Attributes:
         preprocess: If None, it gets the columns as they are.
+        is_pairwise: Whether it takes a precomputed kernel or distances, with a column for each row.
         may_retry_unchanged: Whether an estimator that refuses what harness made of the columns is
             fitted again on the caller's own. The two then differ in form only.
         keeps_frame: Whether a frame of one column stays a frame, even for a vectorizer. It is set
@@ -44,6 +50,7 @@ class ClassifierSpec:
     preprocess: Preprocessing = None
     multiclass: str = "native"
     search: Search | None = None
+    is_pairwise: bool = False
     may_retry_unchanged: bool = False
     keeps_frame: bool = False
 
@@ -74,12 +81,18 @@ class ClassifierSpec:
         if (tune := classifier.tune) is not None and tune != Tune():
             policy = DecisionPolicy.of(options.threshold, problem)
             search = Search.of(name, tune, estimator, problem, metric_entry(tune.metric), policy)
-        check_input(name, classifier, dataset)
+        variants = [estimator, *(search.list_variants(estimator) if search else [])]
+        is_pairwise = any(estimators.input_tags(variant).pairwise for variant in variants)
+        if is_pairwise:
+            require_square(name, dataset)
+            classifier = replace(classifier, preprocess="none")
+        check_encoding(name, classifier)
         spec = cls(
             estimator=estimator,
             preprocess=choose_preprocessing(classifier, dataset),
             multiclass=multiclass,
             search=search,
+            is_pairwise=is_pairwise,
             may_retry_unchanged=may_retry_unchanged(classifier, dataset),
         )
         spec._check_early_stopping(name)
@@ -150,11 +163,6 @@ class ClassifierSpec:
         wrap = _WRAPPERS.get(self.multiclass, lambda estimator: estimator)
         variants = [wrap(variant) for variant in self._list_variants()]
         return any(estimators.may_have(one, name) for one in variants for name in _METHODS[needs])
-
-    @property
-    def is_pairwise(self) -> bool:
-        """Whether it takes precomputed kernels or distances, with a column for each row."""
-        return bool(estimators.input_tags(self.estimator).pairwise)
 
     @property
     def has_native_categories(self) -> bool:

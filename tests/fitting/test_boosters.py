@@ -11,7 +11,7 @@ from lightgbm import LGBMClassifier
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import HistGradientBoostingClassifier, VotingClassifier
+from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier, VotingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -156,6 +156,16 @@ def test_words_that_are_too_many_for_a_frame_stay_sparse_or_are_refused(monkeypa
     assert "Lower preprocess.max_words" in evaluate(X, y, model, **options).failures[0].cause
 
 
+def test_the_three_can_share_native_categories():
+    boosters = [(library, native(library)["estimator"]) for library in reversed(CLASSES)]
+    vote = make_pipeline(VotingClassifier(boosters, voting="soft"))
+    model = {"m": {"estimator": vote, "preprocess": {"encode": "native"}}}
+    X, y = make_table()
+    results = evaluate(X[["town"]], y, model, protocol=CV, **FEW_METRICS)
+    assert results.complete
+    assert results.estimates.value[0] > 0.85
+
+
 def test_native_categories_for_other_estimators():
     X, y = make_table()
     model = HistGradientBoostingClassifier(max_iter=5)
@@ -167,8 +177,9 @@ def test_native_categories_for_other_estimators():
         clone(model).fit(typed.iloc[a], y[a]).predict_proba(typed.iloc[b]) for a, b in CV.split(X)
     ]
     np.testing.assert_allclose(results.predictions.filter(like="score_"), np.vstack(theirs))
-    with pytest.raises(HarnessError, match="would read native categories as numbers"):
-        evaluate(X, y, {"m": {"estimator": "logistic", "preprocess": {"encode": "native"}}})
+    for other in ("logistic", BaggingClassifier(LGBMClassifier())):
+        with pytest.raises(HarnessError, match="would read native categories as numbers"):
+            evaluate(X, y, {"m": {"estimator": other, "preprocess": {"encode": "native"}}})
 
 
 @pytest.fixture(scope="module")
@@ -333,7 +344,7 @@ def test_a_fitted_booster_gets_a_notice_and_a_frozen_one_is_left_alone(library):
 
 def test_catboost_finds_its_own_categorical_columns():
     X, y = make_table()
-    own = CatBoostClassifier(**SMALL, cat_features=["town"])
+    own = CatBoostClassifier(**SMALL, cat_features=["town"], custom_metric=["AUC", "F1"])
     X = X.assign(town=X.town.fillna("?"))
     assert_same_probabilities(evaluate(X, y, {"m": own}, protocol=CV), "catboost", X, y)
     assert type(own.get_params()["cat_features"]) is list

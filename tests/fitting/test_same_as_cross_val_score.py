@@ -53,6 +53,9 @@ from harness import HarnessError
 from tests.builders import evaluate, signal
 from tests.command import INLINE, run
 
+# scikit-learn 1.6 gives SciPy's L-BFGS-B an option that later versions of SciPy deprecate.
+pytestmark = pytest.mark.filterwarnings("ignore:.*`disp` and `iprint`:DeprecationWarning")
+
 CV = KFold(3, shuffle=True, random_state=0)
 LR, TREE = LogisticRegression(), DecisionTreeClassifier(max_depth=3, random_state=0)
 TWO = [("lr", LR), ("tree", TREE)]
@@ -359,6 +362,13 @@ def test_a_precomputed_kernel_is_tuned_like_the_kernel_itself(protocol):
     pd.testing.assert_frame_equal(
         given.models["m"].predict(kernel[:9]), plain.models["m"].predict(X[:9]), atol=1e-3
     )
+
+
+def test_tuning_may_be_what_makes_the_kernel_precomputed():
+    X, y = make_data("array")
+    tuned = {"estimator": "svm", "tune": {"space": {"kernel": ["precomputed"]}}}
+    theirs = cross_val_score(SVC(kernel="precomputed"), rbf_kernel(X), y, cv=CV)
+    assert score_folds(rbf_kernel(X), y, {"m": tuned})["m", "accuracy"] == pytest.approx(theirs)
 
 
 def test_a_kernel_in_a_file_is_not_standardised_by_the_preset(tmp_path):

@@ -16,6 +16,9 @@ from harness.fitting.job import PreprocessingCache
 from harness.options import DatasetOptions, Limits, Preprocess
 from tests.builders import evaluate, signal
 
+# scikit-learn 1.6 gives SciPy's L-BFGS-B an option that later versions of SciPy deprecate.
+pytestmark = pytest.mark.filterwarnings("ignore:.*`disp` and `iprint`:DeprecationWarning")
+
 CONFIGS = [
     {"transform_output": "pandas"},
     {"enable_metadata_routing": True, "assume_finite": True},

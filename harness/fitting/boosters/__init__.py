@@ -8,6 +8,7 @@ from harness.fitting.boosters.lightgbm import LightGBM
 from harness.fitting.boosters.xgboost import XGBoost
 
 LIBRARIES = {library.module: library for library in (LightGBM(), XGBoost(), CatBoost())}
+"""By module. CatBoost is last, since its `prepare_input` must leave no category missing."""
 
 
 def find_library(estimator: Any) -> BoosterLibrary | None:

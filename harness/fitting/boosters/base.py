@@ -54,7 +54,7 @@ class BoosterLibrary(ABC):
         return arguments
 
     def find_uncloneable(self, estimator: Any) -> dict[str, Any]:
-        """Return the arguments on which `clone` fails, each with an equal value that passes."""
+        """Return the arguments on which `clone` fails, each with a value to use instead."""
         return {}
 
     def find_ignored_arguments(self, estimator: Any) -> Iterator[str]:

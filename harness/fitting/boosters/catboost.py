@@ -6,7 +6,7 @@ import pandas as pd
 
 from harness.fitting.boosters.base import BoosterLibrary, is_any_set, list_constructor_arguments
 
-_MISSING_CATEGORY = "<missing>"
+_MISSING_TEXT, _MISSING_NUMBER = "<missing>", -(2**31)
 
 
 class SharedList(list[Any]):
@@ -64,9 +64,12 @@ class CatBoost(BoosterLibrary):
         """Make a missing category a category of its own, since CatBoost refuses NaN there."""
         X = X.copy(deep=False)
         for position, (_, column) in enumerate(X.items()):
-            if isinstance(column.dtype, pd.CategoricalDtype) and column.hasnans:
-                filled = column.astype(object).where(column.notna(), _MISSING_CATEGORY)
-                X.isetitem(position, filled.astype("category"))
+            if column.dtype == "category":
+                is_number = column.cat.categories.dtype.kind in "iu"
+                missing = _MISSING_NUMBER if is_number else _MISSING_TEXT
+                if missing not in column.cat.categories:
+                    column = column.cat.add_categories(missing)
+                X.isetitem(position, column.fillna(missing))
         return X
 
     def predict_arguments(self, estimator: Any) -> dict[str, Any]:
@@ -77,11 +80,16 @@ class CatBoost(BoosterLibrary):
     def find_uncloneable(self, estimator: Any) -> dict[str, Any]:
         """`clone` wants `get_params` to return the very objects, and CatBoost's copies them."""
         shared: dict[type, type] = {list: SharedList, dict: SharedDict}
-        return {
+        arguments = estimator.get_params()
+        changes = {
             name: shared[type(value)](value)
-            for name, value in estimator.get_params().items()
+            for name, value in arguments.items()
             if type(value) in shared
         }
+        # The constructor rebuilds these lists. They are only logged, so the model stays the same.
+        for name in changes.keys() & {"custom_metric", "custom_loss"}:
+            changes[name] = next(iter(arguments[name]), "Accuracy")
+        return changes
 
     def is_fitted(self, estimator: Any) -> bool:
         return bool(estimator.is_fitted())
