@@ -95,7 +95,7 @@ def check_classifier(name: str, estimator: Any, key: str = "estimator") -> None:
     if regressor:
         raise HarnessError(f'"{name}" is a regressor.', "Give a classifier.")
     try:
-        for part in estimators.list_estimators(clone(estimator), frozen=False):
+        for part in estimators.list_estimators(clone(make_cloneable(estimator)), frozen=False):
             validate_arguments(part)
     except (TypeError, ValueError, RuntimeError, AttributeError) as error:
         cause = one_line(error).removeprefix("InvalidParameterError: ")

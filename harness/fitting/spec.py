@@ -67,8 +67,8 @@ class ClassifierSpec:
 
         `metric_entry` finds the entry of `metrics` that `tune.metric` names.
         """
+        arguments.check_classifier(name, classifier.estimator)
         estimator, problem = arguments.make_cloneable(classifier.estimator), dataset.problem
-        arguments.check_classifier(name, estimator)
         multiclass = classifier.multiclass
         if problem.multilabel and multiclass == "ovo":
             raise HarnessError(

@@ -440,6 +440,17 @@ def test_a_pipeline_without_a_classifier_is_refused():
         evaluate(*make_data("array"), {"m": make_pipeline(StandardScaler())})
 
 
+def test_an_estimator_that_cannot_be_cloned_is_refused():
+    class Forgetful(ClassifierMixin, BaseEstimator):
+        def __init__(self, depth=1):
+            self.stored_depth = depth
+
+        fit = predict = LookUp.fit
+
+    with pytest.raises(HarnessError, match="no attribute 'depth'"):
+        evaluate(*make_data("array"), {"m": Forgetful()})
+
+
 # The exceptions. Where `preprocess="none"` removes one, the test shows that too.
 
 
