@@ -4,6 +4,7 @@ import os
 import platform
 import re
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self
 
 import joblib
@@ -29,16 +30,18 @@ class CacheKey:
     """The part of a key that all fits of one classifier share.
 
     Attributes:
-        digest: None if the classifier's code cannot be identified. Its fits are then not cached.
+        arguments: The digest of the classifier's arguments. None if they cannot be pickled by name.
+        raw: The caller's own X, if the classifier may be given that.
     """
 
-    digest: str | None
+    arguments: str | None
     code: TracedCode
     needs: KnownNeeds
+    raw: Any
 
     @classmethod
     def of(cls, spec: ClassifierSpec, dataset: Dataset, user_code: UserCode) -> Self:
-        """Digest a classifier's arguments, its code, and scikit-learn's settings."""
+        """Find a classifier's code, and the files that it names."""
         described = {field.name: getattr(spec, field.name) for field in fields(spec)}
         described["estimator"] = clone(spec.estimator)
         described["search"] = spec.search and spec.search.cache_identity
@@ -46,31 +49,40 @@ class CacheKey:
         # Pickling stops at a lambda, and workers need the modules of all that comes after it too.
         whole = trace if trace.digest else ObjectTrace.of(described, local_functions=True)
         code = user_code.trace([*whole.modules, *CORE_LIBRARIES])
-        has_user_code = bool(code.modules) or not code.complete
-        others = [name for name in code.versions if name not in CORE_LIBRARIES]
+        has_user_code = bool(code.modules) or not code.complete or not trace.digest
         # The core libraries open files through Python, where they are seen. Others may not.
-        paths = _list_existing(whole.texts) if has_user_code or others else []
+        may_open_unseen = has_user_code or not code.versions.keys() <= {*CORE_LIBRARIES}
         needs = KnownNeeds(
             modules=frozenset(code.modules),
-            named_paths=tuple(paths),
+            named_paths=tuple(_list_existing(whole.texts)) if may_open_unseen else (),
             mentioned_paths=tuple(code.list_named_files()),
             has_user_code=has_user_code,
         )
-        if trace.digest is None or not code.complete:
-            return cls(None, code, needs)
-        computes_imports = any(module.facts.has_computed_import for module in code.modules.values())
-        parts = (
-            trace.digest,
-            {name: module.version for name, module in code.modules.items()},
-            code.versions,
-            [libraries.digest_installation(name) for name in others],
+        takes_raw = spec.preprocess is None or spec.may_retry_unchanged
+        return cls(trace.digest, code, needs, dataset.raw if takes_raw else None)
+
+    @cached_property
+    def digest(self) -> str | None:
+        """None if the classifier's code cannot be identified. Its fits are then not cached."""
+        if self.arguments is None or not self.code.complete:
+            return None
+        modules, versions = self.code.modules, self.code.versions
+        computes_imports = any(module.facts.has_computed_import for module in modules.values())
+        return digest(
+            self.arguments,
+            {name: module.version for name, module in modules.items()},
+            versions,
+            [
+                libraries.digest_installation(name)
+                for name in versions
+                if name not in CORE_LIBRARIES
+            ],
             libraries.list_distributions() if computes_imports else None,
             libraries.digest_source("harness"),
             platform.python_version(),
             read_sklearn_config(),
-            joblib.hash(dataset.raw) if spec.preprocess is None else None,
+            joblib.hash(self.raw),
         )
-        return cls(digest(*parts), code, needs)
 
     def for_job(self, job: FitJob, data_digest: str) -> str | None:
         """Return the whole key of one fit, or None if it must not be cached."""

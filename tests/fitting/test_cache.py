@@ -88,6 +88,12 @@ def test_one_changed_cell_refits(study):
     assert computed(study(data=(X, y))) == 3
 
 
+def test_columns_that_differ_only_in_type_refit_an_estimator_that_may_get_them_as_they_are(study):
+    X, y = signal()
+    study(data=(X.round().astype(int), y))
+    assert computed(study(data=(X.round().astype(int).astype(float), y))) == 3
+
+
 def test_another_library_version_refits(study, monkeypatch):
     study()
     monkeypatch.setattr(sklearn, "__version__", "9.9")
