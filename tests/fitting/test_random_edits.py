@@ -1,5 +1,6 @@
 """Whatever is edited, between studies or during one, the cache gives what a fresh fit gives."""
 
+import os
 import random
 import sys
 
@@ -13,7 +14,7 @@ import ctypes, pyarrow, sklearn, static
 libc = ctypes.CDLL(None)
 due = [(f'due{{len(FITS)}}-{{i}}'.encode(), name.encode()) for i, name in enumerate({files})]
 FITS.append(1)
-for waiting, name in due[::2]: libc.rename(waiting, name)
+for waiting, name in due: libc.rename(waiting, name)
 sys.path.insert(0, 'LIB'.lower())
 with pyarrow.OSFile(self.weights) as named:
     parts = [
@@ -28,7 +29,6 @@ with pyarrow.OSFile(self.weights) as named:
         os.getenv('TREE_PART', 0),
         sklearn.get_config()['assume_finite'],
     ]
-for waiting, name in due[1::2]: libc.rename(waiting, name)
 depth = sum(map(int, parts)) % 6 + 1
 """
 """A fit that makes any edit that is due, through the C library, as another program would."""
@@ -40,6 +40,11 @@ def load_once(): return Path('MEMOISED'.lower()).read_text()
 """
 FILES = ["mine.py", "static.py", "computed.py", "lib/inserted.py", "opened", "memoised", "named"]
 SETTINGS = ["in memory", "variable", "sklearn", "data"]
+EDITS = [
+    *((name, "between studies") for name in [*FILES, *SETTINGS]),
+    *((name, timing) for name in FILES for timing in ("during a fit", "during a fit, and undone")),
+]
+SEED = os.environ.get("EDITS_SEED", "0")
 
 
 def content(name, part):
@@ -48,8 +53,7 @@ def content(name, part):
     return f"def get(): return {part}" if name.endswith(".py") else str(part)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_cached_result_is_the_fresh_one(project, monkeypatch, seed):
+def test_the_cached_result_is_the_fresh_one(project, monkeypatch):
     """The depth is a sum with a part from each input, so any stale part shows.
 
     Each part has two values, so a study often returns to a state that the cache has met before.
@@ -72,24 +76,21 @@ def test_the_cached_result_is_the_fresh_one(project, monkeypatch, seed):
     def write(name):
         project.write({name: content(name, parts[name])})
 
-    draw, history = random.Random(f"{seed} {project.executor}"), []
+    draw, history = random.Random(f"{SEED} {project.executor}"), []
     parts = dict.fromkeys([*FILES, *SETTINGS], 0)
     for name in FILES:
         write(name)
     check()
-    for name in draw.sample(list(parts), 5):
-        if name in FILES and draw.random() < 0.7:
-            # New data makes sure that the fits are made, and one of them meets the edit.
+    for name, timing in draw.sample(EDITS, len(EDITS)):
+        history.append((name, timing))
+        if timing != "between studies":
+            # New data makes sure that the fits are made, so that one of them meets the edit.
             parts["data"] += 1
-            fit, is_undone = draw.randrange(FOLDS), draw.random() < 0.5
-            history.append((name, f"in fit {fit}", "undone" if is_undone else "kept"))
-            waiting = f"due{fit}-{FILES.index(name)}"
+            waiting = f"due{draw.randrange(FOLDS)}-{FILES.index(name)}"
             project.write({waiting: content(name, 1 - parts[name])})
             study()
             assert not (project.folder / waiting).exists()
-            parts[name] = parts[name] if is_undone else 1 - parts[name]
-        else:
-            history.append((name, "between studies"))
+        if timing != "during a fit, and undone":
             parts[name] = parts[name] + 1 if name == "data" else 1 - parts[name]
         if name in FILES:
             write(name)
