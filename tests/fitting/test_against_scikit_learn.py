@@ -24,9 +24,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import harness
-from harness.fitting.executors import local
 from tests.builders import evaluate, signal, value
-from tests.command import get_preloaded_context
+from tests.command import start_workers_quickly
 from tests.learners import Moody
 
 CV = RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=1)
@@ -233,7 +232,7 @@ def test_no_number_depends_on_the_workers_or_on_other_classifiers(monkeypatch):
     X, y = signal()
     forest = {"forest": RandomForestClassifier(5)}
     runs = [harness.evaluate(X, y, forest, executor={"workers": 1})]
-    monkeypatch.setattr(local, "get_context", lambda _: get_preloaded_context())
+    start_workers_quickly(monkeypatch)
     runs += [
         harness.evaluate(X, y, {"vandal": Moody("vandal"), **forest}, executor={"workers": 3}),
         evaluate(X, y, forest),
