@@ -4,7 +4,6 @@ import os
 import random
 import sys
 
-import pytest
 import sklearn
 
 from tests.fitting.projects import FOLDS, find_depth, source
