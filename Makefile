@@ -20,11 +20,10 @@ test: install
 	UV=$(abspath $(UV)) $(BIN)/pytest -n auto --dist loadgroup
 
 # The short end-to-end set and the readers' tests, with every library at its declared lower bound.
-# MLflow 3.4 allows SQLAlchemy 2.1, which came later, but cannot open a database with it.
 test-lowest: install
 	$(UV) venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(UV) pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[boosters,dask]'
-	$(UV) pip install --quiet --python $(LOWEST) hypothesis openpyxl pytest pytest-xdist 'sqlalchemy<2.1'
+	$(UV) pip install --quiet --python $(LOWEST) hypothesis openpyxl pytest pytest-xdist
 	OTHER_PYTHON=$(abspath $(BIN))/python $(LOWEST)/bin/pytest -n auto --dist loadgroup \
 		tests/environments tests/test_compat.py tests/data tests/cli/test_hydra_internals.py
 
