@@ -1,6 +1,7 @@
 """A URI's password reaches the jobs, and neither the screen nor the disk."""
 
 import os
+from contextlib import closing
 from unittest import mock
 
 import pytest
@@ -12,8 +13,8 @@ from harness.cli.hydra_internals import parse_override
 from harness.cli.overrides import quote_for_hydra
 from harness.errors import HarnessError
 from tests.command import INLINE, run
+from tests.tracking.services import PASSWORD, Postgres
 
-PASSWORD = "open-sesame"
 URI = f"postgresql://ann:{PASSWORD}@127.0.0.1/mlflow"
 TINY = ["protocol=holdout", "metrics=[accuracy]", "classifiers=[tree]", INLINE]
 LOADER = """
@@ -75,7 +76,7 @@ def test_hydras_settings_are_shown_without_the_password(tmp_path):
     assert "- tracking.uri=postgresql://127.0.0.1/mlflow" in ran.out
 
 
-@pytest.mark.parametrize("way", ["override", "experiment", "config"])
+@pytest.mark.parametrize("way", ["experiment", "config"])
 def test_submitit_gives_jobs_the_password_and_leaves_it_nowhere(tmp_path, monkeypatch, way):
     (tmp_path / "mine.py").write_text(LOADER)
     given = give_uri(way, "dataset.loader.url", URI, tmp_path, monkeypatch)
@@ -86,6 +87,17 @@ def test_submitit_gives_jobs_the_password_and_leaves_it_nowhere(tmp_path, monkey
     assert len(list(ran.folder.rglob(".hydra/*.yaml"))) == 3
     assert find_password(ran) == []
     assert harness.load(ran.folder).splits.row.nunique() == 10 * len(PASSWORD)
+
+
+def test_submitits_jobs_log_to_a_database_that_needs_the_password(tmp_path):
+    with closing(Postgres()) as postgres:
+        launch = ["hydra/launcher=submitit_local", f"tracking.uri={postgres.create('team')}"]
+        ran = run(tmp_path, "-m", "dataset=iris", *TINY, *launch, tracked=True)
+        logged = postgres.query("team", "SELECT value FROM latest_metrics WHERE key = 'accuracy'")
+    assert len(list(ran.folder.rglob("*.pkl"))) == 2
+    assert find_password(ran) == []
+    # One run of the classifier is the job's, and one is the sweep's.
+    assert logged.count((harness.load(ran.folder).estimates.value.item(),)) >= 2
 
 
 @pytest.mark.parametrize(

@@ -35,19 +35,19 @@ classifiers:
     estimator: {_target_: sklearn.linear_model.LogisticRegression}
     preprocess: {impute: median, scale: standard}
     tune:
-      space: {C: [0.000001, 3.0]}
+      space: {tol: [1000.0, 0.001]}
 """
 WITNESS = """
-import os
+import psutil
 from sklearn.dummy import DummyClassifier
 
 class Witness(DummyClassifier):
-    '''Answers yes in a process that started as a program of its own, and no in a forked one.'''
+    '''Answers no in a forked worker, which has the arguments of the command, and else yes.'''
 
     def predict(self, X):
-        import sitecustomize
-
-        return self.classes_[[int(sitecustomize.STARTED_AS == os.getpid())] * X.shape[0]]
+        worker = psutil.Process()
+        assert "dataset=file" in worker.parent().cmdline()
+        return self.classes_[[int("dataset=file" not in worker.cmdline())] * X.shape[0]]
 """
 
 
@@ -166,8 +166,8 @@ def test_the_scores_are_scikit_learns(study, splits, metric):
 
 def test_tuning_chooses_the_setting_that_can_learn(study, splits):
     chosen = study.fits.query("classifier == 'tuned'").chosen.map(json.loads).tolist()
-    assert chosen == [{"C": 3.0}] * 3
-    right = score_folds(LogisticRegression(C=3.0), splits).log_loss.tolist()
+    assert chosen == [{"tol": 0.001}] * 3
+    right = score_folds(LogisticRegression(tol=0.001), splits).log_loss.tolist()
     assert get_folds(study, "tuned", "log_loss") == approx(right, abs=1e-6)
 
 
@@ -208,7 +208,7 @@ def test_a_sweep_of_a_stata_file_scores_each_setting(project, splits):
 
 
 def test_outside_predictions_are_scored_and_compared(project, study, splits):
-    rival = LogisticRegression(C=0.01)
+    rival = KNeighborsClassifier(15)
     lines = ["fold,row,truth,prediction"] + [
         f"{fold},{row},{Y[row]},{'yes' if yes > 0.5 else 'no'}"
         for fold, (train, test) in enumerate(splits)

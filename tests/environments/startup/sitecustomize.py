@@ -11,9 +11,6 @@ import os
 import sys
 from types import ModuleType
 
-STARTED_AS = os.getpid()
-"""A forked process inherits this number, and a spawned one has its own."""
-
 # Searching for garbage among the objects that imports make takes a fifth of a short process's time.
 gc.set_threshold(100_000)
 
