@@ -21,5 +21,10 @@ def describe_failure(error: BaseException, address: Address) -> str:
     # A KeyError says only the key, and the error that it led to explains it.
     causes = [cause for cause in list_causes(error) if not isinstance(cause, KeyError)]
     root = causes[-1] if causes else error
+    if isinstance(root, ImportError) and root.name == "sqlalchemy.pool":
+        return (
+            "the installed MLflow does not work with the installed SQLAlchemy. "
+            "Upgrade MLflow, or run: pip install 'sqlalchemy<2.1'"
+        )
     message = getattr(root, "strerror", None) or one_line(root, 2000)
     return address.scrub(message)[:_LONGEST_CAUSE].rstrip(".")

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import requests
 import uvicorn
+from fastapi import FastAPI
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, validate_schema
 from mlflow.pyfunc import scoring_server
@@ -185,7 +186,10 @@ def serving(model):
             thread.join()
 
 
-def test_a_served_model_takes_every_format_of_request(fitted):
+def test_a_served_model_takes_every_format_of_request(fitted, monkeypatch):
+    if not hasattr(FastAPI, "route"):  # MLflow 3.4 calls this, which today's FastAPI lacks.
+        monkeypatch.setattr(FastAPI, "route", FastAPI.api_route, raising=False)
+
     def post(name, body, content_type="application/json"):
         loaded = mlflow.pyfunc.load_model(fitted(name)[1])
         with serving(loaded) as url:
