@@ -14,6 +14,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
 from importlib.metadata import distributions
+from inspect import unwrap
 from operator import call
 from pathlib import Path
 from traceback import walk_tb
@@ -182,6 +183,17 @@ def set_default_artifact_root(folder: Path) -> None:
 
 
 # Models
+
+
+def save_pyfunc_model(path: Path, **arguments: Any) -> None:
+    """Call `mlflow.pyfunc.save_model` without its decorators, if it has any.
+
+    One of them turns tracing off and on again. In MLflow 3.4 that opens the user's MLflow store,
+    and so migrates its database or creates ./mlruns. No model is run here, so nothing is traced.
+    """
+    import mlflow.pyfunc
+
+    unwrap(mlflow.pyfunc.save_model)(str(path), **arguments)
 
 
 def waive_input_schema() -> None:

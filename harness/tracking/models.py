@@ -16,7 +16,7 @@ import cloudpickle
 from harness.errors import HarnessError, one_line
 from harness.fitting.code_sources import CodeSources
 from harness.fitting.final_model import FinalModel
-from harness.tracking import environment, loader
+from harness.tracking import environment, internals, loader
 from harness.tracking.names import model_folder
 from harness.version import VERSION
 
@@ -30,7 +30,7 @@ def save_models(models: Mapping[str, FinalModel], folder: Path) -> None:
     """Save each model in the subfolder that `model_folder` names. The folder may be moved."""
     environment.set_defaults()
     with _silenced():
-        import mlflow.pyfunc
+        from mlflow.models import Model
 
         from harness.tracking.signature import make_signature
 
@@ -40,12 +40,12 @@ def save_models(models: Mapping[str, FinalModel], folder: Path) -> None:
             with tempfile.TemporaryDirectory() as scratch:
                 code = Path(scratch, "code")
                 package = _write_code(model.sources, code)
-                mlflow.pyfunc.save_model(
-                    str(folder / model_folder(name)),
+                internals.save_pyfunc_model(
+                    folder / model_folder(name),
                     loader_module=package,
                     data_path=str(_write_pickle(name, model, Path(scratch, "model.pkl"))),
                     code_paths=[str(path) for path in sorted(code.iterdir())],
-                    mlflow_model=mlflow.models.Model(signature=signature),
+                    mlflow_model=Model(signature=signature),
                     input_example=model.input_example,
                     pip_requirements=_list_requirements(model.sources),
                     metadata={

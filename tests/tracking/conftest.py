@@ -1,4 +1,6 @@
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -6,11 +8,18 @@ from filelock import FileLock
 from tests.tracking import services
 
 
+def pytest_collection_modifyitems(items):
+    """MLflow 3.4 calls a method that SQLAlchemy has deprecated."""
+    for item in items:
+        if item.path.parent == Path(__file__).parent:
+            item.add_marker(pytest.mark.filterwarnings("ignore:The Query.get.. method"))
+
+
 @pytest.fixture(scope="session")
-def new_database(tmp_path_factory, worker_id):
+def new_database(tmp_path_factory):
     """Copy an empty store, which takes seconds to create, to a path."""
     base = tmp_path_factory.getbasetemp()
-    empty = (base if worker_id == "master" else base.parent) / "empty-mlflow.db"
+    empty = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "empty-mlflow.db"
     with FileLock(f"{empty}.lock"):
         if not empty.exists():
             from mlflow import MlflowClient

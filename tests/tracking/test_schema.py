@@ -16,7 +16,7 @@ from harness.tracking import internals
 from harness.tracking.address import resolve
 from harness.tracking.watchdog import Watchdog
 from tests.command import run
-from tests.tracking.helpers import SMALL, log, saved, small_study, statuses
+from tests.tracking.helpers import SMALL, log, saved, small_study, statuses, with_model
 from tests.tracking.services import run_quietly
 
 TEAMS_RUN = """
@@ -76,6 +76,14 @@ def test_no_command_changes_an_older_database_until_its_owner_does(older_mlflow,
     run_quietly(sys.executable, "-m", *shlex.split(advice))
     run(here, "sync", tracked=True)
     assert statuses(file, "demo") == ["FINISHED"] * 3
+
+
+def test_saving_a_model_does_not_open_the_environments_store(older_file, here, monkeypatch):
+    file = copy_to(older_file, here / "team.db")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{file}")
+    saved(with_model(), here / "1")
+    assert (here / "1/models/logistic/MLmodel").is_file()
+    assert file.read_bytes() == older_file.read_bytes()
 
 
 def test_a_teams_database_does_not_become_ours_by_holding_our_runs(older_file, here):
