@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
 
-from mlflow import MlflowClient
+from mlflow import MlflowClient, set_tracking_uri
 
 from harness.tracking import environment, internals
 from harness.tracking.address import Address, format_local_uri
@@ -24,7 +24,7 @@ def connect(address: Address, watchdog: Watchdog) -> MlflowClient:
     if address.kind == "http" and address.login:
         names = ("MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD")
         os.environ.update(zip(names, address.login, strict=True))
-    client = MlflowClient(address.public if address.kind == "http" else address.uri)
+    client = _make_client(address.public if address.kind == "http" else address.uri)
     return cast(MlflowClient, RetryingClient(client, watchdog))
 
 
@@ -35,10 +35,16 @@ def _open_database(address: Address, watchdog: Watchdog) -> MlflowClient:
         internals.set_default_artifact_root(address.artifacts)
     prepare_database(address, watchdog)
     if address.file is None:
-        return MlflowClient(address.uri)
+        return _make_client(address.uri)
     os.chdir(address.file.parent)
     query = "".join(address.uri.partition("?")[1:])
-    return MlflowClient(format_local_uri(address.file) + query)
+    return _make_client(format_local_uri(address.file) + query)
+
+
+def _make_client(uri: str) -> MlflowClient:
+    # Parts of MLflow use the process's store and not the client's, as 3.4 does for artifacts.
+    set_tracking_uri(uri)
+    return MlflowClient(uri)
 
 
 class RetryingClient:

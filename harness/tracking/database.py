@@ -139,7 +139,8 @@ def _needs_change(address: Address, state: SchemaState, known: list[str]) -> boo
         return False
     if state.is_ours and (len(known) == 1 or set(state.revisions) <= set(known)):
         return True
-    upgrade = f"mlflow db upgrade {shlex.quote(address.public)}"
+    # SQLAlchemy before 2.1 would take a path's %20 literally.
+    upgrade = f"mlflow db upgrade {shlex.quote(address.public.replace('%20', ' '))}"
     if len(known) == 1:
         raise HarnessError(
             f"the database's schema is not that of {installed}, and harness has left it as it is.",

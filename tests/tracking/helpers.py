@@ -28,6 +28,7 @@ from tests.command import INLINE, wait_until
 
 SMALL = ["dataset=iris", "classifiers=[tree,majority]", "protocol=kfold", "protocol.folds=3"]
 SMALL += ["metrics=[accuracy]", INLINE]
+GLOBAL_STORE = "mlflow.tracking._tracking_service.utils._tracking_uri"
 
 
 class FailsOnOneFold(LogisticRegression):
@@ -104,7 +105,13 @@ def logging_in_process():
     with pytest.MonkeyPatch.context() as patch:
         for name, value in logger._SETTINGS.items():
             patch.setenv(name, value)
-        patch.setattr(connection, "connect", lambda address, _: MlflowClient(address.public))
+
+        def connect(address, _):
+            uri = f"sqlite:///{address.file}" if address.file else address.public
+            patch.setattr(GLOBAL_STORE, uri)
+            return MlflowClient(uri)
+
+        patch.setattr(connection, "connect", connect)
         for module in (tracker, pending):
             patch.setattr(module, "Logger", InProcessLogger)
         yield

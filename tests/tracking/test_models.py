@@ -107,6 +107,8 @@ def service(tmp_path_factory, new_database):
     (home / "mine/__init__.py").touch()
     (home / "mine/own.py").write_text(OWN)
     (home / "mine/settings.py").write_text("POWER = 0.5")
+    # MLflow 3.4 prints a few lines when a process first opens a store.
+    client = MlflowClient(f"sqlite:///{database}")
     with logging_in_process():
         ran = run(
             home,
@@ -121,7 +123,7 @@ def service(tmp_path_factory, new_database):
             tracked=True,
         )
     assert "mlflow" not in ran.err.lower()
-    client, run_id = MlflowClient(f"sqlite:///{database}"), read_receipt(ran.folder).run_id
+    run_id = read_receipt(ran.folder).run_id
     logged = client.download_artifacts(run_id, "models/custom", str(elsewhere))
     shutil.move(logged, elsewhere / "model")
     shutil.rmtree(home / "mine")
@@ -317,8 +319,8 @@ def test_saved_models_give_what_the_fitted_ones_give(here):
     results = evaluate(X, y + 10, classifiers, protocol="holdout", final_model="all")
     save_models(results.models, here / "staged")
     (here / "staged").rename("models")
+    assert [path.name for path in here.iterdir()] == ["models"]
     for name in classifiers:
         loaded = mlflow.pyfunc.load_model(f"models/{model_folder(name)}")
         pd.testing.assert_frame_equal(loaded.predict(X), results.models[name].predict(X))
     assert "lightgbm==" in (here / "models" / model_folder("A/B") / "requirements.txt").read_text()
-    assert [path.name for path in here.iterdir()] == ["models"]

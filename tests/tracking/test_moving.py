@@ -48,7 +48,7 @@ def test_after_a_move_new_files_go_to_the_new_folder_and_old_ones_open(project, 
         with logging_in_process():
             (old,) = sync(folders=[Path("outputs/demo/1")])
 
-        assert (old.run_id, old.reused) == (project.run_id, True)
+        assert (old.error, old.run_id, old.reused) == (None, project.run_id, True)
         assert not project.home.exists()
         assert (moved / f"outputs/mlartifacts/{logged.run_id}/artifacts/report.html").is_file()
         with using(f"sqlite:///{moved}/outputs/mlflow.db"):

@@ -196,12 +196,14 @@ def test_a_server_under_a_path_with_an_at_sign_gets_the_run_though_it_is_busy(se
     assert logged.url.startswith(f"{url}/#/")
     assert set(refusals.values()) == {0}
     assert statuses(server.database, "busy") == ["FINISHED"] * 3
-    assert "report.html" in [f.path for f in MlflowClient(server.url).list_artifacts(logged.run_id)]
+    with using(server.url) as client:
+        assert "report.html" in [file.path for file in client.list_artifacts(logged.run_id)]
 
 
 @pytest.mark.parametrize("status", [429, 502, 503, 401, 500])
 def test_growing_pauses_are_spent_once_and_only_on_a_busy_server(server, monkeypatch, status):
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    monkeypatch.setattr(connection, "_make_client", MlflowClient)  # It would set the global store.
     watchdog, pauses = Watchdog(), []
     watchdog.pause = pauses.append
     with proxy(server, is_busy=lambda path: True, status=status) as url:

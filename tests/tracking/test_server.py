@@ -7,7 +7,6 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
-from mlflow import MlflowClient
 
 from harness.options import TrackingOptions
 from harness.tracking import Tracker, logger, sync
@@ -23,6 +22,7 @@ from tests.tracking.helpers import (
     saved,
     small_study,
     statuses,
+    using,
 )
 
 
@@ -36,7 +36,8 @@ def server(tmp_path_factory, new_database):
 def test_a_run_gets_its_link_and_a_rerun_starts_no_logger(server, here, capsys):
     (first,) = log(server.url, saved(small_study(name="up"), here / "1"))
     assert first.url.startswith(f"{server.url}/#/experiments/")
-    assert "report.html" in [f.path for f in MlflowClient(server.url).list_artifacts(first.run_id)]
+    with using(server.url) as client:
+        assert "report.html" in [file.path for file in client.list_artifacts(first.run_id)]
     with Tracker(TrackingOptions(uri=server.url)) as tracker:
         tracker.submit(saved(small_study(name="up"), here / "2"))
         assert not loggers()
