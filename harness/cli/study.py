@@ -8,11 +8,14 @@ from hydra.utils import instantiate
 from omegaconf import OmegaConf
 
 from harness.cli.composition import list_own_classifiers
+from harness.cli.locations import find_choices
 from harness.cli.overrides import restore_columns
 from harness.errors import HarnessError, one_line
+from harness.fitting.boosters import LIBRARIES
 from harness.fitting.configured import check_targets, restore_tuples
 from harness.options import Classifier, Options, parse
 from harness.options.parsing import refusal
+from harness.options.presets import list_presets, read_preset
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class StudyConfig:
         listed = _select_listed(
             {str(k): v for k, v in listed.items() if v is not None}, overrides, experiment
         )
+        for name in listed.keys() & LIBRARIES.keys() & set(list_own_classifiers(experiment)):
+            _remove_preset_keys(name, listed[name], overrides, str(experiment))
         options = parse(Options, config)
         if isinstance(loader := options.dataset.loader, Mapping):
             loader = (
@@ -69,6 +74,26 @@ def _select_listed(
     return {
         name: classifiers[name] for name in order if name in classifiers and name not in dropped
     }
+
+
+def _remove_preset_keys(name: str, merged: Any, overrides: Sequence[str], experiment: str) -> None:
+    """Keep an experiment's own `lightgbm`, `xgboost` or `catboost` apart from the preset.
+
+    Hydra merges the two once `classifiers=[...]` names it, which would change its preprocessing.
+    """
+    config: Any = OmegaConf.to_container(OmegaConf.load(find_choices("experiment")[experiment]))
+    own = config["classifiers"][name]
+    is_whole = isinstance(own, dict) and "_target_" in (own.get("estimator") or ())
+    is_built_in = find_choices("classifiers")[name] == list_presets()[name]
+    if not is_whole or not is_built_in or name in str(config.get("defaults")):
+        return
+    if not isinstance(preprocess := merged.get("preprocess"), dict):
+        return
+    for key in read_preset(name)["preprocess"].keys() - set(own.get("preprocess") or ()):
+        if not any(f"classifiers.{name}" in word and key in word for word in overrides):
+            preprocess.pop(key, None)
+    if not preprocess and "preprocess" not in own:
+        del merged["preprocess"]
 
 
 def _build_classifier(name: str, given: Any) -> Classifier:

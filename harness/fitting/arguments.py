@@ -36,12 +36,14 @@ def clone_with(estimator: Any, params: dict[str, Any]) -> Any:
     fresh = clone(estimator)
     if not params:
         return fresh
-    renamed = {}
+    renamed: dict[str, Any] = {}
     for key, value in clone(params, safe=False).items():
         owner, prefix, name = _locate(fresh, key)
+        names = [name]
         if library := find_library(owner):
-            (name,) = library.rename(type(owner), {name: value})
-        renamed[prefix + name] = value
+            # If the booster has the argument by another name, that value could win over this one.
+            names = [one for one in library.list_synonyms(name) if one in owner.get_params()]
+        renamed |= {prefix + one: value for one in names or [name]}
     return make_cloneable(fresh.set_params(**renamed))
 
 
@@ -66,6 +68,7 @@ def set_defaults(estimator: Any, seed: int) -> Any:
         estimator.random_state = seed
     for part, library in list_boosters(estimator):
         part.set_params(**library.choose_defaults(part, seed))
+        library.limit_prediction_threads(part)
     return estimator
 
 

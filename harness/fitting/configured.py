@@ -77,15 +77,15 @@ def _check_arguments(target: Any, arguments: list[str], key: str) -> None:
     except (TypeError, ValueError):
         return
     known = [one.name for one in parameters if one.kind is not one.VAR_KEYWORD]
-    takes_any = len(known) < len(parameters)
+    takes_any, passed_on = len(known) < len(parameters), list[str]()
     if takes_any and isinstance(target, type) and hasattr(target, "get_params"):
         # Such an estimator hands further keywords to its base classes or to its library.
-        library = find_library(target)
-        complete = library.list_arguments(target) if library else None
-        known, takes_any = complete or list_constructor_arguments(target), complete is None
-    for name in (name for name in arguments if name not in known):
+        known, library = list_constructor_arguments(target), find_library(target)
+        passed_on = (library.list_arguments(target) if library else None) or []
+    for name in (name for name in arguments if name not in known and name not in passed_on):
+        # Where any keyword is taken, only a likely typo is refused: a list may be incomplete.
         if not takes_any or difflib.get_close_matches(name, known, cutoff=_TYPO_SIMILARITY):
-            raise unknown(f"argument in {key}:", name, dict.fromkeys(known))
+            raise unknown(f"argument in {key}:", name, dict.fromkeys([*known, *passed_on]))
 
 
 def restore_tuples(estimator: Any) -> None:

@@ -17,10 +17,13 @@ N_VALIDATION_FOLDS = 5
 
 
 def stops_early(estimator: Any) -> bool:
-    """Whether it is a booster that asks for early stopping, or a pipeline that ends in one."""
+    """Whether it is a booster that asks for early stopping, or a pipeline that ends in one.
+
+    A subclass with a `fit` of its own is left to find its validation rows itself.
+    """
     booster = estimators.last_step(estimator)
     library = find_library(booster)
-    return library is not None and library.stops_early(booster)
+    return library is not None and not library.has_own_fit(booster) and library.stops_early(booster)
 
 
 class EarlyStopper(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

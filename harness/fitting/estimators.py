@@ -1,6 +1,5 @@
 """What can be learned about an estimator before it is fitted."""
 
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sklearn.dummy import DummyClassifier
@@ -17,16 +16,6 @@ _MAKE_ARRAYS = (
     *("OneVsOneClassifier", "OutputCodeClassifier"),
 )
 """Meta-estimators that turn a frame into numbers before the estimator in them sees it."""
-_CATEGORY_ARGUMENTS = (
-    *("categorical_features", "categorical_feature", "feature_types"),
-    *("cat_features", "text_features", "embedding_features"),
-)
-"""Arguments that say which columns are not numbers."""
-_COLUMN_ARGUMENTS = (
-    *("monotonic_cst", "interaction_cst", "monotone_constraints", "interaction_constraints"),
-    *("ignored_features", "feature_weights"),
-)
-"""Other arguments that refer to columns, by name or by position."""
 
 
 def list_estimators(estimator: Any, *, frozen: bool = True) -> list[Any]:
@@ -44,13 +33,14 @@ def list_estimators(estimator: Any, *, frozen: bool = True) -> list[Any]:
         elif hasattr(value, "fit") and not isinstance(value, type) and id(value) not in found:
             found[id(value)] = value
             if frozen or not isinstance(value, FrozenEstimator):
-                visit(_get_arguments(value))
+                visit(get_arguments(value))
 
     visit(estimator)
     return list(found.values())
 
 
-def _get_arguments(estimator: Any) -> dict[str, Any]:
+def get_arguments(estimator: Any) -> dict[str, Any]:
+    """Return its own arguments, without those of the estimators in it."""
     return dict(estimator.get_params(deep=False)) if hasattr(estimator, "get_params") else {}
 
 
@@ -89,14 +79,14 @@ def is_multilabel(estimator: Any) -> bool:
 
 
 def _is_search(estimator: Any) -> bool:
-    arguments = _get_arguments(estimator)
+    arguments = get_arguments(estimator)
     return "estimator" in arguments and not {"param_grid", "param_distributions"}.isdisjoint(
         arguments
     )
 
 
-def _is_from_sklearn(estimator: Any) -> bool:
-    return type(estimator).__module__.partition(".")[0] == "sklearn"
+def _is_from_sklearn(value: Any) -> bool:
+    return str(getattr(value, "__module__", "")).partition(".")[0] == "sklearn"
 
 
 def may_have(estimator: Any, method: str) -> bool:
@@ -106,7 +96,7 @@ def may_have(estimator: Any, method: str) -> bool:
     Nothing is assumed about estimators from outside scikit-learn.
     """
     return hasattr(estimator, method) or any(
-        _is_search(part) or not _is_from_sklearn(part) or "final_estimator" in _get_arguments(part)
+        _is_search(part) or not _is_from_sklearn(part) or "final_estimator" in get_arguments(part)
         for part in list_estimators(last_step(estimator), frozen=False)
     )
 
@@ -121,39 +111,11 @@ def encodes_columns(estimator: Any) -> bool:
     return _contains(estimator, *_ENCODERS, "Vectorizer")
 
 
-def names_columns(estimator: Any) -> bool:
-    """Whether it says which columns are categories, or knows columns by their names."""
-    if any(True for _ in _find_values(estimator, _CATEGORY_ARGUMENTS)):
-        return True
-    frozen = (part for part in list_estimators(estimator) if isinstance(part, FrozenEstimator))
-    if any(hasattr(part, "feature_names_in_") for part in frozen):
-        return True
-    return any(map(_holds_names, _find_values(estimator, _COLUMN_ARGUMENTS)))
-
-
-def depends_on_layout(estimator: Any) -> bool:
-    """Whether it is tied to the columns' positions, by an argument or by being fitted already."""
-    has_positions = any(True for _ in _find_values(estimator, _COLUMN_ARGUMENTS))
-    return has_positions or is_frozen(estimator)
-
-
-def is_frozen(estimator: Any) -> bool:
-    """Whether it holds a fitted estimator that is never refitted."""
-    return any(isinstance(part, FrozenEstimator) for part in list_estimators(estimator))
-
-
-def _find_values(estimator: Any, names: tuple[str, ...]) -> Iterator[Any]:
-    """Yield these arguments' values wherever they are set. A word such as "auto" is no value."""
-    for part in list_estimators(estimator):
-        for name, value in _get_arguments(part).items():
-            if name in names and value is not None and not isinstance(value, str):
-                yield value
-
-
-def _holds_names(value: Any) -> bool:
-    if isinstance(value, Mapping | list | tuple | set):
-        return any(map(_holds_names, value))
-    return isinstance(value, str)
+def is_plain_sklearn(estimator: Any) -> bool:
+    """Whether scikit-learn's own code is all that it runs, with the arguments that it has now."""
+    parts = list_estimators(estimator)
+    functions = [one for part in parts for one in get_arguments(part).values() if callable(one)]
+    return not any(map(_is_search, parts)) and all(map(_is_from_sklearn, [*parts, *functions]))
 
 
 def may_take_categories(estimator: Any) -> bool:

@@ -11,6 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from harness.arrays import Array, Floats, Ints
+from harness.data.table import as_frame
 from harness.fitting import estimators
 from harness.fitting.boosters import LIBRARIES, find_library
 from harness.fitting.preprocessor import is_natively_encoded, make_dense
@@ -27,6 +28,7 @@ class FittedModel:
             steps expect from its transformers what they got then.
         columns: The columns of the frame that it was fitted on, if it was fitted on one.
         keeps_frame: Whether a frame of one column stays a frame, even for a vectorizer.
+        blank_columns: The columns in which it gets only zeros. New rows need not have them.
     """
 
     estimator: Any
@@ -35,6 +37,7 @@ class FittedModel:
     output_config: dict[str, Any] | None = None
     columns: tuple[Any, ...] | None = None
     keeps_frame: bool = False
+    blank_columns: tuple[Any, ...] = ()
 
     @classmethod
     def fit(
@@ -44,6 +47,7 @@ class FittedModel:
         y_true: Ints,
         labels: Array,
         keeps_frame: bool = False,
+        blank_columns: tuple[Any, ...] = (),
     ) -> Self:
         """Fit the estimator. It sees the user's labels, so that `class_weight` can name them."""
         if y_true.ndim == 1 and estimators.needs_encoded_labels(estimator):
@@ -54,8 +58,8 @@ class FittedModel:
             labels[seen] = np.arange(len(seen))
         has_names = isinstance(X, pd.DataFrame) and X.columns.is_unique
         columns = tuple(X.columns) if has_names else None
-        multilabel = y_true.ndim == 2
-        model = cls(estimator, labels, multilabel, get_output_config(), columns, keeps_frame)
+        multilabel, config = y_true.ndim == 2, get_output_config()
+        model = cls(estimator, labels, multilabel, config, columns, keeps_frame, blank_columns)
         estimator.fit(model._as_input(X), y_true if multilabel else labels[y_true])
         return model
 
@@ -69,6 +73,9 @@ class FittedModel:
         estimator, tags = self.estimator, estimators.input_tags(self.estimator)
         if sparse.issparse(X) and not tags.sparse:
             return make_dense(X, "it takes no sparse data")
+        if self.blank_columns:
+            X = as_frame(X).copy()
+            X[list(self.blank_columns)] = 0
         if not isinstance(X, pd.DataFrame):
             return X.copy() if hasattr(X, "copy") else copy(X)
         if self.columns and tuple(X.columns) != self.columns and set(self.columns) <= set(X):
@@ -80,15 +87,13 @@ class FittedModel:
         return _prepare_for_boosters(X, estimator).copy()
 
     def _predict(self, X: Any, rows: Ints) -> ModelOutput:
-        library = find_library(self.estimator)
-        arguments = library.predict_arguments(self.estimator) if library else {}
-        predicted = _dense(self.estimator.predict(X, **arguments))
+        predicted = _dense(self.estimator.predict(X))
         y_pred = (
             predicted.astype(int) if self.multilabel else self._class_indices(predicted.ravel())
         )
         probabilistic, scores = hasattr(self.estimator, "predict_proba"), None
         if probabilistic:
-            scores = self._probabilities(self.estimator.predict_proba(X, **arguments))
+            scores = self._probabilities(self.estimator.predict_proba(X))
         elif hasattr(self.estimator, "decision_function"):
             scores = self._decision_scores(np.asarray(self.estimator.decision_function(X), float))
         if len(y_pred) != len(rows) or (scores is not None and len(scores) != len(rows)):

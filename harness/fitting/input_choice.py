@@ -1,13 +1,15 @@
 """What an estimator is given: a preprocessed matrix, or the columns as they are."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from harness.data.dataset import Dataset
+from harness.data.table import as_frame
 from harness.errors import HarnessError
-from harness.fitting import estimators
+from harness.fitting import column_references, estimators
 from harness.fitting.preprocessor import (
     Preprocessing,
     has_missing_values,
@@ -15,6 +17,9 @@ from harness.fitting.preprocessor import (
     is_numeric,
 )
 from harness.options import Classifier, Preprocess
+
+_NOT_IN_RAW = ("target", "group", "fold", "time", "dropped")
+"""The roles of the columns that `Dataset.raw` lacks."""
 
 
 def require_square(name: str, dataset: Dataset) -> None:
@@ -44,7 +49,7 @@ def choose_preprocessing(classifier: Classifier, dataset: Dataset) -> Preprocess
     estimator, given = classifier.estimator, classifier.preprocess
     if given == "none":
         return None
-    if given == "typed":
+    if given == "typed" or (given == "auto" and _was_fitted_on_features(classifier, dataset)):
         return "typed"
     if given == "auto" and _wants_own_columns(classifier, dataset):
         return None
@@ -59,16 +64,58 @@ def choose_preprocessing(classifier: Classifier, dataset: Dataset) -> Preprocess
     return replace(options, impute="none" if keeps_missing else "median")
 
 
+def _was_fitted_on_features(classifier: Classifier, dataset: Dataset) -> bool:
+    """Whether it is frozen on exactly the features, and would refuse X with its other columns."""
+    estimator = classifier.estimator
+    if not column_references.has_frozen_part(estimator) or estimators.encodes_columns(estimator):
+        return False
+    names = dict.fromkeys(column_references.list_named_columns(estimator))
+    features = getattr(dataset.features, "columns", [])
+    return bool(names) and has_left_out_columns(dataset) and list(names) == list(features)
+
+
 def _wants_own_columns(classifier: Classifier, dataset: Dataset) -> bool:
+    """Whether the estimator would misread or refuse the matrix that preprocessing makes."""
     estimator, features = classifier.estimator, dataset.features
     if estimators.encodes_columns(estimator):
         return True
-    if not is_numeric(features):
-        return estimators.names_columns(estimator) or estimators.is_frozen(estimator)
-    if _needs_imputing(classifier, dataset):
+    if is_numeric(features) and _needs_imputing(classifier, dataset):
         return False
-    would_shift = has_left_out_columns(dataset) and estimators.depends_on_layout(estimator)
-    return would_shift or estimators.names_columns(estimator)
+    if column_references.list_named_columns(estimator):
+        return True
+    widths = column_references.list_widths(estimator)
+    is_frozen = column_references.has_frozen_part(estimator)
+    if is_numeric(features):
+        # The matrix has the same numbers, but a left-out column shifts their positions.
+        is_shifted = has_left_out_columns(dataset) and features.shape[1] not in widths
+        return is_shifted and (is_frozen or column_references.lists_columns(estimator))
+    n_columns = as_frame(features if dataset.raw is None else dataset.raw).shape[1]
+    if widths and n_columns not in widths:
+        return False  # It was made for the encoded columns.
+    return is_frozen or column_references.declares_categories(estimator)
+
+
+def list_id_columns(dataset: Dataset) -> list[Any]:
+    """Return the columns of the caller's own X that were left out of the features as IDs."""
+    if dataset.raw is None or "id" not in dataset.roles.values():
+        return []
+    roles = (role for role in dataset.roles.values() if role not in _NOT_IN_RAW)
+    columns = zip(as_frame(dataset.raw).columns, roles, strict=True)
+    return [column for column, role in columns if role == "id"]
+
+
+def choose_blank_columns(classifier: Classifier, dataset: Dataset) -> tuple[Any, ...]:
+    """Return the IDs to hide from an estimator that gets X only since its arguments refer to it.
+
+    An ID may give the labels away, and to remove it would shift the other columns' positions.
+    """
+    estimator = classifier.estimator
+    if classifier.preprocess != "auto" or not _wants_own_columns(classifier, dataset):
+        return ()
+    if estimators.encodes_columns(estimator) or column_references.has_frozen_part(estimator):
+        return ()
+    named = column_references.list_named_columns(estimator)
+    return tuple(column for column in list_id_columns(dataset) if column not in named)
 
 
 def has_left_out_columns(dataset: Dataset) -> bool:
@@ -82,17 +129,24 @@ def _needs_imputing(classifier: Classifier, dataset: Dataset) -> bool:
     return not handles_missing and has_missing_values(dataset.features)
 
 
-def may_retry_unchanged(classifier: Classifier, dataset: Dataset) -> bool:
-    """Whether the estimator gets the caller's own values, but in another form than they came in.
+def may_retry_unchanged(classifier: Classifier, variants: list[Any], dataset: Dataset) -> bool:
+    """Whether an estimator that fails may be fitted again, on the columns as the caller gave them.
 
     Numbers become an array of floats, and a vectorizer gets a frame's only column. Most estimators
     expect that, but one that selects columns by name or needs whole numbers does not, and only
-    fitting it can tell.
+    fitting it can tell. The second attempt must differ in form only, so it never brings in an ID.
+
+    Args:
+        variants: The estimator, and its copies with the values that tuning tries.
     """
-    if classifier.preprocess != "auto":
+    if classifier.preprocess != "auto" or list_id_columns(dataset):
         return False
+    if all(map(estimators.is_plain_sklearn, variants)) and not any(
+        map(column_references.list_named_columns, variants)
+    ):
+        return False  # It takes an array, so its error has another cause.
     given = dataset.features if dataset.raw is None else dataset.raw
-    if choose_preprocessing(classifier, dataset) is None:
+    if choose_preprocessing(classifier, dataset) in (None, "typed"):
         is_one_column = isinstance(given, pd.DataFrame) and given.shape[1] == 1
         return is_one_column and estimators.needs_documents(classifier.estimator)
     is_matrix = getattr(given, "ndim", None) == 2 and getattr(given, "dtype", None) == np.float64

@@ -160,7 +160,7 @@ def _retry_unchanged(job: FitJob, preprocessing: PreprocessingCache, cause: str)
             cause += f"; on the columns as they are, {one_line(error, most=200)}"
         return FailedFit(cause)
     if job.spec.preprocess is not None and has_left_out_columns(preprocessing.dataset):
-        warning = "it refused the features, so it got all of X, with the left-out columns"
+        warning = "it refused an array of the features, so it got X with the left-out columns"
         return replace(fit, warnings=(*fit.warnings, warning))
     return fit
 
@@ -222,7 +222,9 @@ def _fit_model(
     categories = list(X.select_dtypes("category")) if has_categories else []
     estimator = spec.build(params, job.seed, categories, is_validation)
     y_true = dataset.problem.y_true[train]
-    return FittedModel.fit(estimator, X, y_true, dataset.labels, spec.keeps_frame)
+    return FittedModel.fit(
+        estimator, X, y_true, dataset.labels, spec.keeps_frame, spec.blank_columns
+    )
 
 
 def _hold_out_validation(job: FitJob, dataset: Dataset, train: Ints) -> tuple[Ints, Array]:

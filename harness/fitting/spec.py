@@ -9,13 +9,16 @@ from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 
 from harness.arrays import Array
 from harness.benchmark import ClassifierInfo, TuningInfo
+from harness.cautions import Caution
 from harness.data.dataset import Dataset
 from harness.decisions import DecisionPolicy
-from harness.errors import HarnessError, listing
-from harness.fitting import arguments, early_stopping, estimators
+from harness.errors import HarnessError, listing, nearest
+from harness.fitting import arguments, column_references, early_stopping, estimators
 from harness.fitting.input_choice import (
     check_encoding,
+    choose_blank_columns,
     choose_preprocessing,
+    list_id_columns,
     may_retry_unchanged,
     require_square,
 )
@@ -44,6 +47,7 @@ class ClassifierSpec:
             fitted again on the caller's own. The two then differ in form only.
         keeps_frame: Whether a frame of one column stays a frame, even for a vectorizer. It is set
             for that second attempt.
+        blank_columns: The IDs among the caller's own columns in which it gets only zeros.
     """
 
     estimator: Any
@@ -53,6 +57,7 @@ class ClassifierSpec:
     is_pairwise: bool = False
     may_retry_unchanged: bool = False
     keeps_frame: bool = False
+    blank_columns: tuple[Any, ...] = ()
 
     @classmethod
     def of(
@@ -87,16 +92,15 @@ class ClassifierSpec:
             require_square(name, dataset)
             classifier = replace(classifier, preprocess="none")
         check_encoding(name, classifier)
-        spec = cls(
+        return cls(
             estimator=estimator,
             preprocess=choose_preprocessing(classifier, dataset),
             multiclass=multiclass,
             search=search,
             is_pairwise=is_pairwise,
-            may_retry_unchanged=may_retry_unchanged(classifier, dataset),
+            may_retry_unchanged=may_retry_unchanged(classifier, variants, dataset),
+            blank_columns=choose_blank_columns(classifier, dataset),
         )
-        spec._check_early_stopping(name)
-        return spec
 
     def build(
         self,
@@ -132,26 +136,14 @@ class ClassifierSpec:
         """Return the estimator as it is fitted: itself, or with each value that tuning tries."""
         return self.search.list_variants(self.estimator) if self.search else [self.estimator]
 
-    def _find_unreachable_boosters(self) -> list[Any]:
-        """Return the libraries of the boosters that ask to stop early, and get no rows for it."""
-        return [
-            library
+    def _has_unreachable_booster(self) -> bool:
+        """Whether a booster asks to stop early where harness cannot give it validation rows."""
+        return any(
+            not (self._gets_validation_rows(variant) and booster is estimators.last_step(variant))
             for variant in self._list_variants()
-            for booster, library in arguments.list_boosters(variant)
-            if library.stops_early(booster)
-            if not (
-                self._gets_validation_rows(variant) and booster is estimators.last_step(variant)
-            )
-        ]
-
-    def _check_early_stopping(self, name: str) -> None:
-        if any(library.fails_without_validation for library in self._find_unreachable_boosters()):
-            raise HarnessError(
-                f'"{name}" asks for early stopping inside another estimator, where harness cannot '
-                "give it validation rows.",
-                "Use the booster alone or at the end of a pipeline, with tune in place of a "
-                "search. Or leave out early stopping.",
-            )
+            for booster, _ in arguments.list_boosters(variant)
+            if early_stopping.stops_early(booster)
+        )
 
     def provides(self, needs: Needs) -> bool:
         """Say whether the unfitted estimator has the kind of output that a metric needs."""
@@ -176,24 +168,52 @@ class ClassifierSpec:
                 "fitted model itself on rows that it has not seen, wrap it in "
                 "sklearn.frozen.FrozenEstimator."
             )
+        if self._encodes(dataset.features) and column_references.lists_columns(self.estimator):
+            yield (
+                f"{name} refers to columns by position, and gets the numbers first and the encoded "
+                "categories after them. Set preprocess=none to keep the columns as they are."
+            )
         if any(map(self._gets_validation_rows, self._list_variants())):
             yield (
                 f"{name} stops early, on one of {early_stopping.N_VALIDATION_FOLDS} inner folds of "
                 "each training set, and is fitted on the others."
             )
-        if self._find_unreachable_boosters():
-            yield f"{name} cannot stop early inside another estimator, so it trains to the end."
-        for booster, library in arguments.list_boosters(self.estimator):
-            if ignored := list(library.find_ignored_arguments(booster)):
-                yield (
-                    f"{library.module} ignores {listing(ignored)} in {name}: it has no such "
-                    "argument, or prefers the same argument by another name."
-                )
+        if self._has_unreachable_booster():
+            yield (
+                f"{name} asks for early stopping inside another estimator, where harness cannot "
+                "give it validation rows. Unless that estimator does, LightGBM and XGBoost fail "
+                "and CatBoost trains to the end. Use the booster alone or at the end of a "
+                "pipeline, with tune in place of a search."
+            )
+        for booster, _ in arguments.list_boosters(self.estimator):
             if booster.get_params().get("enable_categorical") and self._encodes(dataset.features):
                 yield (
                     f"{name} sets enable_categorical, but its categories are encoded first. "
                     "Set preprocess.encode=native to keep them."
                 )
+
+    def list_cautions(self, name: str, dataset: Dataset) -> Iterator[Caution]:
+        """Say why the scores may not be those of the model that the user had in mind."""
+        if ids := [
+            str(column)
+            for column in (list_id_columns(dataset) if self.preprocess is None else [])
+            if column not in self.blank_columns
+            if column_references.may_learn_from_unnamed(self.estimator, column)
+        ]:
+            yield Caution(
+                "id_column",
+                f"{name} gets X as it is, so it may learn from IDs: {listing(ids)}. List them in "
+                "dataset.drop, or in dataset.numeric or .categorical if they are features.",
+            )
+        for booster, library in arguments.list_boosters(self.estimator):
+            known = library.list_arguments(type(booster)) or []
+            for argument in library.find_ignored_arguments(booster):
+                reason = "It prefers the same argument by another name."
+                if argument not in known:
+                    guess = nearest(argument, known)
+                    reason = f'Did you mean "{guess[0]}"?' if guess else "It has no such argument."
+                message = f'{library.module} ignores "{argument}" in {name}. {reason}'
+                yield Caution("ignored_argument", message)
 
     def _encodes(self, features: Any) -> bool:
         """Whether preprocessing turns some categories into numbers."""

@@ -58,6 +58,8 @@ def run_study(
     for batch in schedule(requests, fitter.benchmark):
         fitter.fit(batch)
     benchmark = note_unseen_classes(fitter.benchmark())
+    doubts = [one for name, spec in specs.items() for one in spec.list_cautions(name, dataset)]
+    benchmark = replace(benchmark, cautions=(*benchmark.cautions, *doubts))
     _require_promised_output(specs, benchmark, choice.rank_by)
     results = analyse_benchmarks("study", [benchmark], options, choice, fitter.library_versions)
 

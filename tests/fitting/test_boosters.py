@@ -9,13 +9,13 @@ import pytest
 from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier, VotingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier
@@ -241,23 +241,72 @@ def test_any_argument_can_be_tuned(library, argument, values, meant, prefix):
 
 
 @pytest.mark.parametrize(
-    ("library", "typo", "hint"),
-    [("lightgbm", "max_bim", "max_bin"), ("xgboost", "etta", "eta"), ("catboost", "dept", "depth")],
+    ("library", "set_name", "tuned_name", "values"),
+    [
+        ("lightgbm", "min_data_in_leaf", "min_data_in_leaf", [900, 5]),
+        ("lightgbm", "min_data_in_leaf", "min_child_samples", [900, 5]),
+        ("lightgbm", "max_bin", "max_bins", [2, 63]),
+        ("xgboost", "reg_alpha", "alpha", [1e9, 1]),
+        ("catboost", "max_depth", "depth", [1, 4]),
+    ],
 )
-@pytest.mark.parametrize("key", ["estimator", "tune.space"])
-def test_a_typo_is_refused(library, typo, hint, key, command):
-    ran = command(f"classifiers=[{library}]", f"classifiers.{library}.{key}.{typo}=[3]", status=2)
+def test_tuning_replaces_a_value_that_was_set_by_any_name(library, set_name, tuned_name, values):
+    X = np.random.default_rng(0).uniform(-1, 1, size=(600, 2))
+    y = (np.abs(X).max(axis=1) > 0.7).astype(int)
+    tune = {"space": {tuned_name: values}, "metric": "log_loss", "folds": 2}
+    model = native(library, **{set_name: values[0]}) | {"tune": tune}
+    results = evaluate(X, y, {"m": model}, protocol=CV, **FEW_METRICS)
+    assert_same_probabilities(results, library, X, y, **{set_name: values[1]})
+
+
+@pytest.mark.parametrize(
+    ("library", "key", "hint"),
+    [
+        ("lightgbm", "estimator.num_leave", "num_leaves"),
+        ("lightgbm", "tune.space.max_bim", "max_bin"),
+        ("xgboost", "estimator.max_dept", "max_depth"),
+        ("xgboost", "tune.space.etta", "eta"),
+        ("catboost", "estimator.dept", "depth"),
+        ("catboost", "tune.space.dept", "depth"),
+    ],
+)
+def test_a_typo_is_refused(library, key, hint, command):
+    ran = command(f"classifiers=[{library}]", f"classifiers.{library}.{key}=[3]", status=2)
     assert f'Did you mean "{hint}"' in ran.err
 
 
-def test_arguments_that_would_do_nothing_get_a_notice():
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost"])
+def test_a_config_with_an_argument_that_the_library_ignores_runs_with_a_caution(library, command):
+    arguments = (f"classifiers.{library}.estimator.{key}=3" for key in ("n_estimators", "rounds"))
+    results = harness.load(command(f"classifiers=[{library}]", *arguments).folder)
+    assert results.complete
+    assert any('"rounds"' in caution.message for caution in results.cautions)
+
+
+def test_arguments_that_would_do_nothing_are_pointed_out():
     classifiers = {
-        "a": LGBMClassifier(**SMALL, num_leafs=3, eta=0.5, max_bin=9, min_data_in_leaf=3),
+        "a": LGBMClassifier(**SMALL, max_bim=3, eta=0.5, max_bin=9, min_data_in_leaf=3),
         "b": XGBClassifier(**SMALL, enable_categorical=True),
     }
-    notices = " ".join(evaluate(*make_table(), classifiers, protocol="holdout").notices)
-    assert "lightgbm ignores num_leafs, eta in a" in notices
-    assert "b sets enable_categorical" in notices
+    results = evaluate(*make_table(), classifiers, protocol="holdout", **FEW_METRICS)
+    assert [one.message for one in results.cautions if one.code == "ignored_argument"] == [
+        'lightgbm ignores "max_bim" in a. Did you mean "max_bin"?',
+        'lightgbm ignores "eta" in a. It prefers the same argument by another name.',
+    ]
+    assert "b sets enable_categorical" in " ".join(results.notices)
+
+
+@pytest.mark.parametrize("preprocess", ["", ", preprocess: {scale: standard}"])
+def test_an_experiments_own_classifier_takes_nothing_from_the_preset(preprocess, tmp_path):
+    X, y = make_table()
+    X.assign(label=y).to_csv(tmp_path / "data.csv", index=False)
+    own = f"{{estimator: {{_target_: lightgbm.LGBMClassifier, n_estimators: 5}}{preprocess}}}"
+    (tmp_path / "experiments").mkdir()
+    (tmp_path / "experiments/mine.yaml").write_text(f"classifiers: {{lightgbm: {own}, b: {own}}}")
+    data = ["dataset=file", "dataset.path=data.csv", "dataset.target=label", "protocol=holdout"]
+    ran = run(tmp_path, "experiment=mine", *data, "classifiers=[lightgbm,b]", INLINE)
+    scores = harness.load(ran.folder).predictions.groupby("classifier").score_1.agg(list)
+    assert scores["lightgbm"] == scores["b"]
 
 
 @every_library
@@ -327,6 +376,30 @@ def test_own_and_nested_boosters_get_one_thread_and_a_seed(tmp_path, monkeypatch
     assert used[0] != used[1]
     assert str([booster.get_params() for booster in boosters.values()]) == str(before)
     assert (capfd.readouterr(), list(tmp_path.iterdir())) == (("", ""), [])
+
+
+def test_catboost_predicts_on_one_thread_wherever_it_sits(monkeypatch):
+    threads = []
+
+    def spy_on(method):
+        def spy(self, X, thread_count=-1):
+            threads.append(thread_count)
+            return method(self, X, thread_count=thread_count)
+
+        return spy
+
+    for name in ("predict", "predict_proba"):
+        monkeypatch.setattr(CatBoostClassifier, name, spy_on(getattr(CatBoostClassifier, name)))
+    model = CatBoostClassifier(**SMALL)
+    classifiers = {
+        "alone": model,
+        "nested": CalibratedClassifierCV(make_pipeline(StandardScaler(), model), cv=2),
+        "one-vs-rest": {"estimator": model, "multiclass": "ovr"},
+        "early": CatBoostClassifier(**SMALL, early_stopping_rounds=2),
+    }
+    assert evaluate(*signal(), classifiers, protocol="holdout", **FEW_METRICS).complete
+    assert set(threads) == {1}
+    assert type(model) is CatBoostClassifier
 
 
 @every_library
@@ -501,14 +574,44 @@ def test_early_stopping_with_a_class_of_one_row(library):
         assert evaluate(X, y, model, protocol=protocol, **FEW_METRICS).complete
 
 
-def test_early_stopping_out_of_reach_is_refused_or_remarked():
-    def calibrated(library):
-        return {
-            "m": CalibratedClassifierCV(CLASSES[library](**SMALL, early_stopping_rounds=2), cv=2)
-        }
+def test_early_stopping_out_of_reach_gets_a_notice():
+    classifiers = {
+        library: CalibratedClassifierCV(CLASSES[library](**SMALL, early_stopping_rounds=2), cv=2)
+        for library in ("xgboost", "catboost")
+    }
+    results = evaluate(*signal(), classifiers, protocol="holdout", **FEW_METRICS)
+    assert {failure.classifier for failure in results.failures} == {"xgboost"}
+    assert [n.split()[0] for n in results.notices if "validation rows" in n] == list(classifiers)
 
-    with pytest.raises(HarnessError, match="cannot give it validation rows"):
-        evaluate(*signal(), calibrated("xgboost"))
-    results = evaluate(*signal(), calibrated("catboost"), protocol="holdout")
-    assert results.complete
-    assert any("cannot stop early" in notice for notice in results.notices)
+
+class ValidatingSubclass(XGBClassifier):
+    def fit(self, X, y):
+        return super().fit(X[::2], y[::2], eval_set=[(X[1::2], y[1::2])], verbose=False)
+
+
+class ValidatingWrapper(ClassifierMixin, BaseEstimator):
+    def __init__(self, estimator):
+        self.estimator = estimator
+
+    def fit(self, X, y):
+        validation = [(X[1::2], y[1::2])]
+        self.model_ = clone(self.estimator).fit(X[::2], y[::2], eval_set=validation, verbose=False)
+        self.classes_ = self.model_.classes_
+        return self
+
+    def predict(self, X):
+        return self.model_.predict(X)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ValidatingSubclass(**STOPPING, n_jobs=1),
+        ValidatingWrapper(XGBClassifier(**STOPPING, n_jobs=1)),
+    ],
+    ids=["subclass", "wrapper"],
+)
+def test_an_estimator_that_finds_its_own_validation_rows_is_left_to_it(model):
+    X, y = signal()
+    results = evaluate(X, y, {"m": model}, protocol=CV, **FEW_METRICS)
+    assert results.folds.value.tolist() == pytest.approx(cross_val_score(model, X, y, cv=CV))

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import sklearn.utils
 import xgboost
-from catboost import CatBoostClassifier
+from catboost import CatBoostClassifier, CatBoostError
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression
@@ -97,6 +97,14 @@ def test_catboost_still_needs_help_with_clone():
     with pytest.raises(RuntimeError, match="Cannot clone"):
         clone(CatBoostClassifier(**arguments))
     assert clone(make_cloneable(CatBoostClassifier(**arguments))).get_params() == arguments
+
+
+def test_catboost_takes_our_synonyms_for_one_argument():
+    for main_name, *others in boosters.LIBRARIES["catboost"].synonyms:
+        for other in set(others) - {"objective"}:  # That one wins without an error.
+            model = CatBoostClassifier(**{main_name: 1, other: 1}, allow_writing_files=False)
+            with pytest.raises(CatBoostError, match="only one of the parameters"):
+                model.fit(*signal())
 
 
 def test_no_other_module_uses_the_private_parts():

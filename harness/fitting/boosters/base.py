@@ -2,7 +2,7 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -14,12 +14,12 @@ class BoosterLibrary(ABC):
     Attributes:
         module: The name by which the library is imported.
         needs_encoded_labels: Whether it takes no labels but 0, 1, 2 and so on.
-        fails_without_validation: Whether early stopping without validation rows is an error.
+        synonyms: The names of each argument that has several.
     """
 
     module: ClassVar[str]
     needs_encoded_labels: ClassVar[bool] = False
-    fails_without_validation: ClassVar[bool] = True
+    synonyms: ClassVar[tuple[tuple[str, ...], ...]] = ()
 
     @abstractmethod
     def list_arguments(self, estimator_class: type) -> list[str] | None:
@@ -45,13 +45,22 @@ class BoosterLibrary(ABC):
         """Return the frame with its categories in the form that the library takes."""
         return X
 
-    def predict_arguments(self, estimator: Any) -> dict[str, Any]:
-        """Return the keywords that `predict` and `predict_proba` need besides the features."""
-        return {}
+    def limit_prediction_threads(self, estimator: Any) -> None:
+        """Have it predict with no more threads than it is fitted with, unless it does already."""
+        return
+
+    def list_synonyms(self, name: str) -> Sequence[str]:
+        """Return every name of this argument."""
+        return next((names for names in self.synonyms if name in names), (name,))
 
     def rename(self, estimator_class: type, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Return the arguments of a config or a search by the names under which they count."""
+        """Return the arguments of a config by the names under which they take effect."""
         return arguments
+
+    def has_own_fit(self, estimator: Any) -> bool:
+        """Whether it is of a subclass that replaces the library's `fit`."""
+        owner = next(base for base in type(estimator).__mro__ if "fit" in vars(base))
+        return owner.__module__.partition(".")[0] != self.module
 
     def find_uncloneable(self, estimator: Any) -> dict[str, Any]:
         """Return the arguments on which `clone` fails, each with a value to use instead."""

@@ -27,7 +27,18 @@ class CatBoost(BoosterLibrary):
     """It lists only the arguments that are set, uses every core, prints, and writes a folder."""
 
     module = "catboost"
-    fails_without_validation = False
+    synonyms = (
+        ("learning_rate", "eta"),
+        ("border_count", "max_bin"),
+        ("depth", "max_depth"),
+        ("rsm", "colsample_bylevel"),
+        ("random_seed", "random_state"),
+        ("l2_leaf_reg", "reg_lambda"),
+        ("iterations", "n_estimators", "num_boost_round", "num_trees"),
+        ("max_leaves", "num_leaves"),
+        ("min_data_in_leaf", "min_child_samples"),
+        ("loss_function", "objective"),
+    )
 
     def list_arguments(self, estimator_class: type) -> list[str]:
         # `params` belongs to the base class, which takes all arguments as one dict.
@@ -72,10 +83,12 @@ class CatBoost(BoosterLibrary):
                 X.isetitem(position, column.fillna(missing))
         return X
 
-    def predict_arguments(self, estimator: Any) -> dict[str, Any]:
-        if type(estimator).__module__.partition(".")[0] != self.module:
-            return {}  # The methods of a subclass may not take the keyword.
-        return {"thread_count": estimator.get_params().get("thread_count", -1)}
+    def limit_prediction_threads(self, estimator: Any) -> None:
+        from harness.fitting.boosters.catboost_threads import ThreadLimitedCatBoost
+
+        # The estimator may sit anywhere inside another, so its class is changed in place.
+        if type(estimator) is ThreadLimitedCatBoost.__base__:
+            estimator.__class__ = ThreadLimitedCatBoost
 
     def find_uncloneable(self, estimator: Any) -> dict[str, Any]:
         """`clone` wants `get_params` to return the very objects, and CatBoost's copies them."""

@@ -1,7 +1,7 @@
 """LightGBM. Its one private part in use is the table of aliases, which `read_aliases` reads."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -64,6 +64,9 @@ class LightGBM(BoosterLibrary):
             # Its successor `eval_y` is new in 4.7, and there takes no labels but 0, 1, 2 and so on.
             warnings.filterwarnings("ignore", "The argument 'eval_set' is deprecated")
             estimator.fit(X, y, eval_set=[(X_val, y_val)])
+
+    def list_synonyms(self, name: str) -> Sequence[str]:
+        return next((names for names in read_aliases().values() if name in names), (name,))
 
     def rename(self, estimator_class: type, arguments: dict[str, Any]) -> dict[str, Any]:
         """Use the constructor's names, since its defaults would win over some aliases."""

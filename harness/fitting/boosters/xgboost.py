@@ -11,7 +11,11 @@ import pandas as pd
 from harness.fitting.boosters.base import BoosterLibrary, is_any_set, list_constructor_arguments
 from harness.fitting.preprocessor import UNSEEN_CATEGORY
 
-_UNSAVED = ("top_k", "extmem_single_page", "use_rmm")
+_UNSAVED = (
+    *("top_k", "max_cached_hist_node", "default_direction", "opt_dense_col"),
+    *("tweedie_variance_power", "huber_slope", "quantile_alpha"),
+    *("extmem_single_page", "use_rmm", "use_cuda_async_pool"),
+)
 """Documented arguments that a new booster's config does not show."""
 
 _RETIRED = ("use_label_encoder", "silent", "gpu_id", "predictor")
@@ -42,6 +46,14 @@ class XGBoost(BoosterLibrary):
 
     module = "xgboost"
     needs_encoded_labels = True
+    synonyms = (
+        ("learning_rate", "eta"),
+        ("gamma", "min_split_loss"),
+        ("reg_alpha", "alpha"),
+        ("reg_lambda", "lambda"),
+        ("random_state", "seed"),
+        ("n_jobs", "nthread"),
+    )
 
     def list_arguments(self, estimator_class: type) -> list[str] | None:
         if not (native := read_native_arguments()):
