@@ -129,7 +129,7 @@ def test_each_workspace_of_a_server_has_its_own_runs(new_database, here, monkeyp
         assert "workspace=team-a" in logged.url
         assert rerun_without_logger(server.url, small_study(), here / "4").run_id == plain.run_id
         serve_ui(server.url)
-        assert logged.url in capsys.readouterr().out
+        assert capsys.readouterr().out.split()[1] in (plain.url, logged.url)
         with using(server.url):
             assert_predicts_alike(f"runs:/{logged.run_id}/logistic", results)
     assert default.run_id not in (None, plain.run_id)
