@@ -16,7 +16,7 @@ from harness.data.dataset import Dataset
 from harness.fitting.dependencies import libraries
 from harness.fitting.dependencies.digests import digest
 from harness.fitting.dependencies.libraries import CORE_LIBRARIES
-from harness.fitting.dependencies.pickling import ObjectTrace
+from harness.fitting.dependencies.pickling import trace_arguments, trace_value
 from harness.fitting.dependencies.recorder import KnownNeeds
 from harness.fitting.dependencies.user_code import TracedCode, UserCode
 from harness.fitting.job import FitJob
@@ -45,9 +45,9 @@ class CacheKey:
         described = {field.name: getattr(spec, field.name) for field in fields(spec)}
         described["estimator"] = clone(spec.estimator)
         described["search"] = spec.search and spec.search.cache_identity
-        trace = ObjectTrace.of(described)
+        trace = trace_arguments(described)
         # Pickling stops at a lambda, and workers need the modules of all that comes after it too.
-        whole = trace if trace.digest else ObjectTrace.of(described, local_functions=True)
+        whole = trace if trace.digest else trace_value(described)
         code = user_code.trace([*whole.modules, *CORE_LIBRARIES])
         has_user_code = bool(code.modules) or not code.complete or not trace.digest
         # The core libraries open files through Python, where they are seen. Others may not.
@@ -70,7 +70,7 @@ class CacheKey:
         computes_imports = any(module.facts.has_computed_import for module in modules.values())
         return digest(
             self.arguments,
-            {name: module.version for name, module in modules.items()},
+            {name: digest(module.source) for name, module in modules.items()},
             versions,
             [
                 libraries.digest_installation(name)
@@ -106,7 +106,7 @@ def read_sklearn_config() -> dict[str, Any]:
     return {key: v for key, v in sklearn.get_config().items() if key not in _DISPLAY_SETTINGS}
 
 
-def _list_existing(texts: frozenset[str]) -> list[str]:
+def _list_existing(texts: set[str]) -> list[str]:
     """Return the texts that name a file or a folder. A lone `.` or `/` is taken for a separator."""
     paths = (os.path.expanduser(text) for text in texts if re.search(r"\w", text))  # noqa: PTH111 (it never raises)
     return sorted(filter(os.path.exists, paths))

@@ -11,9 +11,9 @@ from harness.fitting.cache import FitCache
 from harness.fitting.cache_key import CacheKey, digest_data, read_sklearn_config
 from harness.fitting.code_sources import CodeSources, SourceFile
 from harness.fitting.dependencies.importer import ModuleImporter
-from harness.fitting.dependencies.module_values import SentModule
-from harness.fitting.dependencies.reads import UNSETTLED, Read, Reads
+from harness.fitting.dependencies.reads import UNSETTLED, FitDependencies, Read
 from harness.fitting.dependencies.recorder import FitEnvironment
+from harness.fitting.dependencies.transfer import SentModule
 from harness.fitting.dependencies.user_code import UserCode
 from harness.fitting.executors.base import Executor, FinishedJob, InlineExecutor, Workload
 from harness.fitting.job import FailedFit, Fit, FitJob
@@ -43,7 +43,8 @@ class StudyRunner:
         self._code = UserCode(runner.importer)
         self._keys = {name: CacheKey.of(spec, dataset, self._code) for name, spec in specs.items()}
         self._module_names = {name for key in self._keys.values() for name in key.code.modules}
-        self._reads: dict[str, list[Reads]] = {name: [] for name in specs}
+        self._reads: dict[str, list[FitDependencies]] = {name: [] for name in specs}
+        self._changed_values: dict[str, set[str]] = {name: set() for name in specs}
 
     def run(self, jobs: Sequence[FitJob]) -> tuple[dict[FitJob, Fit | FailedFit], int]:
         """Return each job's fit, and how many came from the cache.
@@ -54,8 +55,12 @@ class StudyRunner:
         keys = {job: key for job in jobs if (key := self._find_key(job))}
         fits: dict[FitJob, Fit | FailedFit] = {}
         for job, key in keys.items():
-            if cache and (entry := cache.get(key)) and not self._code.list_differences(entry.reads):
-                fits[job] = entry.fit
+            if cache and (entry := cache.get(key)):
+                if different := self._code.list_differences(entry.reads):
+                    names = {read.name for read in different if read.kind == "value"}
+                    self._changed_values[job.classifier] |= names
+                else:
+                    fits[job] = entry.fit
         n_reused = len(fits)
         if missing := [job for job in jobs if job not in fits]:
             progress(n_reused, len(jobs))
@@ -63,7 +68,9 @@ class StudyRunner:
                 for job, outcome in self._execute(missing):
                     fits[job] = fit = outcome.fit
                     self._reads[job.classifier].append(outcome.reads)
-                    reads = self._code.prepare_for_cache(outcome.reads)
+                    reads = self._code.prepare_for_cache(
+                        outcome.reads, self._keys[job.classifier].code
+                    )
                     if put and job in keys and isinstance(fit, Fit) and reads is not None:
                         put(keys[job], fit, reads)
                     progress(len(fits), len(jobs))
@@ -100,9 +107,11 @@ class StudyRunner:
             if key.digest is None:
                 yield f"{name} holds code that is in no module's file, so its fits are not stored"
             elif cause:
-                yield f"{name} {cause}, so its inputs are unknown and its fits are not stored"
+                yield f"{name} {cause}, so its fits are not stored"
             elif unsettled:
                 yield f"{unsettled} changed during a fit of {name}, so that fit is not stored"
+            elif values := sorted(self._changed_values[name]):
+                yield f"{name} was fitted again, because {listing(values, 3)} changed"
         for path in self._code.list_edited():
             yield f"{path.name} was edited after it was imported; the fits ran it as it was before"
 
@@ -134,7 +143,7 @@ class StudyRunner:
         another version. That module is then sent too, and the fit is made again.
         """
         while jobs:
-            modules = self._collect_modules()
+            modules = self._code.pack(self._module_names, with_values=not self._is_inline)
             again = set()
             for job, outcome in self._runner.executor.run(self._make_workload(jobs, modules)):
                 different = self._code.list_differences(outcome.reads.digests)
@@ -146,12 +155,11 @@ class StudyRunner:
             jobs = [job for job in jobs if job in again]
 
     def _can_send(self, read: Read) -> bool:
-        if read.kind != "module" or isinstance(self._runner.executor, InlineExecutor):
-            return False
-        return self._code.to_send(read.name) is not None
+        return read.kind == "module" and not self._is_inline and self._code.can_send(read.name)
 
-    def _collect_modules(self) -> dict[str, SentModule]:
-        return {name: sent for name in self._module_names if (sent := self._code.to_send(name))}
+    @property
+    def _is_inline(self) -> bool:
+        return isinstance(self._runner.executor, InlineExecutor)
 
     def _make_workload(self, jobs: Sequence[FitJob], modules: dict[str, SentModule]) -> Workload:
         environment = FitEnvironment(

@@ -87,6 +87,39 @@ ROUTES = {
         ),
         "depth.txt": "@",
     },
+    "a file read in a pool that outlives the study": {
+        "mine.py": source(
+            f"depth = POOL.submit(Path({COMPUTED_NAME}).read_text).result()",
+            top="from concurrent.futures import ThreadPoolExecutor\n"
+            "POOL = ThreadPoolExecutor(1)\nPOOL.submit(int).result()",
+        ),
+        "depth.txt": "@",
+    },
+    "a read-only mapping that an import filled": {
+        "mine.py": source(
+            "depth = SETTINGS['depth']",
+            top="import types\n"
+            f"SETTINGS = types.MappingProxyType(dict(depth=Path({COMPUTED_NAME}).read_text()))",
+        ),
+        "depth.txt": "@",
+    },
+    "a decorator's argument that an import read": {
+        "mine.py": source(
+            "depth = get()",
+            top="import functools\ndef using(depth):\n"
+            "    return lambda f: functools.wraps(f)(lambda: f(depth))\n"
+            f"@using(Path({COMPUTED_NAME}).read_text())\ndef get(depth): return depth",
+        ),
+        "depth.txt": "@",
+    },
+    "a default of a pydantic model": {
+        "mine.py": source(
+            "depth = Settings().depth",
+            top="import pydantic\nclass Settings(pydantic.BaseModel):\n"
+            f"    depth: str = Path({COMPUTED_NAME}).read_text()",
+        ),
+        "depth.txt": "@",
+    },
     "a default argument": {"mine.py": source("depth = get()", top="def get(d=@): return d")},
 }
 
@@ -116,6 +149,7 @@ def test_an_edit_of_the_same_size_and_time_refits(project, route):
     ("body", "new_file"),
     [
         ("depth = 6 if os.path.exists('DEEP'.lower()) else 1", "deep"),
+        ("import glob\ndepth = 6 if glob.glob('DEEP'.lower()) else 1", "deep"),
         ("depth = 6 if list(Path('flags').glob('*.on')) else 1", "flags/deep.on"),
         ("try: depth = Path('DEEP'.lower()).read_text()\nexcept OSError: depth = 1", "deep"),
         ("depth = 6 if importlib.util.find_spec('H'.lower()) else 1", "h.py"),
@@ -129,8 +163,22 @@ def test_a_file_that_was_looked_for_refits_when_it_appears(project, body, new_fi
     assert find_depth(project.run()) == 1
 
 
-def test_an_environment_variable_refits(project, monkeypatch):
-    project.write({"mine.py": source("depth = os.getenv('TREE_DEPTH', 1)")})
+def test_the_time_of_a_file_refits_where_the_fit_asks_for_it(project):
+    body = "depth = max(sorted(Path('saved').iterdir()), key=os.path.getmtime).name"
+    project.write({"mine.py": source(body), "saved/1": "", "saved/6": ""})
+    assert_refitted_only_after((project.folder / "saved/6").touch, project.run)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "depth = os.getenv('TREE_DEPTH', 1)",
+        "depth = next((os.environ[name] for name in os.environ if name.startswith('TREE_')), 1)",
+        "import omegaconf\ndepth = omegaconf.OmegaConf.create({'d': '${oc.env:TREE_DEPTH,1}'}).d",
+    ],
+)
+def test_an_environment_variable_refits(project, monkeypatch, body):
+    project.write({"mine.py": source(body)})
     assert_refitted_only_after(lambda: monkeypatch.setenv("TREE_DEPTH", "6"), project.run)
 
 
@@ -237,6 +285,22 @@ def test_what_a_fit_writes_is_not_its_input(project):
     studies = [project.run(weights="logs") for _ in range(2)]
     assert [one.fit_counts["reused"] for one in studies] == [0, FOLDS]
     assert "changed_input" not in codes(studies[0])
+
+
+def test_a_log_a_look_at_the_machine_and_a_copied_link_do_not_keep_a_fit_from_the_cache(project):
+    top = (
+        "import logging\nLOG = logging.Logger('m')\nLOG.addHandler(logging.FileHandler('log.txt'))"
+    )
+    body = (
+        "import platform, shutil\nLOG.error(platform.processor())\n"
+        "shutil.copy2('link', 'copy', follow_symlinks=False)\nos.remove('copy')\ndepth = 1"
+    )
+    project.write({"mine.py": source(body, top)})
+    (project.folder / "link").symlink_to("mine.py")
+    project.run()
+    sys.modules["mine"].LOG.handlers[0].close()
+    assert project.run().fit_counts == {"computed": 0, "reused": FOLDS, "failed": 0}
+    sys.modules["mine"].LOG.handlers[0].close()
 
 
 def test_a_folder_with_the_name_of_an_argument_has_no_effect(project):

@@ -136,6 +136,12 @@ def test_modules_reach_a_worker_that_cannot_see_the_callers_disk(
     assert remote.evaluate(remote.make(), executor="inline").fit_counts["reused"] == 0
 
 
+def test_a_variable_that_only_the_worker_has_raises_a_caution(remote, monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS")
+    remote.write({"mine.py": source("depth = 6 if os.getenv('OPENBLAS_NUM_THREADS') else 1")})
+    assert "changed_input" in codes(remote.run())
+
+
 def test_a_timeout_leaves_the_next_fit_unchanged(remote):
     """The late fit would go on drawing from the global generator that the next one uses."""
     body = (

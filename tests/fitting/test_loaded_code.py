@@ -4,7 +4,10 @@ import importlib
 import os
 import py_compile
 import shutil
+import sqlite3
 import sys
+from contextlib import closing
+from unittest import mock
 
 import pytest
 import sklearn
@@ -18,28 +21,40 @@ from tests.fitting.projects import FOLDS, OLD_TIME, find_depth, make_data, sourc
 SETTINGS = """
 import enum, logging, threading
 DEPTH = 1
-OPTIONS = {"depth": 1, "names": {"a", "b", "c"}}
 LOCK, LOG, MISSING = threading.Lock(), logging.getLogger(__name__), object()
+OPTIONS = {"depth": 1, "names": {"a", "b", "c"}, "missing": MISSING}
 class Settings:
     depth = 1
+class Guarded:
+    def __init__(self): self.lock, self.depth = threading.Lock(), 1
+GUARDED = Guarded()
 class Colour(enum.Enum):
     RED = 1
 def one(): return 1
 def six(): return 6
 def get(given=MISSING):
-    assert given is MISSING
-    return max(DEPTH, OPTIONS["depth"], Settings.depth, one())
+    assert given is MISSING is OPTIONS["missing"]
+    with GUARDED.lock:
+        return max(DEPTH, OPTIONS["depth"], Settings.depth, one(), get.depth, GUARDED.depth)
+get.depth = 1
 """
 CHANGES = {
     "a variable": lambda module: setattr(module, "DEPTH", 6),
     "an item": lambda module: module.OPTIONS.update(depth=6),
     "a class attribute": lambda module: setattr(module.Settings, "depth", 6),
+    "an object with a lock": lambda module: setattr(module.GUARDED, "depth", 6),
+    "a function's attribute": lambda module: setattr(module.get, "depth", 6),
     "a function": lambda module: setattr(module, "one", module.six),
 }
 
 
-@pytest.mark.parametrize("change", CHANGES)
-@pytest.mark.parametrize("reach", ["import h", "h = importlib.import_module('H'.lower())"])
+@pytest.mark.parametrize(
+    ("change", "reach"),
+    [
+        *((change, "import h") for change in CHANGES),
+        ("a variable", "h = importlib.import_module('H'.lower())"),
+    ],
+)
 def test_a_value_that_is_set_after_import_counts(project, change, reach):
     project.write({"mine.py": source(f"{reach}\ndepth = h.get()"), "h.py": SETTINGS})
     helper = importlib.import_module("h")
@@ -49,6 +64,55 @@ def test_a_value_that_is_set_after_import_counts(project, change, reach):
     studies.append(project.run())
     assert [find_depth(one) for one in studies] == [1, 6, 6, 1]
     assert [one.fit_counts["reused"] for one in studies[:3]] == [0, 0, FOLDS]
+
+
+@pytest.mark.parametrize("project", ["inline"], indirect=True)
+def test_a_value_that_differs_in_every_run_is_named(project):
+    project.write({"mine.py": source("depth = 1", top="import uuid\nRUN = uuid.uuid4()")})
+    project.run()
+    assert "m was fitted again, because mine.RUN changed" in project.run().notices
+
+
+@pytest.mark.parametrize(
+    ("top", "depth"),
+    [
+        ("shared.LAYERS.append('one more')", "len(shared.LAYERS) - 1"),
+        ("def get(): return 1\nshared.REGISTRY['get'] = get", "shared.REGISTRY['get']()"),
+    ],
+)
+def test_what_one_module_does_to_another_at_import_happens_once(project, top, depth):
+    shared = "LAYERS, REGISTRY = ['first'], {}"
+    mine = source(f"depth = {depth}", top=f"import shared\n{top}")
+    project.write({"mine.py": mine, "shared.py": shared})
+    assert find_depth(project.run()) == 1
+
+
+def test_a_replacement_that_cannot_be_pickled_is_run_or_refused(project):
+    project.write({"mine.py": source("depth = get()", top="def get(): return 1")})
+    estimator = project.make()
+    with mock.patch("mine.get", return_value=6):
+        results = project.evaluate(estimator)
+    if project.executor == "inline":
+        assert find_depth(results) == 6
+    else:
+        assert "mine.get was set after import" in results.failures[0].cause
+    assert find_depth(project.run()) == 1
+
+
+def test_a_connection_that_an_import_opened_is_followed_or_not_stored(project):
+    """A worker sees the import. The caller's own was over before the study began."""
+    top = "import sqlite3\nBASE = sqlite3.connect('SETTINGS.DB'.lower())"
+    project.write(
+        {"mine.py": source("(depth,) = BASE.execute('pragma user_version').fetchone()", top)}
+    )
+    for depth in (1, 6):
+        with closing(sqlite3.connect("settings.db")) as database:
+            database.execute(f"pragma user_version = {depth}")
+        results = project.run()
+        sys.modules["mine"].BASE.close()
+        assert find_depth(results) == depth
+    is_noted = any("uses mine.BASE" in notice for notice in results.notices)
+    assert is_noted == (project.executor == "inline")
 
 
 def test_a_function_from_a_notebook_is_run_and_never_stored(project):
@@ -137,6 +201,18 @@ def test_the_command_ignores_bytecode_that_python_would_trust(tmp_path, wine_sco
             py_compile.compile(tmp_path / "mine.py")
         ran = run(tmp_path, *COMMAND, *MINE, "executor=inline")
         assert ran.table("estimates").value.item() == wine_scores[depth]
+
+
+def test_the_command_follows_what_its_own_import_read(tmp_path, wine_scores):
+    """No value shows the depth, since it is read through a file that stays open."""
+    top = "import atexit\nFILE = open('DEPTH'.lower())\natexit.register(FILE.close)"
+    (tmp_path / "mine.py").write_text(source("depth = os.pread(FILE.fileno(), 1, 0)", top))
+    found = []
+    for depth in (1, 1, 6):
+        (tmp_path / "depth").write_text(str(depth))
+        ran = run(tmp_path, *COMMAND, *MINE, "executor=inline")
+        found.append((ran.table("estimates").value.item(), ran.index["fits"]["reused"]))
+    assert found == [(wine_scores[1], 0), (wine_scores[1], 3), (wine_scores[6], 0)]
 
 
 def test_a_sweep_keeps_the_code_that_it_began_with(tmp_path, wine_scores):

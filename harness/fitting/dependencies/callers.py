@@ -20,11 +20,13 @@ class Caller:
     Attributes:
         modules: The user's modules that are on the stack.
         between: The other modules, between the event and the innermost of the user's.
+        called: The outermost function of those, which is the one that the user's code called.
         is_direct: Whether the user's code did it through no library but Python's own.
     """
 
     modules: frozenset[str]
     between: frozenset[str]
+    called: str | None
     is_direct: bool
 
     @classmethod
@@ -32,15 +34,17 @@ class Caller:
         """Read the stack, up to the frames that were there before the fit began."""
         modules: set[str] = set()
         between: dict[str, str] = {}
+        called = None
         for frame in takewhile(lambda frame: frame not in outside, list_frames()):
             owner, name = _find_frame_owner(frame), str(frame.f_globals.get("__name__"))
             if owner == "user":
                 modules.add(name)
             elif not modules and owner != "harness":
-                between[name] = owner
+                between[name], called = owner, frame.f_code.co_name
         return cls(
             modules=frozenset(modules),
             between=frozenset(between),
+            called=called,
             is_direct=bool(modules) and "library" not in between.values(),
         )
 

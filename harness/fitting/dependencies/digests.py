@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,15 @@ MAX_FILES = 10_000
 _SETTLED_NANOSECONDS = 2e9
 """Some file systems keep times to two seconds, so a file this new can change and look the same."""
 
-FileStamp = tuple[int, ...] | None
+
+class FileStamp(NamedTuple):
+    """What changes whenever a file is written or replaced, even with its old time kept."""
+
+    changed_ns: int
+    modified_ns: int
+    size: int
+    mode: int
+    inode: int
 
 
 def digest(*parts: Any) -> str:
@@ -41,21 +49,21 @@ def digest_code(code: CodeType) -> str:
     return digest(code.co_qualname, code.co_code, constants, code.co_names, code.co_varnames)
 
 
-def stamp_file(path: str) -> FileStamp:
-    """Return what changes whenever a file is written or replaced, even with its old time kept."""
+def stamp_file(path: str) -> FileStamp | None:
+    """Return the stamp of a file or a folder, or None if there is none."""
     try:
         link, target = os.lstat(path), Path(path).stat()
     except (OSError, ValueError):
         return None
     changed = max(link.st_ctime_ns, target.st_ctime_ns, target.st_mtime_ns)
-    return changed, target.st_mode, target.st_ino, target.st_size, target.st_mtime_ns
+    return FileStamp(changed, target.st_mtime_ns, target.st_size, target.st_mode, target.st_ino)
 
 
 def describe_path(path: str) -> str | None:
     """Say whether a path is a `file` or a `folder`. None means that nothing is there."""
     if (stamp := stamp_file(path)) is None:
         return None
-    return "folder" if stat.S_ISDIR(stamp[1]) else "file"
+    return "folder" if stat.S_ISDIR(stamp.mode) else "file"
 
 
 def digest_listing(folder: str) -> str | None:
@@ -69,7 +77,7 @@ def digest_listing(folder: str) -> str | None:
 def list_tree(path: str) -> list[str]:
     """Return a path and all that is below it, through links to folders too."""
     found, visited = [path], set()
-    for entry in found:
+    for entry in found:  # The list grows as folders are met.
         if describe_path(entry) == "folder" and (real := Path(entry).resolve()) not in visited:
             visited.add(real)
             found += sorted(str(Path(entry, name)) for name in _list_names(entry))
@@ -91,12 +99,12 @@ class FileDigests:
     def of_file(self, path: str) -> str | None:
         """Return the digest of a regular file, or None if there is none that can be read."""
         stamp = stamp_file(path)
-        if stamp is None or not stat.S_ISREG(stamp[1]):
+        if stamp is None or not stat.S_ISREG(stamp.mode):
             return None
         known_stamp, known = self._known.get(path, (None, None))
         if stamp == known_stamp:
             return known
-        is_settled = time.time_ns() - stamp[0] > _SETTLED_NANOSECONDS
+        is_settled = time.time_ns() - stamp.changed_ns > _SETTLED_NANOSECONDS
         try:
             with Path(path).open("rb") as file:
                 content = hashlib.file_digest(file, "sha256").hexdigest()

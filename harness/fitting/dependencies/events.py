@@ -1,6 +1,6 @@
 """Reports what running code opens, starts and looks up.
 
-Python's audit hooks (PEP 578) give most events. Three that they lack are added by wrapping
+Python's audit hooks (PEP 578) give most events. Those that they lack are added by wrapping
 `os.stat`, `os.environ` and `multiprocessing.Process.start` while someone listens.
 """
 
@@ -38,6 +38,7 @@ def listening(listener: Listener) -> Iterator[None]:
     with ExitStack() as stack:
         if not _listeners:
             stack.enter_context(_reporting(os, "stat", "os.stat"))
+            stack.enter_context(_reporting(os, "lstat", "os.stat"))
             stack.enter_context(_reporting(BaseProcess, "start", "multiprocessing.start"))
             stack.enter_context(_reporting_environment())
         _listeners.append(listener)
@@ -77,18 +78,26 @@ def _reporting(owner: Any, name: str, event: str) -> Iterator[None]:
         _report(event, arguments or tuple(keywords.values()))
         return original(*arguments, **keywords)
 
+    # `shutil` and others look a function up in these sets to learn what it can do.
+    abilities = (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks)
+    for functions in abilities:
+        if original in functions:
+            functions.add(report_and_call)
     setattr(owner, name, report_and_call)
     try:
         yield
     finally:
         setattr(owner, name, original)
+        for functions in abilities:
+            functions.discard(report_and_call)
 
 
 @contextmanager
 def _reporting_environment() -> Iterator[None]:
-    """Every way to read `os.environ`, `os.getenv` included, goes through `__getitem__`."""
+    """Every way to read `os.environ`, `os.getenv` included, goes through these methods."""
     if isinstance(os.environ, dict):  # A test may have put a plain dict in its place.
         yield
         return
-    with _reporting(type(os.environ), "__getitem__", "os.environ"):
+    kind = type(os.environ)
+    with _reporting(kind, "__getitem__", "os.environ"), _reporting(kind, "__iter__", "os.environ"):
         yield

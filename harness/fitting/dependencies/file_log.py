@@ -20,7 +20,13 @@ from harness.fitting.dependencies.reads import UNSETTLED, Read, ReadKind
 _DEVICES = re.compile(r"/(proc|sys)/|/dev/(null|zero|u?random|tty|stdout|stderr)$")
 _SYSTEM_FILES = re.compile(r"/(etc|usr/(share|lib\w*)|lib\w*)/")
 _READERS_OF_VARIABLES = {"os", "collections.abc", "_collections_abc"}
+_ALL_VARIABLES = "*"
 _SET_BY_WORKERS = ("OMP_NUM_THREADS",)
+_MACHINE_VARIABLES = re.compile(r"PATH|HOME|TMPDIR|TE?MP|LANG(UAGE)?|LC_\w+|TERM|COLUMNS|LINES")
+"""Libraries read these to find their way about, and they differ between machines."""
+_PROBING_MODULES = ("platform", "ctypes.util", "uuid")
+"""These start programs to learn about the machine."""
+_READERS_OF_TIMES = (None, "stat", "lstat", "getmtime", "getctime", "getsize")
 
 
 def digest_read(read: Read, files: FileDigests) -> str | None:
@@ -34,6 +40,11 @@ def digest_read(read: Read, files: FileDigests) -> str | None:
             return digests.digest_listing(read.name)
         case "path":
             return digests.describe_path(read.name)
+        case "time":
+            stamp = stamp_file(read.name)
+            return stamp and digests.digest(stamp.modified_ns, stamp.size)
+    if read.name == _ALL_VARIABLES:
+        return digests.digest(sorted(os.environ.keys() - _SET_BY_WORKERS))
     return digests.digest(read.name, os.environ[read.name]) if read.name in os.environ else None
 
 
@@ -41,18 +52,20 @@ class FileLog:
     """Turns the events of one fit into reads.
 
     Attributes:
-        digests, inputs, unknown: As in `Reads`.
+        digests, inputs, unknown: As in `FitDependencies`.
         written: The files and folders that the fit made or opened for writing.
     """
 
-    def __init__(self, files: FileDigests, outside: Container[FrameType], is_users: bool) -> None:
+    def __init__(
+        self, files: FileDigests, outside: Container[FrameType], has_user_code: bool
+    ) -> None:
         self.digests: dict[Read, str | None] = {}
         self.inputs: set[Read] = set()
         self.unknown: str | None = None
-        self._files, self._outside, self._is_users = files, outside, is_users
+        self._files, self._outside, self._has_user_code = files, outside, has_user_code
         self._folder = Path.cwd()
         self.written: set[Path] = set()
-        self._stamps: dict[Read, list[digests.FileStamp]] = {}
+        self._stamps: dict[Read, list[digests.FileStamp | None]] = {}
 
     def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         """Note an event. A failure to do so must not become a failure of the fit."""
@@ -69,7 +82,8 @@ class FileLog:
             self.unknown = f"reads over {digests.MAX_FILES:,} files"
             return
         try:
-            self._stamps[read] = _stamp(read)
+            if kind != "variable":
+                self._stamps[read] = _stamp(read)
             self.digests[read] = digest_read(read, self._files)
         except OSError as error:
             self.unknown = f"names a folder that cannot be kept track of ({error})"
@@ -86,23 +100,25 @@ class FileLog:
 
         `outputs` are all that this process's fits have opened for writing, and may still hold open.
         """
-        is_named = any(read.kind == "tree" for read in self.digests)
-        made = {parent for path in outputs for parent in (path, *path.parents)} if is_named else ()
-        for read, before in list(self.digests.items()):
-            if read not in self._stamps or read.kind == "variable":
-                continue
-            path = self._folder / read.name
-            is_output = path in (made if read.kind == "tree" else self.written)
-            is_scratch = not path.exists() and not self.written.isdisjoint(path.parents)
-            if is_scratch or (is_output and (read.kind != "file" or before is None)):
+        for read in [read for read in self._stamps if read in self.digests]:
+            if self._is_own_output(read, outputs):
                 del self.digests[read]
                 self.inputs.discard(read)
-            elif is_output:
-                self.inputs.discard(read)
+            elif self._folder / read.name in self.written:
+                self.inputs.discard(read)  # The fit itself changed the file after reading it.
             elif not self._is_unchanged(read):
                 self.digests[read] = UNSETTLED
                 if read.kind == "path":  # Compiled code may have written it.
                     self.inputs.discard(read)
+
+    def _is_own_output(self, read: Read, outputs: Iterable[Path]) -> bool:
+        path = self._folder / read.name
+        if not path.exists() and not self.written.isdisjoint(path.parents):
+            return True  # It was in a temporary folder.
+        if read.kind == "tree":
+            return any(output.is_relative_to(path) for output in outputs)
+        had_content = read.kind == "file" and self.digests[read] is not None
+        return path in self.written and not had_content
 
     def _is_unchanged(self, read: Read) -> bool:
         with suppress(OSError):
@@ -112,12 +128,12 @@ class FileLog:
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "os.environ":
-            self._on_variable(arguments[1])
+            self._on_variable(arguments[1] if arguments[1:] else _ALL_VARIABLES)
         elif event in PROCESS_EVENTS:
             self._on_process(event, arguments)
         elif event == "socket.connect":
             if not Caller.find(self._outside).is_importing:
-                self.unknown = "connects to a server"
+                self.unknown = "connects to a server, whose answers may change"
         elif name := self._name_path(event, arguments):
             caller = Caller.find(self._outside)
             is_system = not caller.is_direct and _SYSTEM_FILES.match(name)
@@ -145,6 +161,8 @@ class FileLog:
         if event == "os.stat":
             if caller.is_direct:
                 self.note("path", name, is_input=True)
+            if caller.is_direct and caller.called in _READERS_OF_TIMES:
+                self.note("time", name)
         elif event in ("os.listdir", "os.scandir"):
             self.note("folder", name)
         elif event == "os.rename" or (event == "os.mkdir" and not path.exists()):
@@ -157,7 +175,7 @@ class FileLog:
                 self.written.add(path)
         elif event != "os.mkdir":
             self._on_read(name, caller)
-            if event == "sqlite3.connect" and (digests.stamp_file(f"{name}-wal") or (0,) * 4)[3]:
+            if event == "sqlite3.connect" and (log := stamp_file(f"{name}-wal")) and log.size:
                 self.unknown = f"reads {name}, which another program is writing"
 
     def _on_read(self, name: str, caller: Caller) -> None:
@@ -182,26 +200,37 @@ class FileLog:
                 self.unknown = f"may run old bytecode of {source}; delete {bytecode}"
 
     def _on_variable(self, name: Any) -> None:
-        if self._is_users and isinstance(name, str) and name not in _SET_BY_WORKERS:
-            caller = Caller.find(self._outside)
-            if caller.is_direct and not caller.is_importing:
-                # One that Python reads for itself, such as TMPDIR, may differ between machines.
-                self.note("variable", name, is_input=caller.between <= _READERS_OF_VARIABLES)
+        if not self._has_user_code or not isinstance(name, str) or name in _SET_BY_WORKERS:
+            return
+        caller = Caller.find(self._outside)
+        is_asked_for = caller.between <= _READERS_OF_VARIABLES
+        is_relevant = is_asked_for or not _MACHINE_VARIABLES.fullmatch(name)
+        if caller.modules and is_relevant and not caller.is_importing:
+            # A copy of the whole environment holds much that differs between machines.
+            is_scanned = name == _ALL_VARIABLES or Read("variable", _ALL_VARIABLES) in self.digests
+            self.note("variable", name, is_input=is_asked_for and not is_scanned)
 
     def _on_process(self, event: str, arguments: tuple[Any, ...]) -> None:
         """Libraries start programs to count the cores, and joblib to run their own code."""
         caller = Caller.find(self._outside)
+        if caller.is_importing or not caller.between.isdisjoint(_PROBING_MODULES):
+            return
         if event == "subprocess.Popen" and not caller.is_direct:
-            words = arguments[1] if isinstance(arguments[1], list | tuple) else [arguments[1]]
-            files = (Path(os.fsdecode(word)).absolute() for word in words[1:])
-            is_unseen = any(os.path.isfile(f) and find_owner(str(f)) == "user" for f in files)  # noqa: PTH113 (it never raises)
-        else:
-            is_unseen = self._is_users
-        if is_unseen and not caller.is_importing:
-            self.unknown = "starts another process"
+            is_unseen = _names_user_file(arguments[1])
+        else:  # Popen may go on to raise an event of a lower level for the same process.
+            is_repeated = event != "subprocess.Popen" and "subprocess" in caller.between
+            is_unseen = self._has_user_code and not is_repeated
+        if is_unseen:
+            self.unknown = "starts another process, whose reads cannot be seen"
 
 
-def _stamp(read: Read) -> list[digests.FileStamp]:
+def _names_user_file(command: Any) -> bool:
+    words = command[1:] if isinstance(command, list | tuple) else []
+    paths = (str(Path(os.fsdecode(word)).absolute()) for word in words)
+    return any(digests.describe_path(p) == "file" and find_owner(p) == "user" for p in paths)
+
+
+def _stamp(read: Read) -> list[digests.FileStamp | None]:
     """Return what shows a file that was swapped and then put back."""
     if read.kind == "tree":
         return [stamp_file(path) for path in digests.list_tree(read.name)]

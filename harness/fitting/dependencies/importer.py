@@ -5,7 +5,7 @@ reads the file as it then is. Here one command reads each file once, and workers
 """
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -14,14 +14,13 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, Protocol
 
+from harness.fitting.dependencies.callers import list_frames
+from harness.fitting.dependencies.digests import FileDigests
+from harness.fitting.dependencies.events import listening, unheard
+from harness.fitting.dependencies.file_log import FileLog
 from harness.fitting.dependencies.libraries import find_owner
-from harness.fitting.dependencies.module_values import (
-    AttributePath,
-    SentModule,
-    SentValue,
-    restore_values,
-)
 from harness.fitting.dependencies.reads import Digests
+from harness.fitting.dependencies.transfer import SentModule
 
 
 class ImportObserver(Protocol):
@@ -37,24 +36,26 @@ class ImportObserver(Protocol):
         """Note that one of the user's modules was found. A compiled one has no source."""
 
     def on_import(self, module: ModuleType, loader: "SourceLoader") -> None:
-        """Note that one of the user's modules was run, whether or not that raised."""
+        """Note that one of the user's modules has been run."""
 
 
 class SourceLoader(SourceFileLoader):
     """Runs a module from the given source, and neither reads nor writes bytecode.
 
     Attributes:
-        fresh_digest, reads: If a fit imported the module, the digest of its values just afterwards,
-            and what had been read by then.
+        reads: What was read while the module was imported.
+        has_known_reads: Whether that is all of it.
+        fresh_digest: If a fit imported the module, the digest of its values just afterwards.
     """
 
-    def __init__(self, name: str, path: str, source: bytes) -> None:
+    def __init__(
+        self, name: str, path: str, source: bytes, observer: ImportObserver | None
+    ) -> None:
         super().__init__(name, path)
-        self.source = source
-        self.fresh_digest: str | None = None
+        self.source, self._observer = source, observer
         self.reads: Digests = {}
-        self.values: Mapping[AttributePath, SentValue] = {}
-        self.on_import: Callable[[ModuleType, SourceLoader], None] | None = None
+        self.has_known_reads = False
+        self.fresh_digest: str | None = None
 
     def get_data(self, path: str) -> bytes:
         return self.source if path == self.path else super().get_data(path)
@@ -63,15 +64,17 @@ class SourceLoader(SourceFileLoader):
         return compile(self.source, self.path, "exec", dont_inherit=True)
 
     def exec_module(self, module: ModuleType) -> None:
-        values, on_import = self.values, self.on_import
-        self.values, self.on_import = {}, None
-        try:
+        observer, self._observer = self._observer, None
+        if observer:  # A fit is being recorded, and this import with it.
             super().exec_module(module)
-            if values:
-                restore_values(module, values)
-        finally:
-            if on_import:
-                on_import(module, self)
+            observer.on_import(module, self)
+            return
+        log = FileLog(FileDigests(), set(list_frames()), has_user_code=True)
+        with listening(log.on_event):
+            super().exec_module(module)
+        with unheard():
+            log.finish(log.written)
+        self.reads, self.has_known_reads = log.digests, log.unknown is None
 
 
 class ModuleImporter(MetaPathFinder):
@@ -118,9 +121,11 @@ class ModuleImporter(MetaPathFinder):
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        observer = self.observer
-        spec = observer.find_inserted(name, path) if observer else None
-        if spec is None and (sent := self.sent.get(name)):
+        observer, sent = self.observer, self.sent.get(name)
+        # As in the caller, a module that is loaded is used whatever the path has become.
+        may_be_inserted = observer and not (sent and sent.is_loaded)
+        spec = observer.find_inserted(name, path) if observer and may_be_inserted else None
+        if spec is None and sent:
             spec = spec_from_file_location(name, sent.path)
             return spec and self._with_own_loader(spec, sent)
         if spec is None and _is_in_library(name):
@@ -141,9 +146,7 @@ class ModuleImporter(MetaPathFinder):
         source = sent.source if sent else None
         if type(spec.loader) is SourceFileLoader:
             source = sent.source if sent else self.read_source(path)
-            spec.loader = loader = SourceLoader(spec.name, str(spec.origin), source)
-            loader.values = sent.values if sent else {}
-            loader.on_import = self.observer.on_import if self.observer else None
+            spec.loader = SourceLoader(spec.name, str(spec.origin), source, self.observer)
         if self.observer:
             self.observer.on_found(spec.name, str(spec.origin), source)
         return spec

@@ -147,7 +147,7 @@ def digest_installation(package: str) -> str:
     Users often reinstall a package of their own with new code and the same version number.
     """
     records, waiting = {}, list(filter(None, [_open_distribution(package)]))
-    for distribution in waiting:
+    for distribution in waiting:  # The list grows as requirements are met.
         about = distribution.metadata
         if about["Name"] not in records:
             records[about["Name"]] = about["Version"], distribution.read_text("RECORD")

@@ -4,70 +4,41 @@ After `mine.DEPTH = 6` in a notebook, a worker that only imported `mine` would f
 than the caller asked for. So the values are part of a module's identity, and travel with it.
 """
 
-import pickle
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cached_property, reduce
-from pathlib import Path
+from functools import cached_property
 from types import FunctionType, ModuleType
 from typing import Any
 
-import cloudpickle
-
 from harness.fitting.dependencies.digests import digest, digest_code
-from harness.fitting.dependencies.pickling import ObjectTrace
+from harness.fitting.dependencies.libraries import find_owner
+from harness.fitting.dependencies.pickling import ObjectTrace, trace_value
 from harness.fitting.dependencies.source_text import is_literal
 
 AttributePath = tuple[str, ...]
-"""The attributes that lead from a module to a value, such as ("Model", "depth")."""
+"""The steps that lead from a module to a value, such as ("Model", "depth")."""
 
-_DEFAULTS = ("__defaults__", "__kwdefaults__")
 _MAX_WRAPPERS = 20
 
 
-@dataclass(frozen=True)
-class SentValue:
-    """A module's value on its way to a worker."""
-
-    digest: str | None
-    pickled: bytes
-
-
-@dataclass(frozen=True)
-class SentModule:
-    """One of the user's modules, as the caller has it.
-
-    Attributes:
-        version: A digest of the source and the values.
-        values: Empty if importing the source gives the caller's module.
-    """
-
-    path: Path
-    source: bytes
-    version: str
-    values: Mapping[AttributePath, SentValue] = field(default_factory=dict)
-
-
 class ModuleValues:
-    """A module's variables, its classes' attributes and its functions' defaults.
+    """A module's variables, its classes' attributes, and its functions' defaults and closures.
 
     Attributes:
+        values: Each of them, as it was when this object was made.
         definitions: The functions that the module's source defines, as they were decorated.
     """
 
     def __init__(self, module: ModuleType) -> None:
         self._module = module.__name__
-        self._values: dict[AttributePath, Any] = {}
+        self._owners: dict[AttributePath, Any] = {}
+        self.values: dict[AttributePath, Any] = {}
         self.definitions: list[Any] = []
         self._collect((), module)
 
     @cached_property
     def traces(self) -> dict[AttributePath, ObjectTrace]:
-        return {
-            place: ObjectTrace.of(value, local_functions=True)
-            for place, value in sorted(self._values.items())
-        }
+        return {path: trace_value(self.values[path]) for path in sorted(self.values)}
 
     @property
     def functions(self) -> list[FunctionType]:
@@ -77,28 +48,35 @@ class ModuleValues:
     @cached_property
     def digest(self) -> str:
         """The identity of the module as it is in memory."""
-        values = [(place, trace.digest) for place, trace in self.traces.items()]
+        values = [(path, trace.digest) for path, trace in self.traces.items()]
         return digest(values, [digest_code(function.__code__) for function in self.functions])
 
-    @cached_property
-    def sent(self) -> dict[AttributePath, SentValue]:
-        """The values that can be pickled. A worker keeps its own lock or open file."""
-        sent = {}
-        for place, value in self._values.items():
-            if (trace := self.traces[place]).digest or "__main__" in trace.modules:
-                with suppress(Exception):
-                    sent[place] = SentValue(trace.digest, cloudpickle.dumps(value))
-        return sent
+    @property
+    def opaque(self) -> str | None:
+        """The name of a value whose content the digest does not cover, if there is one."""
+        return next((self.name(path) for path, one in self.traces.items() if one.is_opaque), None)
+
+    def name(self, path: AttributePath) -> str:
+        """Return a value's name for messages."""
+        return ".".join((self._module, *path))
+
+    def get(self, path: AttributePath) -> Any:
+        """Return the object that is there now."""
+        return getattr(self._owners[path[:-1]], path[-1])
+
+    def set(self, path: AttributePath, value: Any) -> None:
+        """Put another object there."""
+        setattr(self._owners[path[:-1]], path[-1], value)
 
     def list_changed_literals(self, literals: Mapping[AttributePath, Any]) -> Iterator[str]:
         """Yield an assignment for each literal of the source that now has another literal value.
 
         A container that starts empty is taken for a record of calls, and not for a setting.
         """
-        for place, written in literals.items():
-            value = self._values.get(place, written)
+        for path, written in literals.items():
+            value = self.values.get(path, written)
             if written not in ([], {}) and is_literal(value) and repr(value) != repr(written):
-                yield f"{'.'.join(place)} = {value!r}"
+                yield f"{'.'.join(path)} = {value!r}"
 
     def clear_memos(self) -> None:
         """Empty `functools.cache` and its kin, whose results may rest on a file that was edited."""
@@ -108,44 +86,59 @@ class ModuleValues:
                     layer.cache_clear()
 
     def _collect(self, parent: AttributePath, owner: Any) -> None:
+        self._owners[parent] = owner
         for name, value in list(vars(owner).items()):
-            place = (*parent, name)
-            if isinstance(value, type) and self._is_defined_at(place, value):
-                self._values[(*place, "__bases__")] = value.__bases__
-                self._collect(place, value)
-            elif self._is_definition(place, value):
-                self.definitions.append(value)
-                for defaults in _DEFAULTS:
-                    self._values[(*place, defaults)] = getattr(_list_layers(value)[-1], defaults)
-            elif name.startswith("__") and name.endswith("__"):
-                if isinstance(value, FunctionType) and _is_from_main(value):
-                    self._values[place] = value
-            elif not (isinstance(value, ModuleType) and self._is_submodule(name, value)):
-                self._values[place] = value
+            path = (*parent, name)
+            if isinstance(value, type) and self._is_defined_at(path, value):
+                self._add(path, value, "__bases__")
+                self._collect(path, value)
+            elif self._is_definition(path, value):
+                self._collect_function(path, value)
+            elif self._is_setting(name, value):
+                self.values[path] = value
 
-    def _is_definition(self, place: AttributePath, value: Any) -> bool:
+    def _collect_function(self, path: AttributePath, definition: Any) -> None:
+        """A decorator of the user's keeps its arguments in the closure of its wrapper."""
+        self.definitions.append(definition)
+        layers = _list_layers(definition)
+        for depth, layer in enumerate(layers):
+            if not isinstance(layer, FunctionType):
+                continue
+            if layer is not layers[-1] and find_owner(layer.__code__.co_filename) != "user":
+                continue
+            place = (*path, f"<layer {depth}>") if depth else path
+            attributes = [name for name in vars(layer) if not _is_special(name)]
+            for name in ["__defaults__", "__kwdefaults__", *attributes]:
+                self._add(place, layer, name)
+            for name, cell in zip(layer.__code__.co_freevars, layer.__closure__ or (), strict=True):
+                with suppress(ValueError):  # The cell is empty.
+                    if name != "__class__" and not any(cell.cell_contents is x for x in layers):
+                        self._add((*place, f"<{name}>"), cell, "cell_contents")
+
+    def _add(self, parent: AttributePath, owner: Any, attribute: str) -> None:
+        self._owners[parent] = owner
+        self.values[(*parent, attribute)] = getattr(owner, attribute)
+
+    def _is_definition(self, path: AttributePath, value: Any) -> bool:
         layers = _list_layers(value)
         return (
             isinstance(layers[-1], FunctionType)
-            and self._is_defined_at(place, layers[-1])
+            and self._is_defined_at(path, layers[-1])
             and not any(map(_is_from_main, layers))
         )
 
-    def _is_defined_at(self, place: AttributePath, value: Any) -> bool:
-        return (value.__module__, value.__qualname__) == (self._module, ".".join(place))
+    def _is_defined_at(self, path: AttributePath, value: Any) -> bool:
+        return (value.__module__, value.__qualname__) == (self._module, ".".join(path))
 
-    def _is_submodule(self, name: str, value: ModuleType) -> bool:
-        return value.__name__ == f"{self._module}.{name}"
+    def _is_setting(self, name: str, value: Any) -> bool:
+        """Python's own bookkeeping is none, and neither is a submodule that has been imported."""
+        if _is_special(name):
+            return name == "__pydantic_fields__" or _is_from_main(value)
+        return not (isinstance(value, ModuleType) and value.__name__ == f"{self._module}.{name}")
 
 
-def restore_values(module: ModuleType, sent: Mapping[AttributePath, SentValue]) -> None:
-    """Set those of a module's values that differ from the caller's, and leave the rest alone."""
-    own = ModuleValues(module).traces
-    for place, value in sent.items():
-        if value.digest is None or place not in own or own[place].digest != value.digest:
-            owner = reduce(lambda parent, name: vars(parent)[name], place[:-1], module)
-            owner = _list_layers(owner)[-1] if place[-1] in _DEFAULTS else owner
-            setattr(owner, place[-1], pickle.loads(value.pickled))
+def _is_special(name: str) -> bool:
+    return name.startswith("__") and name.endswith("__")
 
 
 def _is_from_main(value: Any) -> bool:

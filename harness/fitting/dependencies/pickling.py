@@ -1,19 +1,30 @@
 """Identifies an object by its pickle, and finds the modules and paths that it names."""
 
+import copyreg
 import hashlib
+import io
+import logging
 import os
 import pickle
 import sys
-from dataclasses import dataclass
-from types import FunctionType, ModuleType, SimpleNamespace
-from typing import Any, Self
+from contextlib import suppress
+from dataclasses import dataclass, field
+from types import FunctionType, MappingProxyType, ModuleType, SimpleNamespace
+from typing import Any
 
-from harness.fitting.dependencies.digests import digest_code
+from harness.fitting.dependencies.digests import digest, digest_code
 
+PRIMITIVES = frozenset({str, int, float, bool, bytes, type(None)})
 _MAX_PATH_LENGTH = 1000
+_MANY_ITEMS = 1000
+_MACHINERY = (
+    *("_thread", "threading", "_queue", "concurrent.futures.thread", "concurrent.futures.process"),
+    *("_abc", "_contextvars", "weakref", "_weakrefset"),
+)
+"""The modules of locks, pools and the like, whose state is no setting of a model."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class ObjectTrace:
     """What an object is made of.
 
@@ -21,33 +32,44 @@ class ObjectTrace:
         digest: The same in every process for an equal object. None if it cannot be pickled.
         modules: The modules of its classes and functions.
         texts: The texts and paths that it holds as values, any of which may name a file.
+        is_opaque: Whether the digest leaves out a part, such as a connection to a database.
     """
 
-    digest: str | None
-    modules: frozenset[str]
-    texts: frozenset[str]
+    digest: str | None = None
+    modules: set[str] = field(default_factory=set)
+    texts: set[str] = field(default_factory=set)
+    is_opaque: bool = False
 
-    @classmethod
-    def of(cls, obj: Any, *, local_functions: bool = False) -> Self:
-        """Trace an object. With `local_functions`, a lambda or closure is known by its code."""
-        modules: set[str] = set()
-        texts: set[str] = set()
-        # Without a memo the bytes do not depend on which objects are shared, but a cycle needs it.
-        for memo in (False, True):
-            try:
-                digest = _TracingPickler(modules, texts, memo, local_functions).digest(obj)
-            except Exception:  # An object's own __reduce__ may raise anything.
-                continue
-            return cls(digest, frozenset(modules), frozenset(texts))
-        return cls(None, frozenset(modules), frozenset(texts))
+
+def trace_arguments(estimator: Any) -> ObjectTrace:
+    """Trace an object that has a digest only if all of it can be pickled, its code by name."""
+    return _trace(estimator, _TracingPickler)
+
+
+def trace_value(value: Any) -> ObjectTrace:
+    """Trace any object. A lambda is known by its code, and what cannot be pickled by its type."""
+    return _trace(value, _LenientPickler)
+
+
+def _trace(obj: Any, pickler: type["_TracingPickler"]) -> ObjectTrace:
+    trace = ObjectTrace()
+    # Without a memo the bytes do not depend on which objects are shared, but a cycle needs it.
+    for memo in (False, True):
+        try:
+            trace.digest = pickler(trace, memo).digest(obj)
+        except Exception:  # An object's own __reduce__ may raise anything.
+            continue
+        return trace
+    trace.is_opaque = True
+    return trace
 
 
 class _TracingPickler(pickle.Pickler):
-    def __init__(self, modules: set[str], texts: set[str], memo: bool, local: bool) -> None:
+    def __init__(self, trace: ObjectTrace, memo: bool) -> None:
         self._total = hashlib.sha256()
         super().__init__(SimpleNamespace(write=self._total.update), protocol=5)
         self.fast = not memo
-        self._modules, self._texts, self._local_functions = modules, texts, local
+        self._trace = trace
 
     def digest(self, obj: Any) -> str:
         self.dump([obj])
@@ -55,59 +77,100 @@ class _TracingPickler(pickle.Pickler):
 
     def persistent_id(self, obj: Any) -> Any:
         """Note what each object names. Return a stand-in for one whose pickle would not do."""
-        if type(obj) in (str, int, float, bool, bytes, type(None)):
+        if (kind := type(obj)) in PRIMITIVES:
             return None
         if isinstance(obj, ModuleType):
-            self._modules.add(obj.__name__)
+            self._trace.modules.add(obj.__name__)
             return obj.__name__
-        self._note_modules(obj)
+        if kind in (set, frozenset):  # The order of a set differs between processes.
+            is_plain = PRIMITIVES.issuperset(map(type, obj))
+            return digest(sorted(map(repr if is_plain else self._digest_part, obj)))
+        if kind not in (dict, list, tuple):
+            self._note_modules(obj)
         self._note_texts(obj)
-        if type(obj) in (set, frozenset):  # The order of a set differs between processes.
-            return sorted(map(self._digest_part, obj))
-        if self._local_functions and isinstance(obj, FunctionType) and not _has_address(obj):
-            return self._describe_function(obj)
         return None
 
     def _note_modules(self, obj: Any) -> None:
         owner = obj if isinstance(obj, type | FunctionType) else type(obj)
-        self._modules.update(base.__module__ for base in getattr(owner, "__mro__", [owner]))
+        self._trace.modules.update(base.__module__ for base in getattr(owner, "__mro__", [owner]))
         # A decorator may turn a function into another kind of object, still pickled by its name.
         if callable(obj) and isinstance(module := getattr(obj, "__module__", None), str):
-            self._modules.add(module)
+            self._trace.modules.add(module)
 
     def _note_texts(self, obj: Any) -> None:
         """A dict's keys are the names of arguments, and a pair's first item may name a step."""
-        if isinstance(obj, os.PathLike):
-            values = [os.fspath(obj)]
-        elif isinstance(obj, dict):
-            values = list(obj.values())
+        values: Any = ()
+        if isinstance(obj, dict):
+            values = obj.values()
         elif isinstance(obj, list) or (isinstance(obj, tuple) and not _is_step(obj)):
-            values = list(obj)
-        else:
-            return
-        self._texts.update(
-            value for value in values if isinstance(value, str) and len(value) < _MAX_PATH_LENGTH
-        )
+            values = obj
+        elif isinstance(obj, os.PathLike):
+            values = [os.fspath(obj)]
+        for value in values:
+            if isinstance(value, str) and len(value) < _MAX_PATH_LENGTH:
+                self._trace.texts.add(value)
 
     def _digest_part(self, obj: Any) -> str:
-        pickler = _TracingPickler(self._modules, self._texts, not self.fast, self._local_functions)
-        return pickler.digest(obj)
+        return type(self)(self._trace, not self.fast).digest(obj)
 
-    def _describe_function(self, function: FunctionType) -> str:
-        self._modules.add(function.__globals__.get("__name__", "__main__"))
-        cells = [cell.cell_contents for cell in function.__closure__ or ()]
-        others = [value for value in cells if value is not function]
-        defaults = function.__defaults__, function.__kwdefaults__
-        return self._digest_part((digest_code(function.__code__), defaults, others))
+
+class _LenientPickler(_TracingPickler):
+    def persistent_id(self, obj: Any) -> Any:
+        if (kind := type(obj)) in PRIMITIVES:
+            return None
+        if kind in (dict, list, tuple) and len(obj) > _MANY_ITEMS and _is_plain(obj):
+            return digest(obj)  # This spares a vocabulary a call for each of its words.
+        if kind.__module__ in _MACHINERY or _is_output(obj):
+            return kind.__name__
+        return super().persistent_id(obj)
+
+    def reducer_override(self, obj: Any) -> Any:
+        """Describe what pickle would refuse. Nothing is ever rebuilt from the description."""
+        if isinstance(obj, type | FunctionType) and _has_address(obj):
+            return NotImplemented
+        if isinstance(obj, FunctionType):
+            self._trace.modules.add(obj.__globals__.get("__name__", "__main__"))
+            cells = [cell.cell_contents for cell in obj.__closure__ or ()]
+            state = obj.__defaults__, obj.__kwdefaults__, cells
+            return str, (digest_code(obj.__code__),), state
+        if isinstance(obj, MappingProxyType):
+            return dict, (dict(obj),)
+        if isinstance(obj, classmethod | staticmethod | property):
+            return str, (obj.fget if isinstance(obj, property) else obj.__func__,)
+        if type(obj) in copyreg.dispatch_table or (
+            type(obj) is type and obj.__module__ == "builtins"
+        ):
+            return NotImplemented
+        if not isinstance(obj, type):
+            with suppress(Exception):
+                return obj.__reduce_ex__(5)
+        self._trace.is_opaque = True
+        return str, (type(obj).__name__,)
+
+
+def _is_plain(container: Any) -> bool:
+    """Whether it holds only texts and numbers, or tuples and lists of those."""
+    items = [*container, *container.values()] if isinstance(container, dict) else container
+    if (kinds := set(map(type, items))) <= PRIMITIVES:
+        return True
+    inner = (part for item in items if type(item) in (tuple, list) for part in item)
+    return kinds <= PRIMITIVES | {tuple, list} and PRIMITIVES.issuperset(map(type, inner))
+
+
+def _is_output(obj: Any) -> bool:
+    if isinstance(obj, io.BytesIO | io.StringIO):
+        return False
+    is_stream = isinstance(obj, io.IOBase)
+    return isinstance(obj, logging.Handler) or (is_stream and (obj.closed or obj.writable()))
 
 
 def _is_step(pair: tuple[Any, ...]) -> bool:
     return len(pair) > 1 and hasattr(pair[1], "get_params")
 
 
-def _has_address(function: FunctionType) -> bool:
-    """Whether pickle can find the function by its module and name."""
-    found: Any = sys.modules.get(function.__module__)
-    for name in function.__qualname__.split("."):
+def _has_address(definition: Any) -> bool:
+    """Whether pickle can find a function or a class by its module and name."""
+    found: Any = sys.modules.get(definition.__module__)
+    for name in definition.__qualname__.split("."):
         found = getattr(found, name, None)
-    return found is function
+    return found is definition

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from harness.fitting.dependencies.module_values import SentModule
+from harness.fitting.dependencies.transfer import SentModule
 
-ReadKind = Literal["module", "file", "folder", "path", "tree", "variable", "location"]
+ReadKind = Literal[
+    "module", "value", "file", "folder", "path", "time", "tree", "variable", "location"
+]
 
 
 class Read(NamedTuple):
@@ -15,11 +17,13 @@ class Read(NamedTuple):
     | kind | what its digest covers |
     | --- | --- |
     | `module` | the version of the user's module of this name |
+    | `value` | one of a module's values |
     | `file` | the content of a file |
     | `folder` | the names in a folder |
     | `path` | whether a file or a folder is there |
+    | `time` | the size of a file, and when it was last written |
     | `tree` | the content of a file, or of a folder with all that is in it |
-    | `variable` | the value of an environment variable |
+    | `variable` | the value of an environment variable, or for `*` the names of all |
     | `location` | the folders from which the fit may have derived a path |
     """
 
@@ -37,7 +41,7 @@ LOCATION = Read("location", "")
 
 
 @dataclass(frozen=True)
-class Reads:
+class FitDependencies:
     """All that one fit depends on besides its cache key.
 
     Attributes:

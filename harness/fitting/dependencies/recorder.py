@@ -1,10 +1,11 @@
 """Runs fits in the caller's environment, and records what each of them reads."""
 
+import importlib
 import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -21,9 +22,10 @@ from harness.fitting.dependencies.file_log import FileLog
 from harness.fitting.dependencies.importer import ModuleImporter, SourceLoader
 from harness.fitting.dependencies.inserted_paths import InsertedPaths
 from harness.fitting.dependencies.loaded_modules import LoadedModules
-from harness.fitting.dependencies.module_values import ModuleValues, SentModule, restore_values
-from harness.fitting.dependencies.reads import Read, Reads
+from harness.fitting.dependencies.module_values import ModuleValues
+from harness.fitting.dependencies.reads import FitDependencies, Read
 from harness.fitting.dependencies.snapshots import ModuleSnapshot, version_module
+from harness.fitting.dependencies.transfer import SentModule, UnsentValue, restore_values
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class Recorder:
         self._loaded = LoadedModules()
         self._history: dict[str, dict[Read, str | None]] = defaultdict(dict)
         self._unknown: dict[str, str] = {}
+        self._unsent: list[UnsentValue] = []
         self._outputs: set[Path] = set()
         self._other_threads = set(threading.enumerate()) - {threading.current_thread()}
 
@@ -84,17 +87,55 @@ class Recorder:
         self.inserted.forget_modules()
         if is_caller:  # The caller's own code may have changed its modules since the last fit.
             self.versions.clear()
-        for name, sent in environment.modules.items():
-            if name not in self.versions and name in sys.modules:
-                self._adopt(name, sent.version)
-                if sent.values and not is_caller:
-                    restore_values(sys.modules[name], sent.values)
+        new = [
+            name
+            for name, one in environment.modules.items()
+            if name not in self.versions and one.is_loaded
+        ]
+        for name in new:
+            if name in sys.modules:
+                self._adopt(
+                    name, environment.modules[name].version, environment.modules[name].opaque
+                )
+        if new and not is_caller:
+            self._import_all(new)
+            self._unsent = restore_values(environment.modules)
+
+    def require_callers_values(self, classifier: str) -> None:
+        """Refuse a classifier whose modules were given a value that cannot be sent here."""
+        for value in self._unsent:
+            if value.is_replaced and value.module in self._find_needs(classifier).modules:
+                raise ValueError(
+                    f"{value.name} was set after import to something that cannot be pickled. "
+                    "Use executor=inline"
+                )
+
+    def recording(self, classifier: str) -> AbstractContextManager["Recording"]:
+        """Record one fit. The recording has its `reads` once the block has ended."""
+        return self._recording(classifier, self._find_needs(classifier))
+
+    def _find_needs(self, classifier: str) -> KnownNeeds:
+        return self._environment.needs.get(classifier, KnownNeeds())
+
+    def _import_all(self, modules: list[str]) -> None:
+        """Import what the caller has loaded, before any value is restored.
+
+        One module may fill a registry in another as it is imported, and the caller's values include
+        that already. A module that fails gets a second turn, once the others have run.
+        """
+        for name in modules * 2:
+            if name not in sys.modules:
+                needs = KnownNeeds(modules=frozenset([name]), has_user_code=True)
+                with self._recording("", needs), suppress(Exception, SystemExit):
+                    importlib.import_module(name)
+        for name in modules:
+            # Whatever an import has learned from another program is among the values.
+            if not self._environment.modules[name].opaque:
+                self._unknown.pop(name, None)
 
     @contextmanager
-    def recording(self, classifier: str) -> Iterator["Recording"]:
-        """Record one fit. The recording has its `reads` once the block has ended."""
+    def _recording(self, classifier: str, needs: KnownNeeds) -> Iterator["Recording"]:
         environment = self._environment
-        needs = environment.needs.get(classifier, KnownNeeds())
         recording = Recording(self, needs)
         if environment.is_cached:
             # Compiled code could open these unseen.
@@ -118,13 +159,17 @@ class Recorder:
             recording.reads = self._conclude(recording)
 
     def is_fitting_thread(self) -> bool:
-        """Whether the calling thread may be working for a fit."""
-        return threading.current_thread() not in self._other_threads
+        """Whether the calling thread may be working for a fit, as any pool's thread may."""
+        if threading.current_thread() not in self._other_threads:
+            return True
+        caller = Caller.find(())
+        is_pool = "concurrent.futures.thread" in caller.between
+        return is_pool or not caller.modules.isdisjoint(self._environment.modules)
 
     def find_version(self, name: str) -> str | None:
         """Return the version that a loaded module had when a fit first used it."""
         if name not in self.versions and (snapshot := ModuleSnapshot.take(name, self.importer)):
-            self._adopt(name, snapshot.version)
+            self._adopt(name, snapshot.version, snapshot.opaque)
         return self.versions.get(name)
 
     def remember(self, modules: frozenset[str], read: Read, digest: str | None) -> None:
@@ -132,7 +177,7 @@ class Recorder:
         for module in modules:
             self._history[module][read] = digest
 
-    def _adopt(self, name: str, version: str) -> None:
+    def _adopt(self, name: str, version: str, opaque: str | None) -> None:
         """Start to follow a module that was imported before this recorder saw it."""
         module = sys.modules[name]
         self.versions[name] = version
@@ -140,14 +185,16 @@ class Recorder:
             ModuleValues(module).clear_memos()
             loader = getattr(module, "__loader__", None)
             self._history[name] = dict(loader.reads) if isinstance(loader, SourceLoader) else {}
+            if opaque and not (isinstance(loader, SourceLoader) and loader.has_known_reads):
+                self._unknown[name] = f"uses {opaque}, whose content cannot be compared"
 
-    def _conclude(self, recording: "Recording") -> Reads:
+    def _conclude(self, recording: "Recording") -> FitDependencies:
         log = recording.log
         self._outputs |= log.written
         log.finish(self._outputs)
         used = list(recording.needs.modules | recording.modules.keys())
         inherited: dict[Read, str | None] = {}
-        for module in used:
+        for module in used:  # The list grows by the modules that these have imported before.
             inherited |= self._history[module]
             earlier = (read.name for read in self._history[module] if read.kind == "module")
             used += [name for name in earlier if name not in used]
@@ -156,11 +203,12 @@ class Recorder:
             if log.unknown:
                 self._unknown[module] = log.unknown
         modules = {Read("module", name): version for name, version in recording.modules.items()}
-        digests = inherited | log.digests | modules
+        unsent = {Read("value", one.name): "another" for one in self._unsent if one.module in used}
+        digests = inherited | log.digests | modules | unsent
         in_key = {Read("module", name) for name in recording.needs.modules}
-        return Reads(
+        return FitDependencies(
             digests={read: digest for read, digest in digests.items() if read not in in_key},
-            inputs=frozenset(log.inputs),
+            inputs=frozenset([*log.inputs, *unsent]),
             unknown=log.unknown or next(filter(None, map(self._unknown.get, used)), None),
             inserted_modules=recording.inserted_modules,
         )
@@ -179,7 +227,7 @@ class Recording:
         self.log = FileLog(recorder.files, self._outside, needs.has_user_code)
         self.modules: dict[str, str | None] = {}
         self.inserted_modules: dict[str, SentModule] = {}
-        self.reads = Reads()
+        self.reads = FitDependencies()
 
     def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if self._recorder.is_fitting_thread():
@@ -205,11 +253,11 @@ class Recording:
         if (version := self.modules.get(loader.name)) is None:
             return
         self._recorder.versions[loader.name] = version
-        if version == version_module(loader.source):
+        imported = {Read("module", name): other for name, other in self.modules.items()}
+        loader.reads, loader.has_known_reads = self.log.digests | imported, not self.log.unknown
+        if version == version_module(loader.source) and loader.has_known_reads:
             with unheard():
                 loader.fresh_digest = ModuleValues(module).digest
-            imported = {Read("module", name): other for name, other in self.modules.items()}
-            loader.reads = self.log.digests | imported
 
     def find_inserted(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
         return self._recorder.inserted.find(name, path)

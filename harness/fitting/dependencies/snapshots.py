@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 from harness.fitting.dependencies.digests import digest, digest_code
 from harness.fitting.dependencies.importer import ModuleImporter, SourceLoader
 from harness.fitting.dependencies.libraries import find_owner, locate_module
-from harness.fitting.dependencies.module_values import ModuleValues, SentModule
+from harness.fitting.dependencies.module_values import ModuleValues
 from harness.fitting.dependencies.source_text import SourceFacts, list_code_digests, list_literals
 
 _known_sources: WeakKeyDictionary[ModuleType, tuple[object, bytes]] = WeakKeyDictionary()
@@ -63,6 +63,11 @@ class ModuleSnapshot:
         return version_module(self.source, self.values)
 
     @property
+    def opaque(self) -> str | None:
+        """The name of a value whose content the version does not cover."""
+        return self.values.opaque if self.values else None
+
+    @property
     def facts(self) -> SourceFacts:
         package = self.name if self.path.stem == "__init__" else self.name.rpartition(".")[0]
         return SourceFacts.of(self.source, package)
@@ -73,11 +78,6 @@ class ModuleSnapshot:
             return self.path.read_bytes() != self.source
         except OSError:
             return False
-
-    def to_send(self) -> SentModule:
-        """Return what a worker needs to have the same module."""
-        values = self.values.sent if self.values else {}
-        return SentModule(self.path, self.source, self.version, values)
 
     def to_save(self) -> bytes:
         """Return the source for a final model, with the settings that changed after import."""

@@ -75,7 +75,7 @@ def list_code_digests(source: bytes) -> set[str]:
         codes = [compile(source, "", "exec", dont_inherit=True)]
     except (SyntaxError, ValueError):
         return set()
-    for code in codes:
+    for code in codes:  # The list grows as nested functions are met.
         codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
     return set(map(digest_code, codes))
 
@@ -85,7 +85,7 @@ def list_literals(source: bytes) -> dict[tuple[str, ...], Any]:
     literals = {}
     with suppress(SyntaxError, ValueError):
         bodies: list[tuple[tuple[str, ...], list[ast.stmt]]] = [((), ast.parse(source).body)]
-        for parent, body in bodies:
+        for parent, body in bodies:  # The list grows as classes are met.
             for node in body:
                 if isinstance(node, ast.ClassDef):
                     bodies.append(((*parent, node.name), node.body))

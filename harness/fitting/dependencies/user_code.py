@@ -3,19 +3,25 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import FunctionType, ModuleType
+
+import psutil
 
 from harness.errors import HarnessError
 from harness.fitting.dependencies import libraries
 from harness.fitting.dependencies.digests import FileDigests, digest
 from harness.fitting.dependencies.file_log import digest_read
 from harness.fitting.dependencies.importer import ModuleImporter
-from harness.fitting.dependencies.module_values import SentModule
-from harness.fitting.dependencies.reads import LOCATION, UNSETTLED, Digests, Read, Reads
+from harness.fitting.dependencies.reads import LOCATION, UNSETTLED, Digests, FitDependencies, Read
 from harness.fitting.dependencies.snapshots import ModuleSnapshot
+from harness.fitting.dependencies.transfer import SentModule, pack_values
 
+_SHORT_DIGEST = 12
+_IMPORTED_TYPES = (type, FunctionType, ModuleType)
 _WITHOUT_FILE = "importable"
 """The version of a library or a namespace package, of which it only matters that it is there."""
 
@@ -41,7 +47,9 @@ class TracedCode:
             for text in module.facts.texts.union(*(trace.texts for trace in traces)):
                 if re.fullmatch(r".*\w\.\w{1,12}", text) and not text.endswith((".log", ".py")):
                     paths |= {os.path.expanduser(text), str(module.path.parent / text)}  # noqa: PTH111 (it never raises)
-        return sorted(filter(os.path.isfile, paths))
+        files = sorted(filter(os.path.isfile, paths))
+        outputs = _list_open_outputs() if files else ()
+        return [file for file in files if str(Path(file).resolve()) not in outputs]
 
 
 class UserCode:
@@ -97,28 +105,52 @@ class UserCode:
         """Return the reads that gave something else than this study has."""
         return [read for read, seen in digests.items() if seen != self.digest(read)]
 
-    def list_changed(self, reads: Reads) -> list[Read]:
-        """Return the inputs of a fit that differ from the study's. One that only its worker has
-        is no contradiction."""
-        inputs = {read: reads.digests[read] for read in reads.inputs}
-        return [read for read in self.list_differences(inputs) if self.digest(read) is not None]
+    def list_changed(self, reads: FitDependencies) -> list[Read]:
+        """Return the inputs of a fit that differ from the study's.
 
-    def prepare_for_cache(self, reads: Reads) -> Digests | None:
+        A file that only the worker's machine has contradicts nothing.
+        """
+        different = self.list_differences({read: reads.digests[read] for read in reads.inputs})
+        return [one for one in different if one.kind == "variable" or self.digest(one) is not None]
+
+    def prepare_for_cache(self, reads: FitDependencies, code: TracedCode) -> Digests | None:
         """Return a fit's reads as the cache stores them, or None if the fit must not be stored."""
         if reads.unknown or UNSETTLED in reads.digests.values():
             return None
+        stored = {Read("module", name): module.version for name, module in code.modules.items()}
+        # A module's version covers its variables. They are listed so that a note can name one.
+        variables = {
+            read: seen for one in code.modules.values() for read, seen in _list_values(one)
+        }
+        digests = {**stored, **variables, **reads.digests}
         # A copy of the project in another folder would derive other paths than the stored ones.
         has_paths = any(Path(read.name).is_absolute() for read in reads.digests)
-        return {**reads.digests, LOCATION: self.digest(LOCATION)} if has_paths else reads.digests
+        return {**digests, LOCATION: self.digest(LOCATION)} if has_paths else digests
 
-    def to_send(self, name: str) -> SentModule | None:
-        """Return one of the user's modules, or a package of theirs that has no `__init__.py`."""
-        if snapshot := self.snapshot(name):
-            return snapshot.to_send()
-        folder = libraries.locate_package(name)
-        if folder and folder.is_dir() and libraries.find_owner(str(folder)) == "user":
-            return SentModule(folder / "__init__.py", b"", _WITHOUT_FILE)
-        return None
+    def can_send(self, name: str) -> bool:
+        """Whether it is one of the user's modules, or a package of theirs without `__init__.py`."""
+        return bool(self.snapshot(name) or _find_namespace(name))
+
+    def pack(self, names: Collection[str], *, with_values: bool) -> dict[str, SentModule]:
+        """Return what a worker needs to have these modules, those that import the others first."""
+        loaded = [name for name in reversed([*sys.modules]) if name in names]
+        snapshots = {name: self.snapshot(name) for name in [*loaded, *sorted(names)]}
+        values = {name: one.values for name, one in snapshots.items() if one and one.values}
+        sent_values = pack_values(values) if with_values else {}
+        modules = {}
+        for name, one in snapshots.items():
+            if one:
+                modules[name] = SentModule(
+                    path=one.path,
+                    source=one.source,
+                    version=one.version,
+                    is_loaded=name in loaded,
+                    values=sent_values.get(name, {}),
+                    opaque=one.opaque,
+                )
+            elif folder := _find_namespace(name):
+                modules[name] = SentModule(folder / "__init__.py", b"", _WITHOUT_FILE)
+        return modules
 
     def list_edited(self) -> list[Path]:
         """Return the files of modules that were edited after the version in use was read."""
@@ -128,11 +160,43 @@ class UserCode:
         if read == LOCATION:
             home = os.path.expanduser("~")  # noqa: PTH111 (it never raises)
             return digest(str(Path.cwd()), home, libraries.list_user_folders())
+        if read.kind == "value":
+            return self._digest_value(read.name)
         if read.kind != "module":
             return digest_read(read, self._files)
         if snapshot := self.snapshot(read.name):
             return snapshot.version
         return _WITHOUT_FILE if libraries.is_importable(read.name) else None
+
+    def _digest_value(self, name: str) -> str | None:
+        for module, snapshot in list(self._snapshots.items()):
+            if snapshot and snapshot.values and name.startswith(f"{module}."):
+                path = tuple(name.removeprefix(f"{module}.").split("."))
+                if trace := snapshot.values.traces.get(path):
+                    return (trace.digest or "")[:_SHORT_DIGEST]
+        return None
+
+
+def _list_values(module: ModuleSnapshot) -> Iterator[tuple[Read, str]]:
+    """Yield the digest of each variable at the top of a module, but for its imports."""
+    values = module.values
+    for path, trace in values.traces.items() if values else ():
+        if values and len(path) == 1 and not isinstance(values.values[path], _IMPORTED_TYPES):
+            yield Read("value", values.name(path)), (trace.digest or "")[:_SHORT_DIGEST]
+
+
+def _find_namespace(name: str) -> Path | None:
+    folder = libraries.locate_package(name)
+    is_own = folder and folder.is_dir() and libraries.find_owner(str(folder)) == "user"
+    return folder if is_own else None
+
+
+def _list_open_outputs() -> set[str]:
+    """Return the files that this process has open for writing, such as a module's log."""
+    with suppress(psutil.Error, OSError):
+        files = psutil.Process().open_files()
+        return {file.path for file in files if getattr(file, "mode", "w") != "r"}
+    return set()
 
 
 def _find_owner(package: str) -> libraries.Owner:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from harness.data.dataset import Dataset
-from harness.fitting.dependencies.reads import Reads
+from harness.fitting.dependencies.reads import FitDependencies
 from harness.fitting.dependencies.recorder import FitEnvironment, Recorder
 from harness.fitting.job import FailedFit, Fit, FitJob, PreprocessingCache, fit_and_predict
 
@@ -15,7 +15,7 @@ class FitOutcome:
     """A fit or the cause of its failure, and what it read."""
 
     fit: Fit | FailedFit
-    reads: Reads = field(default_factory=Reads)
+    reads: FitDependencies = field(default_factory=FitDependencies)
 
 
 FinishedJob = tuple[FitJob, FitOutcome]

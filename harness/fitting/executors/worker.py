@@ -71,6 +71,7 @@ class JobServer:
         classifier, pickled_job = self._receive()
         try:
             self._set_up()
+            self._recorder.require_callers_values(classifier)
         except Exception as error:
             self._pipe.send(FitOutcome(_not_loaded(error)))
             return
