@@ -14,6 +14,7 @@ TESTS = Path(__file__).parent
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+os.environ.pop("MLFLOW_EXPERIMENT_NAME", None)
 # Each core already has a test process, so a library's own threads would only compete with them.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 # As in the real command: searching the libraries' million objects for garbage is slow.

@@ -52,7 +52,7 @@ PRIVATE_USE_ALLOWED = {
     "cli/hydra_internals.py",
     "data/formats/arrow_internals.py",
     "fitting/boosters/lightgbm.py",
-    "fitting/executors/loky_compat.py",
+    "fitting/executors/loky_internals.py",
     "fitting/sklearn_internals.py",
     "tracking/internals.py",
 }

@@ -15,7 +15,6 @@ from harness.fitting.fitted_model import FittedModel
 if TYPE_CHECKING:  # A saved model imports this module, and predicts without these.
     from harness.data.dataset import Dataset
     from harness.fitting.job import Fit
-    from harness.fitting.spec import ClassifierSpec
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,7 +42,6 @@ class FinalModel:
     @classmethod
     def of(
         cls,
-        spec: "ClassifierSpec",
         fit: "Fit",
         dataset: "Dataset",
         policy: DecisionPolicy,
@@ -53,7 +51,7 @@ class FinalModel:
         from harness.fitting.input_example import make_input_example
 
         preprocessor, model = pickle.loads(fit.pickled_model or b"")
-        takes_raw_columns = spec.preprocess is None and dataset.raw is not None
+        takes_raw_columns = preprocessor is None and dataset.raw is not None
         return cls(
             reader=None if takes_raw_columns else dataset.reader,
             preprocessor=preprocessor,

@@ -99,7 +99,7 @@ class Fitter:
                 continue
             sources = self._runner.collect_sources(job.classifier)
             with self._runner.unpickling(job.classifier):
-                model = FinalModel.of(job.spec, fit, dataset, self._policy, sources)
+                model = FinalModel.of(fit, dataset, self._policy, sources)
             models[job.classifier] = model
         return models
 

@@ -174,7 +174,8 @@ def as_numbers(frame: pd.DataFrame) -> Floats:
     parts = [frame.drop(columns=dates).to_numpy(dtype=float)]
     for name in dates:
         date = frame[name].dt.tz_localize(None)
-        days = (date - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
+        # pandas 2 would subtract in nanoseconds, which overflow beyond the year 2262.
+        days = (date.to_numpy() - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
         parts += [days, date.dt.month, date.dt.day_of_week, date.dt.hour]
     return np.column_stack(parts).astype(float)
 

@@ -243,6 +243,9 @@ def test_meta_estimators_for_several_labels():
 def test_whole_numbers_stay_whole_for_an_estimator_that_needs_them():
     X, y = make_data("array")
     assert assert_same_scores((X * 2).astype(int), y, {"m": LookUp()}) == set()
+    X = (X * 2).astype(int)
+    final = evaluate(X, y, {"m": LookUp()}, protocol="holdout", final_model="best").models["m"]
+    assert final.predict(X).prediction.tolist() == LookUp().fit(X, y).predict(X).tolist()
 
 
 def test_an_estimator_that_inherits_nothing():

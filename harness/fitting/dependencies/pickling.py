@@ -161,7 +161,9 @@ def _is_output(obj: Any) -> bool:
     if isinstance(obj, io.BytesIO | io.StringIO):
         return False
     is_stream = isinstance(obj, io.IOBase)
-    return isinstance(obj, logging.Handler) or (is_stream and (obj.closed or obj.writable()))
+    return isinstance(obj, logging.Handler | logging.Logger) or (
+        is_stream and (obj.closed or obj.writable())
+    )
 
 
 def _is_step(pair: tuple[Any, ...]) -> bool:

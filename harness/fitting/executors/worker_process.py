@@ -18,7 +18,7 @@ from typing import Any
 
 from harness.fitting.executors.base import FitOutcome
 from harness.fitting.executors.lifetime import kill_tree
-from harness.fitting.executors.loky_compat import get_spawn_context
+from harness.fitting.executors.loky_internals import get_spawn_context
 from harness.fitting.executors.worker import Assignment, WorkerSetup, serve
 from harness.fitting.job import FailedFit
 
