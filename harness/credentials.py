@@ -2,40 +2,51 @@
 
 import re
 
-# A URI ends at a space, or where the next of a list of URIs begins.
-_URI = re.compile(r"\b(\w+)://((?:(?![,;=\"']\w+(?:\+\w+)?://)\S)*)")
-_SECRET_ARGUMENT = re.compile(r"(?i)(?<=[?&;])(\w*(?:password|pwd|token|secret|key)=)[^&;\s]*")
-# In a message, punctuation may follow the port.
-_HOST = re.compile(r"(?P<name>\[[^@/]*\]|[^@:/?#]*)(?P<port>:\d+[^\w@/?#]*)?(?=[/?#]|\Z)")
+# A URI ends at a space outside its password, or where the next of a list of URIs begins.
+_URI = re.compile(
+    r"\b(\w+)://((?:[\w.%-]+:(?!\d+\b)[^@/\n]*@)?(?:(?![,;=\"']\w+(?:\+\w+)?://)\S)*)"
+)
+SECRET_KEY = r"[?&;]\w*(?i:password|pwd|token|secret|key|connect)="
+_SECRET_ARGUMENT = re.compile(rf"({SECRET_KEY})[^&;\s]*")
+_HOST_BEFORE_PATH = re.compile(r"(?P<name>\[[\w:.%]+\]|[\w.-]+)(?P<port>:\d+)?(?=[/?#])")
+_ADDRESS = re.compile(r"localhost|\d+(\.\d+){3}|\[.*\]")
 _WEB_SCHEMES = ("http", "https")
 
 
 def find_login_lengths(scheme: str, rest: str) -> list[int]:
-    """Return how much of the text after "scheme://" is a login, with its closing @.
+    """Return how much of the text after "scheme://" may be a login, with its closing @.
 
-    People write passwords with / and @ in them unquoted, and a path may hold an @ too. The login
-    therefore ends at the first place where a host follows. If that host is a bare word, it may as
-    well be a piece of the password, and the length up to the last @ is returned as a second
-    reading.
+    People write passwords with / and @ in them unquoted, and a path may hold an @ too. So what
+    looks like a host and a path may be a piece of a password. There are several lengths where the
+    text does not settle that.
 
     >>> find_login_lengths("https", "example.org/ann@home"), find_login_lengths("https", "a:b/c@d")
     ([0], [6])
     >>> find_login_lengths("https", "ann:p@ss/word@mlflow")
     [6, 14]
     """
+    if rest.startswith("/"):  # There is no host, as in sqlite:///ann@home.db.
+        return [0]
     *earlier, last = 0, *(found.end() for found in re.finditer("@", rest))
+    lengths: list[int] = []
     for length in earlier:
-        if not (host := _HOST.match(rest, length)):
-            continue
-        if length == 0:
-            # A database's driver reads "ann:12/b@db" as a login, and a browser as a host and path.
-            if scheme.lower() in _WEB_SCHEMES or not host["port"]:
-                return [0]
-        elif host["port"] or re.search(r"[.\[]|^localhost$", host["name"]):
-            return [length]
-        else:
-            return [length, last]
-    return [last]
+        if host := _HOST_BEFORE_PATH.match(rest, length):
+            lengths.append(length)
+            if _is_surely_host(scheme, host):
+                return lengths
+    return [*lengths, last]
+
+
+def _is_surely_host(scheme: str, host: re.Match[str]) -> bool:
+    """Whether this match cannot be taken for a piece of a login that a later @ ends."""
+    login, path = host.string[: host.start()], host.string[host.end() :].partition("@")[0]
+    is_address = bool(_ADDRESS.fullmatch(host["name"]))
+    if ":" in login:  # A password has begun, and may go on.
+        return is_address or bool(host["port"] or re.search(r"\?\w+=", path))
+    if not host["port"]:
+        return True
+    # The port may be the start of a password. A database's driver always reads it so.
+    return scheme.lower() in _WEB_SCHEMES and (is_address or (not login and "." in host["name"]))
 
 
 def without_credentials(text: str) -> str:

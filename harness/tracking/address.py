@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote, urlsplit
 
-from harness.credentials import find_login_lengths
+from harness.credentials import SECRET_KEY, find_login_lengths
 from harness.disk import OUTPUTS
 from harness.errors import HarnessError
 
@@ -17,7 +17,7 @@ DEFAULT_FILE = OUTPUTS / "mlflow.db"
 
 _SERVERS = ("http", "https")
 _DATABASES = ("postgresql", "mysql", "mssql")
-_SECRET_ARGUMENT = re.compile(r"(?i)[?&;]\w*(?:password|pwd|token|secret|key|connect)=([^&;]*)")
+_SECRET_ARGUMENT = re.compile(rf"{SECRET_KEY}([^&;]*)")
 _FIX = "Set tracking.uri to a URI such as http://localhost:5000 or sqlite:///outputs/mlflow.db"
 
 
@@ -111,7 +111,7 @@ def _split_login(uri: str) -> tuple[str, str]:
     # A wrong guess would send the password to a stranger. A port after the last @ settles it.
     if len(lengths) > 1 and scheme in _SERVERS and not re.match(r"[^/]*:\d", rest[length:]):
         raise HarnessError(
-            "the tracking URI has several @, and it is unclear which of them ends the password.",
+            "the tracking URI has an @ that may end a password or belong to the path.",
             "Write an @ in the password or the path as %40, and a / in the password as %2F.",
         )
     return rest[:length].removesuffix("@"), f"{scheme}{separator}{rest[length:]}"

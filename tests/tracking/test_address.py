@@ -68,7 +68,14 @@ def test_credentials_are_in_nothing_that_is_shown(uri, public):
         ("http://mlflow/@team", "http://mlflow/@team", None),
         ("http://127.0.0.1:1/team@x", "http://127.0.0.1:1/team@x", None),
         ("http://[::1]:1/team@x", "http://[::1]:1/team@x", None),
-        ("http://ann:pw@ml.test/ann@corp.test", "http://ml.test/ann@corp.test", ("ann", "pw")),
+        ("http://ml.test:1/ann@corp.test", "http://ml.test:1/ann@corp.test", None),
+        ("http://ann:pw@localhost/ann@corp.test", "http://localhost/ann@corp.test", ("ann", "pw")),
+        ("https://ann:p@$$/word@ml.test", "https://ml.test", ("ann", "p@$$/word")),
+        ("https://ann:p@/word@ml.test", "https://ml.test", ("ann", "p@/word")),
+        ("https://ann:12!/word@ml.test", "https://ml.test", ("ann", "12!/word")),
+        ("https://ann:12/word@ml.test:1", "https://ml.test:1", ("ann", "12/word")),
+        ("postgresql://ann:my word@db/mlflow", "postgresql://db/mlflow", ("ann", "my word")),
+        ("postgresql://ann:pw@db/x?role=a@b", "postgresql://db/x?role=a@b", ("ann", "pw")),
         ("http://a@b.test:p/w@mlflow:1/c@d", "http://mlflow:1/c@d", ("a@b.test", "p/w")),
         ("http://ann:p@ss/word@127.0.0.1:1", "http://127.0.0.1:1", ("ann", "p@ss/word")),
         ("postgresql://ann:12/b@db/mlflow", "postgresql://db/mlflow", ("ann", "12/b")),
@@ -81,11 +88,30 @@ def test_an_at_sign_in_the_path_is_not_the_end_of_a_login(uri, public, login):
     assert without_credentials(f"[{uri},{uri}] or '{uri}'") == f"[{public},{public}] or '{public}'"
 
 
-def test_a_uri_that_could_name_two_hosts_is_refused():
-    uri = "https://ann:s3cret@mlflow/ann@corp.test"
+@pytest.mark.parametrize(
+    "uri",
+    [
+        "https://ann:s3cret@mlflow/ann@corp.test",
+        "https://ann:p@ss.test/s3cret@ml.test",
+        "https://ann:12/s3cret@ml.test",
+        "https://ann:12#s3cret@ml.test",
+        "https://ann@corp.test:12/s3cret@ml.test",
+    ],
+)
+def test_a_uri_that_could_name_two_hosts_is_refused(uri):
     with pytest.raises(HarnessError, match="%40") as refusal:
         resolve(uri)
     assert "s3cret" not in f"{refusal.value} {without_credentials(uri)}"
+
+
+def test_an_odbc_connection_string_is_a_secret():
+    uri = "mssql+pyodbc:///?odbc_connect=UID%3Dann%3BPWD%3Ds3cret"
+    assert "s3cret" not in f"{resolve(uri)} {without_credentials(uri)}"
+
+
+def test_a_message_keeps_the_words_between_a_uri_and_an_at_sign():
+    message = "http://ml.test:5000 refused the user ann@corp.test"
+    assert without_credentials(message) == message
 
 
 @settings(max_examples=50)
