@@ -1,9 +1,9 @@
 """Getting an SQL database ready before MLflow opens it.
 
 MLflow migrates any database that lacks one of its tables, without asking, after which an older
-MLflow no longer opens it. So harness looks first. It sets up a database that is empty, upgrades an
-SQLite file that it created itself, and refuses any other whose schema is not the installed
-MLflow's.
+MLflow no longer opens it. So harness looks first. It sets up a database that is empty, upgrades a
+project's own SQLite file if nobody else uses it, and refuses any other whose schema is not the
+installed MLflow's.
 """
 
 import math
@@ -66,11 +66,11 @@ def prepare_database(address: Address, watchdog: Watchdog) -> None:
     with _open_engine(address) as engine:
         watchdog.begin_step()
         state = _read_state(address, engine)
-        if _needs_change(address, state, known):
+        if _needs_change(address, engine, state, known):
             watchdog.begin_step(math.inf)
             with _lock(address, engine):
                 state = _read_state(address, engine)  # Another process may have been quicker.
-                if _needs_change(address, state, known):
+                if _needs_change(address, engine, state, known):
                     _change(address, state)
                     state = _read_state(address, engine)
         watchdog.begin_step(_IMPORT_SECONDS)
@@ -121,7 +121,17 @@ def _is_our_file(file: Path, database: Connection) -> bool:
     return False
 
 
-def _needs_change(address: Address, state: SchemaState, known: list[str]) -> bool:
+def _may_be_shared(address: Address, engine: Engine) -> bool:
+    """Whether another project, user or program may need the database under its older MLflow."""
+    if address.file != OUTPUTS.resolve() / DEFAULT_FILE.name:
+        return True
+    with engine.connect() as database:
+        owners = {value for _, value in internals.read_run_tag(database, Tag.OWNER)}
+        users = {value for _, value in internals.read_run_tag(database, Tag.USER)}
+    return None in owners or len(users) > 1
+
+
+def _needs_change(address: Address, engine: Engine, state: SchemaState, known: list[str]) -> bool:
     """Whether the database must be set up or upgraded. Refuse it if that is not for us to do.
 
     Args:
@@ -137,7 +147,8 @@ def _needs_change(address: Address, state: SchemaState, known: list[str]) -> boo
         )
     if state.revisions == (known[0],):
         return False
-    if state.is_ours and (len(known) == 1 or set(state.revisions) <= set(known)):
+    is_newer = len(known) > 1 and not set(state.revisions) <= set(known)
+    if state.is_ours and not is_newer and not _may_be_shared(address, engine):
         return True
     # SQLAlchemy before 2.1 would take a path's %20 literally.
     upgrade = f"mlflow db upgrade {shlex.quote(address.public.replace('%20', ' '))}"
@@ -146,7 +157,7 @@ def _needs_change(address: Address, state: SchemaState, known: list[str]) -> boo
             f"the database's schema is not that of {installed}, and harness has left it as it is.",
             f"Install the version of MLflow that made it, or back it up and run: {upgrade}",
         )
-    if not set(state.revisions) <= set(known):
+    if is_newer:
         raise HarnessError(
             f"the database was made by a newer MLflow than {installed}.",
             f"Upgrade MLflow, or {_ELSEWHERE}.",

@@ -147,6 +147,20 @@ def read_experiments(database: "Connection", tag: str) -> list[tuple[int, str, b
         return []
 
 
+def read_run_tag(database: "Connection", tag: str) -> list[tuple[str, str | None]]:
+    """Return each run's artifact URI, and its value of the tag if it has one.
+
+    If MLflow's tables have changed, this raises SQLAlchemy's error.
+    """
+    from sqlalchemy import text
+
+    query = (
+        "SELECT artifact_uri, value FROM runs LEFT JOIN tags"
+        f" ON tags.run_uuid = runs.run_uuid AND {_quote(database, 'key')} = :tag"
+    )
+    return [(uri or "", value) for uri, value in database.execute(text(query), {"tag": tag})]
+
+
 def read_artifact_uris(database: "Connection") -> set[str]:
     """Return where each run, logged model and registered model keeps its files."""
     queries = (f"SELECT {column} FROM {table}" for table, column in _ARTIFACT_COLUMNS.items())
@@ -196,7 +210,7 @@ def save_pyfunc_model(path: Path, **arguments: Any) -> None:
     unwrap(mlflow.pyfunc.save_model)(str(path), **arguments)
 
 
-def waive_input_schema() -> None:
+def waive_input_schema(loader_module: str) -> None:
     """Let the model that `mlflow.pyfunc.load_model` is loading receive its input untouched.
 
     Given a signature with column names, even of `AnyType`, MLflow refuses sparse matrices and CSV
@@ -205,7 +219,8 @@ def waive_input_schema() -> None:
     no input schema, and tells everyone else the truth.
 
     If the metadata is not found among the callers' variables, MLflow enforces the signature, which
-    still passes any DataFrame with the right column names.
+    still passes any DataFrame with the right column names. A model that wraps ours has another
+    `loader_module`, and keeps its signature.
     """
     import cloudpickle
     from mlflow.models import Model
@@ -228,7 +243,8 @@ def waive_input_schema() -> None:
     while frame and frame.f_globals.get("__name__") != "mlflow.pyfunc":
         frame = frame.f_back
     for variable in frame.f_locals.values() if frame else ():
-        if type(variable) is Model:
+        flavors = variable.flavors if type(variable) is Model else {}
+        if flavors.get("python_function", {}).get("loader_module") == loader_module:
             variable.__class__ = UnenforcedModel
 
 

@@ -78,7 +78,7 @@ class LoadedModel:
 
 
 def _load_pyfunc(path: str) -> LoadedModel:
-    _importer.import_module("harness.tracking.internals").waive_input_schema()
+    _importer.import_module("harness.tracking.internals").waive_input_schema(__name__)
     return LoadedModel(Path(path).read_bytes())
 
 

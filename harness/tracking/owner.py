@@ -24,6 +24,11 @@ def make_tag() -> str:
     return f"{describe_process()} {time.time() * 1000:.0f}"
 
 
+def is_on_this_host(owner: str) -> bool:
+    """Whether an owner's tag names this host, in any of its containers."""
+    return owner.rsplit(" ", 3)[0].partition("/")[0] == socket.gethostname()
+
+
 def is_abandoned(owner: str) -> bool:
     """Whether the process in an owner's tag has ended.
 

@@ -13,7 +13,7 @@ from urllib.request import url2pathname
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from harness.tracking import internals
+from harness.tracking import internals, owner
 from harness.tracking.address import ARTIFACTS
 from harness.tracking.payload import Tag
 
@@ -34,7 +34,7 @@ def follow_move(database: Connection, artifacts: Path, *, is_ours: bool) -> None
         if is_tagged and (found := _OUR_LOCATION.fullmatch(location)) and found["root"] != new_root
     }
     roots = {found["root"] for found in elsewhere.values()}
-    roots = {root for root in roots if is_ours or not _exists(root)}
+    roots = {root for root in roots if is_ours or _is_gone(root)}
     if not roots:
         return
     # A database that is read-only, or whose tables have changed, keeps its locations.
@@ -44,11 +44,12 @@ def follow_move(database: Connection, artifacts: Path, *, is_ours: bool) -> None
         for root in sorted(roots):
             below = (uri for uri in uris if uri.startswith(f"{root}/"))
             renamed = {uri: new_root + uri.removeprefix(root) for uri in below}
-            if not (is_ours or any(map(_exists, renamed.values()))):
+            has_arrived = any(map(_exists, renamed.values()))
+            if not (is_ours or (has_arrived and _was_on_this_host(database, root))):
                 roots.remove(root)
                 continue
             # Files that were left behind, as when only the database was copied, stay in reach.
-            moved |= {old: new for old, new in renamed.items() if _exists(new) or not _exists(old)}
+            moved |= {old: new for old, new in renamed.items() if _exists(new) or _is_gone(old)}
         locations = {
             id_: new_root + (found["rest"] or "")
             for id_, found in elsewhere.items()
@@ -59,7 +60,28 @@ def follow_move(database: Connection, artifacts: Path, *, is_ours: bool) -> None
             database.commit()
 
 
+def _was_on_this_host(database: Connection, root: str) -> bool:
+    """Whether a folder was here. A database server also knows folders of other machines."""
+    if database.dialect.name == "sqlite":
+        return True
+    runs = internals.read_run_tag(database, Tag.OWNER)
+    return all(tag and owner.is_on_this_host(tag) for uri, tag in runs if uri.startswith(root))
+
+
 def _exists(uri: str) -> bool:
     with suppress(OSError):
-        return Path(url2pathname(urlsplit(uri).path)).exists()
+        return _to_path(uri).exists()
     return False
+
+
+def _is_gone(uri: str) -> bool:
+    """Whether nothing is there. A folder that we may not look into is not gone."""
+    try:
+        _to_path(uri).stat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
+
+
+def _to_path(uri: str) -> Path:
+    return Path(url2pathname(urlsplit(uri).path))

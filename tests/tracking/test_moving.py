@@ -81,3 +81,21 @@ def test_a_teams_database_keeps_locations_that_are_not_known_to_have_moved(datab
     before = database.read_bytes()
     open_in(here)
     assert database.read_bytes() == before
+
+
+def test_a_folder_that_cannot_be_looked_into_has_not_moved(database, here):
+    (here / "theirs").symlink_to("theirs")  # A loop stops root too, which permissions do not.
+    client = MlflowClient(f"sqlite:///{database}")
+    place = (here / "theirs/mlartifacts").as_uri()
+    run = client.create_run(client.create_experiment("demo", place, {"harness.name": "demo"}))
+    (here / "outputs/mlartifacts" / run.info.run_id / "artifacts").mkdir(parents=True)
+    before = database.read_bytes()
+    open_in(here)
+    assert database.read_bytes() == before
+
+
+def test_a_new_store_is_known_for_ours_under_any_name(project, tmp_path):
+    shutil.copytree(project.home / "outputs/mlartifacts", tmp_path / "mlartifacts")
+    uri = f"sqlite:///{shutil.copy(project.home / 'outputs/mlflow.db', tmp_path / 'runs.db')}"
+    prepare_database(resolve(uri), Watchdog())
+    assert MlflowClient(uri).get_run(project.run_id).info.artifact_uri.startswith(tmp_path.as_uri())

@@ -1,5 +1,6 @@
 """A real PostgreSQL server on loopback."""
 
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,7 +10,10 @@ import pytest
 from harness import HarnessError
 from harness.options import TrackingOptions
 from harness.tracking import Tracker, logger, sync
+from harness.tracking.address import resolve
+from harness.tracking.database import prepare_database
 from harness.tracking.ui import serve_ui
+from harness.tracking.watchdog import Watchdog
 from tests.command import wait_until
 from tests.tracking.helpers import (
     assert_predicts_alike,
@@ -32,6 +36,7 @@ CREATE EVENT TRIGGER stall ON ddl_command_start WHEN TAG IN ('ALTER TABLE')
 SELECT pg_advisory_lock(1);
 """
 STALLED = "SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
+LOCATIONS = "SELECT artifact_uri FROM runs"
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +74,10 @@ def test_a_model_is_logged_and_follows_its_project(postgres, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path / "before")
     (first,) = log(uri, saved(results, Path("outputs/1")))
     monkeypatch.chdir((tmp_path / "before").rename(tmp_path / "after"))
+    with monkeypatch.context() as patch:  # On another machine, this may be a colleague's copy.
+        patch.setattr(socket, "gethostname", lambda: "another-machine")
+        prepare_database(resolve(uri), Watchdog())
+    assert all("/before/" in at for (at,) in postgres.query("models", LOCATIONS))
 
     rerun, other = log(uri, saved(results, Path("outputs/2")), saved(small_study(), Path("3")))
 

@@ -27,20 +27,30 @@ client.log_metric(run.info.run_id, "score", 0.5)
 RELEASES_RUN = """
 import pathlib
 place = pathlib.Path("mlartifacts").absolute().as_uri()
-experiment = client.create_experiment("demo", place, {"harness.name": "demo"})
-client.set_terminated(client.create_run(experiment).info.run_id)
+experiment = released.create_experiment("demo", place, {"harness.name": "demo"})
+run = released.create_run(experiment, tags={"mlflow.user": "ann", "harness.owner": "laptop 1 1 1"})
+released.set_terminated(run.info.run_id)
 """
 
 
 @pytest.fixture(scope="module")
 def older_file(older_mlflow, tmp_path_factory):
-    """A team's database. It was made in a folder named outputs, as harness's own are."""
+    """A team's database, with one of release 1.0 beside it. Both are in a folder named outputs."""
     folder = tmp_path_factory.mktemp("team") / "outputs"
     folder.mkdir()
-    older_mlflow.run("sqlite:///mlflow.db", "", folder)
-    shutil.copyfile(folder / "mlflow.db", folder / "unused.db")
-    older_mlflow.run("sqlite:///mlflow.db", TEAMS_RUN, folder)
+    second = """
+import shutil
+shutil.copyfile("mlflow.db", "released.db")
+released = mlflow.MlflowClient("sqlite:///released.db")
+"""
+    older_mlflow.run("sqlite:///mlflow.db", second + TEAMS_RUN + RELEASES_RUN, folder)
     return folder / "mlflow.db"
+
+
+@pytest.fixture
+def released_file(older_file, here):
+    """The working folder's store, as release 1.0 made it under an older MLflow."""
+    return copy_to(older_file.with_name("released.db"), here / "outputs/mlflow.db")
 
 
 def copy_to(source, target):
@@ -120,9 +130,8 @@ def test_another_programs_database_gets_no_tables(here):
     assert (here / "shop.db").read_bytes() == before
 
 
-def test_the_releases_own_store_opens_after_mlflow_is_upgraded(older_mlflow, older_file, here):
-    file = copy_to(older_file.with_name("unused.db"), here / "outputs/mlflow.db")
-    older_mlflow.run("sqlite:///mlflow.db", RELEASES_RUN, file.parent)
+def test_the_releases_own_store_opens_after_mlflow_is_upgraded(released_file):
+    file = released_file
 
     (logged,) = log(None, saved(small_study(), Path("outputs/demo/1")))
 
@@ -134,17 +143,40 @@ def test_the_releases_own_store_opens_after_mlflow_is_upgraded(older_mlflow, old
     assert not list(file.parent.glob(".upgrading*"))
 
 
-def test_a_new_store_is_marked_and_a_failed_upgrade_of_it_changes_nothing(older_file, here):
-    prepare(here / "new.db")
-    with closing(sqlite3.connect(here / "new.db")) as opened:
-        (mark,) = opened.execute("PRAGMA application_id").fetchone()
-    file = copy_to(older_file, here / "runs.db")
-    # A later migration creates this table, and fails on finding it.
-    edit(file, f"PRAGMA application_id = {mark}; CREATE TABLE assessments (id)")
+@pytest.mark.parametrize(
+    "tags",
+    [{"mlflow.user": "ann"}, {"mlflow.user": "bob", "harness.owner": "desk 1 1 1"}],
+    ids=["another program", "another user"],
+)
+def test_our_store_is_not_upgraded_once_others_log_to_it(released_file, tags):
+    rows = ", ".join(f"('{key}', '{value}', 'theirs')" for key, value in tags.items())
+    edit(
+        released_file,
+        f"""INSERT INTO runs (run_uuid, experiment_id) VALUES ('theirs', 1);
+        INSERT INTO tags VALUES {rows};""",
+    )
+    before = released_file.read_bytes()
+    with pytest.raises(HarnessError, match="mlflow db upgrade"):
+        prepare(released_file)
+    assert released_file.read_bytes() == before
+
+
+def test_a_store_outside_the_project_is_not_upgraded_though_we_created_it(released_file, here):
+    file = copy_to(released_file, here / "team/mlflow.db")
+    databases._mark_as_ours(file)
     before = file.read_bytes()
-    with pytest.raises(HarnessError, match="could not upgrade the database, which is unchanged"):
+    with pytest.raises(HarnessError, match="mlflow db upgrade"):
         prepare(file)
     assert file.read_bytes() == before
+
+
+def test_a_failed_upgrade_changes_nothing(released_file):
+    # A later migration creates this table, and fails on finding it.
+    edit(released_file, "CREATE TABLE assessments (id)")
+    before = released_file.read_bytes()
+    with pytest.raises(HarnessError, match="could not upgrade the database, which is unchanged"):
+        prepare(released_file)
+    assert released_file.read_bytes() == before
 
 
 def test_the_guard_holds_if_mlflows_migrations_cannot_be_found(older_file, database, monkeypatch):
