@@ -5,6 +5,7 @@ user's data may be private, and the example is shown to everyone who can open ML
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,9 @@ def _imitate(raw: Any, roles: Mapping[str, str]) -> Any:
     ]
     names = [name if isinstance(name, str | int) else str(name) for name in frame.columns.tolist()]
     if isinstance(raw, Sequence) and isinstance(raw[0], Mapping):
-        return [dict(zip(names, row, strict=True))]
+        # A key that only some rows have is data, as in a bag of words.
+        shared = [all(key in record for record in raw) for key in frame.columns]
+        return [dict(compress(zip(names, row, strict=True), shared)) or {"made-up key": 1}]
     is_flat = np.isscalar(raw[0]) if isinstance(raw, Sequence) else getattr(raw, "ndim", 2) == 1
     if is_flat and len(row) == 1:
         return [_BY_ROLE["text"]] if isinstance(row[0], str) else row

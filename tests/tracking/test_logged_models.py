@@ -4,6 +4,7 @@ import json
 import socket
 import sys
 import threading
+from collections import Counter
 from contextlib import contextmanager
 
 import mlflow.pyfunc
@@ -14,7 +15,7 @@ import requests
 import uvicorn
 from fastapi import FastAPI
 from mlflow.exceptions import MlflowException
-from mlflow.models import Model, validate_schema
+from mlflow.models import Model, infer_signature, validate_schema
 from mlflow.pyfunc import scoring_server
 from scipy import sparse
 from sklearn.compose import make_column_transformer
@@ -42,6 +43,14 @@ from tests.tracking.helpers import (
 
 N_ROWS = 60
 Y = np.arange(N_ROWS) % 2
+WRAPPER = """
+import importlib, pathlib, sys
+
+def _load_pyfunc(path):
+    (package,) = pathlib.Path(path).glob("code/harness_model_*")
+    sys.path.append(str(package.parent))
+    return importlib.import_module(package.name)._load_pyfunc(f"{path}/data/model.pkl")
+"""
 
 
 def make_people(seed=0):
@@ -69,6 +78,7 @@ def make_cases():
     texts, logistic = people.note.tolist(), LogisticRegression(max_iter=2000)
     numbered = pd.DataFrame(numbers, columns=[10, 2, 7])
     records = [{"town": town, "age": 7000 + at % 7} for at, town in enumerate(people.town)]
+    bags = [Counter(text.split()) for text in texts]
     by_town = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["town"]))
     tables = [
         people,
@@ -97,6 +107,7 @@ def make_cases():
             [texts, np.array(texts), people.note],
         ),
         "own_records": (records, Y, make_pipeline(DictVectorizer(), logistic), [records]),
+        "own_bags": (bags, Y, make_pipeline(DictVectorizer(), logistic), [bags]),
     }
 
 
@@ -170,6 +181,20 @@ def test_a_table_passes_even_where_mlflow_enforces_the_signature(fitted):
     # If this passes one day, MLflow no longer needs to be kept from enforcing it.
     with pytest.raises((HarnessError, MlflowException)):
         loaded.predict(make_people().to_numpy())
+
+
+def test_a_model_that_wraps_ours_keeps_its_own_signature(fitted, tmp_path):
+    (tmp_path / "wrapper.py").write_text(WRAPPER)
+    mlflow.pyfunc.save_model(
+        tmp_path / "outer",
+        loader_module="wrapper",
+        data_path=fitted("table")[1],
+        code_paths=[tmp_path / "wrapper.py"],
+        mlflow_model=Model(signature=infer_signature(pd.DataFrame({"needed": [1.0]}))),
+        pip_requirements=[],
+    )
+    with pytest.raises(MlflowException, match="missing inputs"):
+        mlflow.pyfunc.load_model(tmp_path / "outer").predict(make_people())
 
 
 @contextmanager
