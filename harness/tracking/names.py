@@ -1,12 +1,21 @@
-"""Turning any name into one that MLflow accepts as a key, and every file system as a folder."""
+"""Names for experiments, for keys that MLflow accepts, and for folders on any file system."""
 
 import hashlib
+import os
 import re
+
+from harness.options import Options
 
 _LONGEST_PART = 60
 _LONGEST_KEY = 200
 # Windows reserves these names for devices.
 _DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
+
+
+def name_experiment(study: str) -> str:
+    """Return a study's name, unless that is the default and MLflow's own variable gives one."""
+    given = os.environ.get("MLFLOW_EXPERIMENT_NAME", "").strip()
+    return given if given and study == Options().name else study
 
 
 def make_key(*parts: str, between: str = ".") -> str:

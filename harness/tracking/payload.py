@@ -122,12 +122,18 @@ class Receipt:
     run_id: str
 
 
-def compute_identity(digest: str, *, has_report: bool, jobs: Sequence[Receipt]) -> str:
+def compute_identity(
+    folder: Path, experiment: str, *, has_report: bool, jobs: Sequence[Receipt]
+) -> str:
     """Return a digest that is equal for two MLflow runs only if one can stand for the other.
 
     Equal results are not enough: a job's run has no report, and a sweep's run links its jobs' runs.
+    The results' digest covers their name, so the experiment counts only where it has another.
     """
-    parts = [digest, str(has_report), *(job.run_id for job in jobs)]
+    index = read_index(folder)
+    parts = [index["digest"], str(has_report), *(job.run_id for job in jobs)]
+    if experiment != index["name"]:
+        parts.append(experiment)
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:32]
 
 

@@ -9,6 +9,7 @@ from harness.options import TrackingOptions
 from harness.tracking import lookup, payload, views
 from harness.tracking.address import resolve
 from harness.tracking.logger import Logger
+from harness.tracking.names import name_experiment
 from harness.tracking.payload import Logged, Receipt
 
 if TYPE_CHECKING:
@@ -51,9 +52,7 @@ class Tracker:
         try:
             with writing(folder):
                 payload.delete_receipt(folder)
-            if receipt := self._find_equal_run(
-                folder, digest, [folder / job.folder for job in results.jobs]
-            ):
+            if receipt := self._find_equal_run(results, folder, digest):
                 payload.write_receipt(folder, receipt)
                 self._outcomes.append(
                     views.make_outcome(folder, receipt, self._address, reused=True)
@@ -73,15 +72,17 @@ class Tracker:
         answers = iter(self._logger.collect())
         return [outcome or next(answers) for outcome in outcomes]
 
-    def _find_equal_run(self, folder: Path, digest: str, jobs: list[Path]) -> Receipt | None:
+    def _find_equal_run(self, results: "Results", folder: Path, digest: str) -> Receipt | None:
         """Look for the results in MLflow without starting the logger, which would look itself."""
         if self._logger.started:
             return None
+        jobs = [folder / job.folder for job in results.jobs]
         receipts = [payload.read_receipt(job) for job in jobs if payload.read_index(job)]
         if len(linked := list(filter(None, receipts))) < len(receipts):
             return None
+        experiment = name_experiment(results.options.name)
         identity = payload.compute_identity(
-            digest, has_report=(folder / payload.REPORT).exists(), jobs=linked
+            folder, experiment, has_report=(folder / payload.REPORT).exists(), jobs=linked
         )
         found = lookup.find_equal_run(self._address, identity)
         return Receipt(digest, self._address.public, *found) if found else None

@@ -18,7 +18,7 @@ from harness.reporting import describe_job, describe_run, describe_standing, esc
 from harness.results import RUN_FILES, Leaderboard, Ranking, Results
 from harness.text import truncate_text
 from harness.tracking.address import DEFAULT_FILE, Address
-from harness.tracking.names import make_key
+from harness.tracking.names import make_key, name_experiment
 from harness.tracking.payload import INDEX, REPORT, Payload, RunPayload, SavedView, Tag, read_index
 
 # Only these are uploaded: the folder may hold the user's files, or Hydra's with credentials.
@@ -41,7 +41,7 @@ def translate(results: Results, folder: Path, address: Address) -> Payload:
     parent = _make_parent(results, folder, role, digest)
     return Payload(
         digest=digest,
-        experiment=results.options.name,
+        experiment=name_experiment(results.options.name),
         store=None if address.file == DEFAULT_FILE.resolve() else address.public,
         started=ended - round(results.seconds * 1000),
         ended=ended,

@@ -82,7 +82,7 @@ class Writer:
             raise HarnessError(f"{folder} was moved or overwritten before it was logged")
         jobs = {name: receipt for name in payload.jobs if (receipt := self._log_job(folder / name))}
         identity = compute_identity(
-            payload.digest, has_report=REPORT in payload.files, jobs=list(jobs.values())
+            folder, payload.experiment, has_report=REPORT in payload.files, jobs=list(jobs.values())
         )
         with self._lock(folder):
             self.watchdog.begin_step()

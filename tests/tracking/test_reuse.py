@@ -83,12 +83,14 @@ def test_recent_studies_are_found_without_mlflow_until_another_program_writes(da
 
 
 def test_mlflows_variable_names_the_experiment_unless_name_does(database, here, monkeypatch):
-    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "/Users/ann@corp/churn")
     run(here, *SMALL, tracked=True)
-    run(here, *SMALL, "name=demo", tracked=True)
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "/Users/ann@corp/churn")
+    first, rerun = (run(here, *SMALL, tracked=True) for _ in range(2))
+    run(here, *SMALL, "name=mine", tracked=True)
     small_study(tracking=True)
+    assert ["already logged" in ran.out for ran in (first, rerun)] == [False, True]
     assert len(statuses(database, "/Users/ann@corp/churn")) == 6
-    assert len(statuses(database, "demo")) == 3
+    assert len(statuses(database, "demo")) == len(statuses(database, "mine")) == 3
 
 
 def test_sync_logs_only_what_was_meant_for_mlflow_and_is_missing(database):
