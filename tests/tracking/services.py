@@ -148,6 +148,6 @@ class Postgres:
         return sorted(self.query(name, f"{columns} WHERE table_schema = 'public'"))
 
     def close(self):
-        self._process.send_signal(signal.SIGINT)
+        self._process.send_signal(signal.SIGQUIT)  # It need not save data that is deleted next.
         self._process.wait()
         shutil.rmtree(self._home)
