@@ -1,6 +1,5 @@
 """The top of the config, and the groups that are not about data or classifiers."""
 
-import os
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -98,11 +97,6 @@ class CacheOptions:
     dir: str = "outputs/cache"
 
 
-def _get_default_name() -> str:
-    """A study's name is that of its MLflow experiment, which MLflow's own variable may give."""
-    return os.environ.get("MLFLOW_EXPERIMENT_NAME", "").strip() or "demo"
-
-
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """Every key of the config but `classifiers`. docs/configuration.md explains each.
@@ -111,7 +105,7 @@ class Options:
     `analysis.requirements`.
     """
 
-    name: str = field(default_factory=_get_default_name)
+    name: str = "demo"
     seed: int = 0
     dataset: DatasetOptions = field(default_factory=DatasetOptions)
     protocol: ProtocolOptions = field(default_factory=ProtocolOptions)

@@ -88,6 +88,7 @@ def test_mlflows_variable_names_the_experiment_unless_name_does(database, here, 
     first, rerun = (run(here, *SMALL, tracked=True) for _ in range(2))
     run(here, *SMALL, "name=mine", tracked=True)
     small_study(tracking=True)
+    assert first.folder.parent == here / "outputs/demo"
     assert ["already logged" in ran.out for ran in (first, rerun)] == [False, True]
     assert len(statuses(database, "/Users/ann@corp/churn")) == 6
     assert len(statuses(database, "demo")) == len(statuses(database, "mine")) == 3
