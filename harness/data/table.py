@@ -175,6 +175,10 @@ def as_frame(data: Any) -> pd.DataFrame:
     """View a table, an array or a list of rows or texts as a DataFrame."""
     if isinstance(data, pd.DataFrame):
         return data
+    if isinstance(data, list) and data and all(type(row) in (list, tuple) for row in data):
+        width = max(map(len, data))
+        if any(len(row) < width for row in data):  # Lists of tokens differ in length.
+            data = [[*row, *[None] * (width - len(row))] for row in data]
     try:
         return pd.DataFrame(data.to_pandas() if hasattr(data, "to_pandas") else data)
     except (TypeError, ValueError) as error:

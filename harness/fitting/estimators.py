@@ -108,7 +108,7 @@ def _contains(estimator: Any, *endings: str) -> bool:
 
 def encodes_columns(estimator: Any) -> bool:
     """Whether it encodes categories or text itself, and so wants the columns as they are."""
-    return _contains(estimator, *_ENCODERS, "Vectorizer")
+    return _contains(estimator, *_ENCODERS, "Vectorizer", "FeatureHasher")
 
 
 def is_plain_sklearn(estimator: Any) -> bool:

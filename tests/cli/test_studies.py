@@ -62,7 +62,7 @@ def test_every_preset_on_awkward_columns_and_names(tmp_path):
         .all()
     )
     again = run(tmp_path, "--config-path", ran.folder, "cache.dir=empty")
-    assert again.index["fits"] == {"computed": 27, "reused": 0, "failed": 0}
+    assert again.index["fits"] == {"computed": 36, "reused": 0, "failed": 0}
     assert again.table("estimates").equals(ran.table("estimates"))
     assert run(tmp_path, "--config-path", ran.folder).index["digest"] == ran.index["digest"]
 

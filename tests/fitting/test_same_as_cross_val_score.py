@@ -23,6 +23,7 @@ from sklearn.ensemble import (
     StackingClassifier,
     VotingClassifier,
 )
+from sklearn.feature_extraction import FeatureHasher
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import RFE, SelectKBest
 from sklearn.frozen import FrozenEstimator
@@ -246,6 +247,13 @@ def test_whole_numbers_stay_whole_for_an_estimator_that_needs_them():
     X = (X * 2).astype(int)
     final = evaluate(X, y, {"m": LookUp()}, protocol="holdout", final_model="best").models["m"]
     assert final.predict(X).prediction.tolist() == LookUp().fit(X, y).predict(X).tolist()
+
+
+def test_lists_of_tokens_reach_a_feature_hasher():
+    y = make_data("array")[1]
+    X = [[f"w{label + n % 3}", *["filler"] * (n % 4)] for n, label in enumerate(y)]
+    hashing = make_pipeline(FeatureHasher(16, input_type="string"), LR)
+    assert assert_same_scores(X, y, {"m": hashing}) == set()
 
 
 def test_an_estimator_that_inherits_nothing():
