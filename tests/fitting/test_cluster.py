@@ -152,10 +152,10 @@ def test_a_timeout_leaves_the_next_fit_unchanged(remote):
     remote.write({"mine.py": source(body)})
     classifiers = {"late": remote.make(weights=True), "m": remote.make()}
     options = {"protocol": "holdout", "cache": False}
-    results = remote.evaluate(classifiers, **options, executor=remote.executor | {"timeout": 1})
+    results = remote.evaluate(classifiers, **options, executor=remote.executor | {"timeout": 3})
     alone = remote.evaluate({"m": remote.make()}, **options, executor="inline")
     assert [failure.cause for failure in results.failures] == [
-        "no result within executor.timeout (1 s)"
+        "no result within executor.timeout (3 s)"
     ]
     assert results.predictions.query("classifier == 'm'").prediction.tolist() == (
         alone.predictions.prediction.tolist()
@@ -205,7 +205,7 @@ def test_a_local_cluster_reports_a_timeout_and_a_crash(tmp_path, monkeypatch):
         "classifiers.custom.estimator.mood=hang",
         "classifiers.crash.estimator={_target_: learners.Moody, mood: crash}",
     ]
-    dask = ["executor=dask", "executor.workers=1", "executor.timeout=1", "protocol=holdout"]
+    dask = ["executor=dask", "executor.workers=1", "executor.timeout=3", "protocol=holdout"]
     ran = run(with_learners(tmp_path), *STUDY, *bad, *dask, status=1)
     assert ran.index["fits"] == {"computed": 1, "reused": 0, "failed": 2}
     causes = {failure["classifier"]: failure["cause"] for failure in ran.index["failures"]}

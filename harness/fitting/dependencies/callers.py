@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
-from pathlib import Path
 from types import FrameType
 from typing import Self
 
@@ -54,6 +53,13 @@ class Caller:
         return not self.between.isdisjoint(_IMPORT_MACHINERY)
 
 
+def is_called_by_user(outside: Container[FrameType]) -> bool:
+    """Give `Caller.is_direct` alone, which seldom needs more than a few frames."""
+    frames = takewhile(lambda frame: frame not in outside, list_frames())
+    owners = (owner for owner in map(_find_frame_owner, frames) if owner in ("user", "library"))
+    return next(owners, None) == "user"
+
+
 def list_frames() -> Iterator[FrameType]:
     """Yield the frames of this thread's stack, the innermost first."""
     frame = inspect.currentframe()
@@ -68,4 +74,4 @@ def _find_frame_owner(frame: FrameType) -> str:
             return "user"
         if file.startswith("<frozen") or not (file := frame.f_globals.get("__file__") or ""):
             return "python"
-    return find_owner(str(Path(file).absolute()))
+    return find_owner(file)

@@ -11,7 +11,7 @@ from types import FrameType
 from typing import Any
 
 from harness.fitting.dependencies import digests
-from harness.fitting.dependencies.callers import Caller
+from harness.fitting.dependencies.callers import Caller, is_called_by_user
 from harness.fitting.dependencies.digests import FileDigests, stamp_file
 from harness.fitting.dependencies.events import PROCESS_EVENTS
 from harness.fitting.dependencies.libraries import find_owner
@@ -134,6 +134,8 @@ class FileLog:
         elif event == "socket.connect":
             if not Caller.find(self._outside).is_importing:
                 self.unknown = "connects to a server, whose answers may change"
+        elif event == "os.stat" and not is_called_by_user(self._outside):
+            return  # Libraries look at thousands of paths, and open those that matter.
         elif name := self._name_path(event, arguments):
             caller = Caller.find(self._outside)
             is_system = not caller.is_direct and _SYSTEM_FILES.match(name)
@@ -151,17 +153,15 @@ class FileLog:
             name = name.removeprefix("file:").partition("?")[0].removeprefix(":memory:")
         if not name or (event == "ctypes.dlopen" and os.sep not in name):
             return None
-        path = Path(name).absolute()
-        if _DEVICES.match(name) or find_owner(str(path)) != "user":
+        if _DEVICES.match(name) or find_owner(name) != "user":
             return None
-        return str(Path(name)) if Path.cwd() == self._folder else str(path)
+        return str(Path(name) if Path.cwd() == self._folder else Path(name).absolute())
 
     def _on_path(self, event: str, arguments: tuple[Any, ...], name: str, caller: Caller) -> None:
         path = self._folder / name
         if event == "os.stat":
-            if caller.is_direct:
-                self.note("path", name, is_input=True)
-            if caller.is_direct and caller.called in _READERS_OF_TIMES:
+            self.note("path", name, is_input=True)
+            if caller.called in _READERS_OF_TIMES:
                 self.note("time", name)
         elif event in ("os.listdir", "os.scandir"):
             self.note("folder", name)
@@ -226,7 +226,7 @@ class FileLog:
 
 def _names_user_file(command: Any) -> bool:
     words = command[1:] if isinstance(command, list | tuple) else []
-    paths = (str(Path(os.fsdecode(word)).absolute()) for word in words)
+    paths = map(os.fsdecode, words)
     return any(digests.describe_path(p) == "file" and find_owner(p) == "user" for p in paths)
 
 

@@ -133,11 +133,7 @@ class ModuleImporter(MetaPathFinder):
         spec = spec or _ask_other_finders(name, path, target)
         if spec is None and observer:
             spec = observer.find_missing(name)
-        if (
-            spec
-            and spec.has_location
-            and find_owner(str(Path(str(spec.origin)).absolute())) == "user"
-        ):
+        if spec and spec.has_location and find_owner(str(spec.origin)) == "user":
             return self._with_own_loader(spec, None)
         return spec
 

@@ -21,6 +21,8 @@ CORE_LIBRARIES = ("numpy", "scipy", "pandas", "sklearn")
 Owner = Literal["python", "harness", "library", "user"]
 
 _HARNESS = Path(__file__).parents[2]
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_LIBRARY_FOLDER = re.compile(r"[\\/](site|dist)-packages([\\/]|$)")
 _PRESENTATION = ("cli", "reporting", "tracking")
 """The only parts of harness that a key leaves out. No fit runs their code, which a test checks.
 
@@ -28,21 +30,29 @@ All other code counts wherever it lives, so a module that is added or moved cann
 """
 
 
-@lru_cache(maxsize=20_000)
-def find_owner(absolute_path: str) -> Owner:
+def find_owner(path: str | PurePath) -> Owner:
     """Say whose a file is. The source of an editable install is the user's own."""
-    path = PurePath(absolute_path)
-    folders = [*site.getsitepackages(), site.getusersitepackages()]
-    if path.is_relative_to(_HARNESS):
+    # This is asked about each module and each frame of a stack, for which pathlib is too slow.
+    path = os.fspath(path)
+    return _find_owner(path if os.path.isabs(path) else os.path.abspath(path))  # noqa: PTH100, PTH117
+
+
+@lru_cache(maxsize=20_000)
+def _find_owner(path: str) -> Owner:
+    def is_in(folder: str | Path) -> bool:
+        return os.path.normcase(path + os.sep).startswith(os.path.normcase(f"{folder}{os.sep}"))
+
+    if is_in(_HARNESS):
         return "harness"
-    if {"site-packages", "dist-packages"} & set(path.parts):
+    if _LIBRARY_FOLDER.search(path):
         return "library"
-    if path.is_relative_to(sysconfig.get_path("stdlib")):
+    if is_in(_STANDARD_LIBRARY):
         return "python"
     # On Windows, the first of these folders is the root of the environment, which may hold more.
-    if any(path.is_relative_to(folder) for folder in folders if folder != sys.prefix):
+    folders = [*site.getsitepackages(), site.getusersitepackages()]
+    if any(is_in(folder) for folder in folders if folder != sys.prefix):
         return "library"
-    return "library" if _find_distribution(path) else "user"
+    return "library" if _find_distribution(PurePath(path)) else "user"
 
 
 def _find_distribution(path: PurePath) -> Path | None:

@@ -7,7 +7,6 @@ the module gets a class that reports the first look at one of its attributes.
 import sys
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -63,4 +62,4 @@ def _is_users(name: str) -> bool:
     file = vars(module).get("__file__") if type(module) is ModuleType else None
     if not isinstance(file, str) or vars(module).get("__name__") in ("__main__", "__mp_main__"):
         return False
-    return find_owner(str(Path(file).absolute())) == "user"
+    return find_owner(file) == "user"

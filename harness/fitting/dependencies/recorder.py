@@ -15,7 +15,7 @@ from typing import Any
 import joblib
 import sklearn
 
-from harness.fitting.dependencies.callers import Caller, list_frames
+from harness.fitting.dependencies.callers import Caller, is_called_by_user, list_frames
 from harness.fitting.dependencies.digests import FileDigests
 from harness.fitting.dependencies.events import listening, unheard
 from harness.fitting.dependencies.file_log import FileLog
@@ -264,7 +264,7 @@ class Recording:
 
     def find_missing(self, name: str) -> ModuleSpec | None:
         spec = self._recorder.inserted.find_in_former(name)
-        if spec is None and Caller.find(self._outside).is_direct:
+        if spec is None and is_called_by_user(self._outside):
             self._note_module(name, None)
         return spec
 

@@ -39,7 +39,7 @@ class ModuleSnapshot:
     def take(cls, name: str, importer: ModuleImporter) -> Self | None:
         """Return the snapshot of a module, or None if it is not in a file of the user's."""
         path = locate_module(name) if name != "__main__" else None
-        if path is None or find_owner(str(path)) != "user":
+        if path is None or find_owner(path) != "user":
             return None
         module = sys.modules.get(name)
         sources = [_find_known_source(module)] if isinstance(module, ModuleType) else []

@@ -187,7 +187,7 @@ def _list_values(module: ModuleSnapshot) -> Iterator[tuple[Read, str]]:
 
 def _find_namespace(name: str) -> Path | None:
     folder = libraries.locate_package(name)
-    is_own = folder and folder.is_dir() and libraries.find_owner(str(folder)) == "user"
+    is_own = folder and folder.is_dir() and libraries.find_owner(folder) == "user"
     return folder if is_own else None
 
 
@@ -202,7 +202,7 @@ def _list_open_outputs() -> set[str]:
 def _find_owner(package: str) -> libraries.Owner:
     """A module of the user's may have the name of a standard one, such as `code`."""
     if package != "__main__" and (path := libraries.locate_package(package)):
-        return libraries.find_owner(str(path))
+        return libraries.find_owner(path)
     return "python" if package in sys.stdlib_module_names else "user"
 
 
