@@ -87,11 +87,20 @@ def test_what_one_module_does_to_another_at_import_happens_once(project, top, de
     assert find_depth(project.run()) == 1
 
 
-def test_a_replacement_that_cannot_be_pickled_is_run_or_refused(project):
+def test_a_mock_is_run_and_left_untouched(project):
     project.write({"mine.py": source("depth = get()", top="def get(): return 1")})
     estimator = project.make()
-    with mock.patch("mine.get", return_value=6):
-        results = project.evaluate(estimator)
+    with mock.patch("mine.get", return_value=6) as replacement:
+        assert find_depth(project.evaluate(estimator)) == 6
+    assert all(name == "" for name, *_ in replacement.mock_calls)
+    assert find_depth(project.run()) == 1
+
+
+def test_a_replacement_that_cannot_be_pickled_is_run_inline_and_refused_in_a_worker(project):
+    project.write({"mine.py": source("depth = get()", top="def get(): return 1")})
+    estimator = project.make()
+    sys.modules["mine"].get = (6 for _ in range(FOLDS)).__next__
+    results = project.evaluate(estimator)
     if project.executor == "inline":
         assert find_depth(results) == 6
     else:
@@ -155,6 +164,18 @@ def test_an_edit_without_a_reload_changes_nothing_and_is_noted(project):
     assert find_depth(results) == 1
     assert any("mine.py was edited after it was imported" in one for one in results.notices)
     importlib.reload(sys.modules["mine"])
+    assert find_depth(project.evaluate(project.make())) == 6
+
+
+def test_a_function_that_autoreload_has_replaced_is_fitted(project):
+    """IPython compiles the edited function by itself, and puts that code into the loaded one."""
+    get = "def get(): return os.path.basename('a/%d')"
+    project.write({"mine.py": source("depth = get()", top=get % 1)})
+    project.run()
+    project.write({"mine.py": source("depth = get()", top=get % 6)})
+    mine, alone = sys.modules["mine"], {}
+    exec(compile(get % 6, mine.__file__, "exec"), alone)
+    mine.get.__code__ = alone["get"].__code__
     assert find_depth(project.evaluate(project.make())) == 6
 
 

@@ -4,19 +4,22 @@ import copyreg
 import hashlib
 import io
 import logging
-import os
 import pickle
 import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from types import FunctionType, MappingProxyType, ModuleType, SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from harness.fitting.dependencies.digests import digest, digest_code
 
 PRIMITIVES = frozenset({str, int, float, bool, bytes, type(None)})
 _MAX_PATH_LENGTH = 1000
 _MANY_ITEMS = 1000
+_MAX_VISITS = 20
 _MACHINERY = (
     *("_thread", "threading", "_queue", "concurrent.futures.thread", "concurrent.futures.process"),
     *("_abc", "_contextvars", "weakref", "_weakrefset"),
@@ -56,7 +59,7 @@ def _trace(obj: Any, pickler: type["_TracingPickler"]) -> ObjectTrace:
     # Without a memo the bytes do not depend on which objects are shared, but a cycle needs it.
     for memo in (False, True):
         try:
-            trace.digest = pickler(trace, memo).digest(obj)
+            trace.digest = pickler(trace, memo, visits={}).digest(obj)
         except Exception:  # An object's own __reduce__ may raise anything.
             continue
         return trace
@@ -65,11 +68,11 @@ def _trace(obj: Any, pickler: type["_TracingPickler"]) -> ObjectTrace:
 
 
 class _TracingPickler(pickle.Pickler):
-    def __init__(self, trace: ObjectTrace, memo: bool) -> None:
+    def __init__(self, trace: ObjectTrace, memo: bool, visits: dict[int, list[Any]]) -> None:
         self._total = hashlib.sha256()
         super().__init__(SimpleNamespace(write=self._total.update), protocol=5)
         self.fast = not memo
-        self._trace = trace
+        self._trace, self._visits = trace, visits
 
     def digest(self, obj: Any) -> str:
         self.dump([obj])
@@ -82,6 +85,7 @@ class _TracingPickler(pickle.Pickler):
         if isinstance(obj, ModuleType):
             self._trace.modules.add(obj.__name__)
             return obj.__name__
+        self._stop_cycle(obj)
         if kind in (set, frozenset):  # The order of a set differs between processes.
             is_plain = PRIMITIVES.issuperset(map(type, obj))
             return digest(sorted(map(repr if is_plain else self._digest_part, obj)))
@@ -89,6 +93,21 @@ class _TracingPickler(pickle.Pickler):
             self._note_modules(obj)
         self._note_texts(obj)
         return None
+
+    def _stop_cycle(self, obj: Any) -> None:
+        """Give up on a cycle long before the stack overflows.
+
+        The memo ends every cycle but one through a set, whose items are pickled separately.
+        """
+        if type(obj) in (set, frozenset):
+            may_cycle = not PRIMITIVES.issuperset(map(type, obj))
+        else:
+            may_cycle = self.fast and not isinstance(obj, tuple | type | np.dtype)
+        if may_cycle:
+            # Holding the object keeps its id from being given to another.
+            (visits := self._visits.setdefault(id(obj), [])).append(obj)
+            if len(visits) > _MAX_VISITS:
+                raise pickle.PicklingError("it refers to itself")
 
     def _note_modules(self, obj: Any) -> None:
         owner = obj if isinstance(obj, type | FunctionType) else type(obj)
@@ -104,14 +123,14 @@ class _TracingPickler(pickle.Pickler):
             values = obj.values()
         elif isinstance(obj, list) or (isinstance(obj, tuple) and not _is_step(obj)):
             values = obj
-        elif isinstance(obj, os.PathLike):
-            values = [os.fspath(obj)]
+        elif isinstance(obj, PurePath):
+            values = [str(obj)]
         for value in values:
             if isinstance(value, str) and len(value) < _MAX_PATH_LENGTH:
                 self._trace.texts.add(value)
 
     def _digest_part(self, obj: Any) -> str:
-        return type(self)(self._trace, not self.fast).digest(obj)
+        return type(self)(self._trace, not self.fast, self._visits).digest(obj)
 
 
 class _LenientPickler(_TracingPickler):

@@ -10,11 +10,11 @@ from types import ModuleType
 from typing import Self
 from weakref import WeakKeyDictionary
 
-from harness.fitting.dependencies.digests import digest, digest_code
+from harness.fitting.dependencies.digests import digest
 from harness.fitting.dependencies.importer import ModuleImporter, SourceLoader
 from harness.fitting.dependencies.libraries import find_owner, locate_module
 from harness.fitting.dependencies.module_values import ModuleValues
-from harness.fitting.dependencies.source_text import SourceFacts, list_code_digests, list_literals
+from harness.fitting.dependencies.source_text import SourceFacts, is_compiled_from, list_literals
 
 _known_sources: WeakKeyDictionary[ModuleType, tuple[object, bytes]] = WeakKeyDictionary()
 """The source that each loaded module matched, with the `__spec__` that a reload would replace."""
@@ -105,5 +105,4 @@ def _defines(source: bytes, module: ModuleType, values: ModuleValues) -> bool:
     if type(module.__loader__) not in (SourceFileLoader, SourceLoader):
         return True  # A loader such as pytest's rewrites the code, so it cannot be compared.
     codes = (function.__code__ for function in values.functions)
-    own = {digest_code(code) for code in codes if code.co_filename == module.__file__}
-    return not own or own <= list_code_digests(source)
+    return is_compiled_from((one for one in codes if one.co_filename == module.__file__), source)

@@ -1,8 +1,9 @@
 """What can be read from a module's source without running it."""
 
 import ast
+import dis
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -68,16 +69,39 @@ def _list_names(node: ast.AST) -> Iterator[str]:
         )
 
 
+def is_compiled_from(functions: Iterable[CodeType], source: bytes) -> bool:
+    """Whether each of these functions is one that the source defines."""
+    defined = _compile_functions(source)
+    others = [code for code in functions if digest_code(code) not in defined]
+    names = {code.co_name for code in others}
+    candidates = [_list_steps(code) for code in defined.values() if code.co_name in names]
+    return all(_list_steps(code) in candidates for code in others)
+
+
 @lru_cache(maxsize=256)
-def list_code_digests(source: bytes) -> set[str]:
-    """Return the digest of each function that this source defines."""
+def _compile_functions(source: bytes) -> dict[str, CodeType]:
+    """Return each function that this source defines, by its digest."""
     try:
         codes = [compile(source, "", "exec", dont_inherit=True)]
     except (SyntaxError, ValueError):
-        return set()
+        return {}
     for code in codes:  # The list grows as nested functions are met.
         codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-    return set(map(digest_code, codes))
+    return {digest_code(code): code for code in codes}
+
+
+def _list_steps(code: CodeType) -> list[Any]:
+    """Describe a function in a way that does not depend on the module around it.
+
+    IPython's autoreload compiles an edited function alone, which gives other bytecode for calls.
+    """
+    steps = []
+    for step in dis.get_instructions(code):
+        value = None if step.opcode in dis.hasjrel else step.argval
+        value = _list_steps(value) if isinstance(value, CodeType) else repr(value)
+        if step.opname not in ("PUSH_NULL", "NOP", "EXTENDED_ARG", "COPY_FREE_VARS"):
+            steps.append((step.opname.replace("LOAD_METHOD", "LOAD_ATTR"), value))
+    return steps
 
 
 def list_literals(source: bytes) -> dict[tuple[str, ...], Any]:
