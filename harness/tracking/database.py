@@ -27,6 +27,7 @@ from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, 
 
 from harness.disk import OUTPUTS, writing
 from harness.errors import HarnessError
+from harness.scratch import scratch_folder
 from harness.tracking import internals
 from harness.tracking.address import ARTIFACTS, DEFAULT_FILE, Address, format_local_uri
 from harness.tracking.known_runs import make_lock, read_stamp
@@ -225,8 +226,8 @@ def _create(file: Path) -> None:
 def _upgrade(file: Path, revision: str) -> None:
     """Upgrade a copy, since a migration that fails is not undone, and keep the old file."""
     backup = file.with_name(f"{file.name}.{revision}.bak")
-    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".upgrading-") as scratch:
-        draft, stamp = Path(scratch, "mlflow.db"), read_stamp(file)
+    with scratch_folder(file.parent) as scratch:
+        draft, stamp = scratch / "mlflow.db", read_stamp(file)
         _copy(file, draft)
         command = [sys.executable, "-P", "-m", "mlflow", "db", "upgrade", format_local_uri(draft)]
         done = subprocess.run(
