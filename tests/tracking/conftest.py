@@ -6,6 +6,7 @@ import pytest
 from filelock import FileLock
 
 from tests.tracking import services
+from tests.tracking.helpers import Server
 
 
 def pytest_collection_modifyitems(items):
@@ -31,6 +32,13 @@ def new_database(tmp_path_factory):
         return shutil.copyfile(empty, path)
 
     return copy
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, new_database):
+    server = Server(new_database(tmp_path_factory.mktemp("server") / "mlflow.db"))
+    yield server
+    server.close()
 
 
 @pytest.fixture

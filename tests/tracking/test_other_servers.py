@@ -53,13 +53,6 @@ def patience(monkeypatch):
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "120")
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, new_database):
-    server = Server(new_database(tmp_path_factory.mktemp("server") / "mlflow.db"))
-    yield server
-    server.close()
-
-
 def rerun_without_logger(uri, results, folder):
     with Tracker(TrackingOptions(uri=uri)) as tracker:
         tracker.submit(saved(results, folder))

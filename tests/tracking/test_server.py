@@ -6,15 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-import pytest
-
 from harness.options import TrackingOptions
 from harness.tracking import Tracker, logger, sync
 from harness.tracking.ui import serve_ui
 from tests.command import run, wait_until
 from tests.tracking.helpers import (
     SMALL,
-    Server,
     crowd,
     log,
     loggers,
@@ -24,13 +21,6 @@ from tests.tracking.helpers import (
     statuses,
     using,
 )
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, new_database):
-    server = Server(new_database(tmp_path_factory.mktemp("server") / "mlflow.db"))
-    yield server
-    server.close()
 
 
 def test_a_run_gets_its_link_and_a_rerun_starts_no_logger(server, here, capsys):
