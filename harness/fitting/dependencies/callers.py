@@ -20,32 +20,26 @@ class Caller:
         modules: The user's modules that are on the stack.
         between: The other modules, between the event and the innermost of the user's.
         called: The outermost function of those, which is the one that the user's code called.
-        is_direct: Whether the user's code did it through no library but Python's own.
     """
 
     modules: frozenset[str]
     between: frozenset[str]
     called: str | None
-    is_direct: bool
 
     @classmethod
     def find(cls, outside: Container[FrameType]) -> Self:
         """Read the stack, up to the frames that were there before the fit began."""
         modules: set[str] = set()
-        between: dict[str, str] = {}
+        between: set[str] = set()
         called = None
         for frame in takewhile(lambda frame: frame not in outside, list_frames()):
             owner, name = _find_frame_owner(frame), str(frame.f_globals.get("__name__"))
             if owner == "user":
                 modules.add(name)
             elif not modules and owner != "harness":
-                between[name], called = owner, frame.f_code.co_name
-        return cls(
-            modules=frozenset(modules),
-            between=frozenset(between),
-            called=called,
-            is_direct=bool(modules) and "library" not in between.values(),
-        )
+                between.add(name)
+                called = frame.f_code.co_name
+        return cls(frozenset(modules), frozenset(between), called)
 
     @property
     def is_importing(self) -> bool:
@@ -54,7 +48,7 @@ class Caller:
 
 
 def is_called_by_user(outside: Container[FrameType]) -> bool:
-    """Give `Caller.is_direct` alone, which seldom needs more than a few frames."""
+    """Whether the user's code caused the event itself, or through Python's standard library."""
     frames = takewhile(lambda frame: frame not in outside, list_frames())
     owners = (owner for owner in map(_find_frame_owner, frames) if owner in ("user", "library"))
     return next(owners, None) == "user"

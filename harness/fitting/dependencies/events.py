@@ -33,7 +33,7 @@ _thread = threading.local()
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    """Give the listener the events of all threads, but for those that it causes itself."""
+    """Give the listener the events of all threads, except those that it causes itself."""
     _install_audit_hook()
     with ExitStack() as stack:
         if not _listeners:

@@ -23,7 +23,7 @@ _READERS_OF_VARIABLES = {"os", "collections.abc", "_collections_abc"}
 _ALL_VARIABLES = "*"
 _SET_BY_WORKERS = ("OMP_NUM_THREADS",)
 _MACHINE_VARIABLES = re.compile(r"PATH|HOME|TMPDIR|TE?MP|LANG(UAGE)?|LC_\w+|TERM|COLUMNS|LINES")
-"""Libraries read these to find their way about, and they differ between machines."""
+"""These describe the machine. They count only where the user's own code reads them."""
 _PROBING_MODULES = ("platform", "ctypes.util", "uuid")
 """These start programs to learn about the machine."""
 _READERS_OF_TIMES = (None, "stat", "lstat", "getmtime", "getctime", "getsize")
@@ -138,7 +138,7 @@ class FileLog:
             return  # Libraries look at thousands of paths, and open those that matter.
         elif name := self._name_path(event, arguments):
             caller = Caller.find(self._outside)
-            is_system = not caller.is_direct and _SYSTEM_FILES.match(name)
+            is_system = _SYSTEM_FILES.match(name) and not is_called_by_user(self._outside)
             if not caller.is_importing and not is_system:
                 self._on_path(event, arguments, name, caller)
 
@@ -215,7 +215,7 @@ class FileLog:
         caller = Caller.find(self._outside)
         if caller.is_importing or not caller.between.isdisjoint(_PROBING_MODULES):
             return
-        if event == "subprocess.Popen" and not caller.is_direct:
+        if event == "subprocess.Popen" and not is_called_by_user(self._outside):
             is_unseen = _names_user_file(arguments[1])
         else:  # Popen may go on to raise an event of a lower level for the same process.
             is_repeated = event != "subprocess.Popen" and "subprocess" in caller.between

@@ -1,4 +1,4 @@
-"""Imports the user's modules from source that is known, so that its digest tells what runs.
+"""Imports the user's modules from the very source text that the cache has digested.
 
 Python's own loader trusts bytecode whenever a file's size and time are unchanged, and each process
 reads the file as it then is. Here one command reads each file once, and workers are sent its text.
@@ -122,9 +122,9 @@ class ModuleImporter(MetaPathFinder):
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         observer, sent = self.observer, self.sent.get(name)
-        # As in the caller, a module that is loaded is used whatever the path has become.
-        may_be_inserted = observer and not (sent and sent.is_loaded)
-        spec = observer.find_inserted(name, path) if observer and may_be_inserted else None
+        # Python ignores `sys.path` for a module that is loaded, so ignore it if the caller has one.
+        is_loaded = sent is not None and sent.is_loaded
+        spec = observer.find_inserted(name, path) if observer and not is_loaded else None
         if spec is None and sent:
             spec = spec_from_file_location(name, sent.path)
             return spec and self._with_own_loader(spec, sent)

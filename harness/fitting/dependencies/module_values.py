@@ -131,7 +131,7 @@ class ModuleValues:
         return (value.__module__, value.__qualname__) == (self._module, ".".join(path))
 
     def _is_setting(self, name: str, value: Any) -> bool:
-        """Python's own bookkeeping is none, and neither is a submodule that has been imported."""
+        """Whether a value could affect a fit. Most dunder names and imported submodules do not."""
         if _is_special(name):
             return name == "__pydantic_fields__" or _is_from_main(value)
         return not (isinstance(value, ModuleType) and value.__name__ == f"{self._module}.{name}")

@@ -33,7 +33,7 @@ class KnownNeeds:
     """What a classifier is seen to need before it is fitted.
 
     Attributes:
-        modules: The user's modules. Their versions are part of the cache's key.
+        modules: The user's modules. The caller stores their versions with each fit.
         named_paths: The files and folders that its arguments name.
         mentioned_paths: The files that its modules name.
         has_user_code: Whether any of its code is the user's, that of a notebook included.
@@ -129,7 +129,7 @@ class Recorder:
                 with self._recording("", needs), suppress(Exception, SystemExit):
                     importlib.import_module(name)
         for name in modules:
-            # Whatever an import has learned from another program is among the values.
+            # If the import ran a program, the results are in the values, which are compared.
             if not self._environment.modules[name].opaque:
                 self._unknown.pop(name, None)
 
@@ -159,7 +159,7 @@ class Recorder:
             recording.reads = self._conclude(recording)
 
     def is_fitting_thread(self) -> bool:
-        """Whether the calling thread may be working for a fit, as any pool's thread may."""
+        """Whether the calling thread may be working for a fit. A thread of a pool always may."""
         if threading.current_thread() not in self._other_threads:
             return True
         caller = Caller.find(())
@@ -205,9 +205,9 @@ class Recorder:
         modules = {Read("module", name): version for name, version in recording.modules.items()}
         unsent = {Read("value", one.name): "another" for one in self._unsent if one.module in used}
         digests = inherited | log.digests | modules | unsent
-        in_key = {Read("module", name) for name in recording.needs.modules}
+        foreseen = {Read("module", name) for name in recording.needs.modules}
         return FitDependencies(
-            digests={read: digest for read, digest in digests.items() if read not in in_key},
+            digests={read: digest for read, digest in digests.items() if read not in foreseen},
             inputs=frozenset([*log.inputs, *unsent]),
             unknown=log.unknown or next(filter(None, map(self._unknown.get, used)), None),
             inserted_modules=recording.inserted_modules,

@@ -1,6 +1,7 @@
 """One of the user's modules as this process has it, which may differ from its file."""
 
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +14,8 @@ from weakref import WeakKeyDictionary
 from harness.fitting.dependencies.digests import digest
 from harness.fitting.dependencies.importer import ModuleImporter, SourceLoader
 from harness.fitting.dependencies.libraries import find_owner, locate_module
-from harness.fitting.dependencies.module_values import ModuleValues
+from harness.fitting.dependencies.module_values import AttributePath, ModuleValues
+from harness.fitting.dependencies.pickling import ObjectTrace
 from harness.fitting.dependencies.source_text import SourceFacts, is_compiled_from, list_literals
 
 _known_sources: WeakKeyDictionary[ModuleType, tuple[object, bytes]] = WeakKeyDictionary()
@@ -61,6 +63,11 @@ class ModuleSnapshot:
     def version(self) -> str:
         """A digest of all that the module is."""
         return version_module(self.source, self.values)
+
+    @property
+    def traces(self) -> Mapping[AttributePath, ObjectTrace]:
+        """The trace of each of its values."""
+        return self.values.traces if self.values else {}
 
     @property
     def opaque(self) -> str | None:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from types import FunctionType, ModuleType
 
@@ -23,7 +24,7 @@ from harness.fitting.dependencies.transfer import SentModule, pack_values
 _SHORT_DIGEST = 12
 _IMPORTED_TYPES = (type, FunctionType, ModuleType)
 _WITHOUT_FILE = "importable"
-"""The version of a library or a namespace package, of which it only matters that it is there."""
+"""Stands in for the version of a library or a namespace package that can be imported."""
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,23 @@ class TracedCode:
     versions: dict[str, str] = field(default_factory=dict)
     complete: bool = True
 
+    @cached_property
+    def digests(self) -> Digests:
+        """The version of each module, and the digest of each of its variables.
+
+        A version already covers the variables. They are listed so that a note can name one.
+        """
+        modules = {Read("module", name): module.version for name, module in self.modules.items()}
+        variables = (item for module in self.modules.values() for item in _list_values(module))
+        return {**modules, **dict(variables)}
+
     def list_named_files(self) -> list[str]:
         """Return the files that the modules name, from the working folder or from their own."""
         paths = set()
         for module in self.modules.values():
-            traces = module.values.traces.values() if module.values else ()
-            for text in module.facts.texts.union(*(trace.texts for trace in traces)):
+            for text in module.facts.texts.union(
+                *(trace.texts for trace in module.traces.values())
+            ):
                 if re.fullmatch(r".*\w\.\w{1,12}", text) and not text.endswith((".log", ".py")):
                     paths |= {os.path.expanduser(text), str(module.path.parent / text)}  # noqa: PTH111 (it never raises)
         files = sorted(filter(os.path.isfile, paths))
@@ -77,15 +89,14 @@ class UserCode:
                 continue
             seen.add(name)
             top = name.partition(".")[0]
-            if (owner := _find_owner(top)) == "library":
+            if (owner := _find_package_owner(top)) == "library":
                 versions[top] = libraries.find_version(top)
             elif owner != "user":
                 continue
             elif snapshot := self.snapshot(name):
                 _require_current(snapshot)
                 found[name] = snapshot
-                traces = snapshot.values.traces.values() if snapshot.values else ()
-                held = {module for trace in traces for module in trace.modules}
+                held = {module for trace in snapshot.traces.values() for module in trace.modules}
                 complete &= "__main__" not in held
                 waiting += [name.rpartition(".")[0] or name, *held, *_list_imports(snapshot)]
             elif name in needed:
@@ -108,7 +119,7 @@ class UserCode:
     def list_changed(self, reads: FitDependencies) -> list[Read]:
         """Return the inputs of a fit that differ from the study's.
 
-        A file that only the worker's machine has contradicts nothing.
+        A file that exists only on the worker's machine does not count as a difference.
         """
         different = self.list_differences({read: reads.digests[read] for read in reads.inputs})
         return [one for one in different if one.kind == "variable" or self.digest(one) is not None]
@@ -117,12 +128,7 @@ class UserCode:
         """Return a fit's reads as the cache stores them, or None if the fit must not be stored."""
         if reads.unknown or UNSETTLED in reads.digests.values():
             return None
-        stored = {Read("module", name): module.version for name, module in code.modules.items()}
-        # A module's version covers its variables. They are listed so that a note can name one.
-        variables = {
-            read: seen for one in code.modules.values() for read, seen in _list_values(one)
-        }
-        digests = {**stored, **variables, **reads.digests}
+        digests = {**code.digests, **reads.digests}
         # A copy of the project in another folder would derive other paths than the stored ones.
         has_paths = any(Path(read.name).is_absolute() for read in reads.digests)
         return {**digests, LOCATION: self.digest(LOCATION)} if has_paths else digests
@@ -170,17 +176,17 @@ class UserCode:
 
     def _digest_value(self, name: str) -> str | None:
         for module, snapshot in list(self._snapshots.items()):
-            if snapshot and snapshot.values and name.startswith(f"{module}."):
+            if snapshot and name.startswith(f"{module}."):
                 path = tuple(name.removeprefix(f"{module}.").split("."))
-                if trace := snapshot.values.traces.get(path):
+                if trace := snapshot.traces.get(path):
                     return (trace.digest or "")[:_SHORT_DIGEST]
         return None
 
 
 def _list_values(module: ModuleSnapshot) -> Iterator[tuple[Read, str]]:
-    """Yield the digest of each variable at the top of a module, but for its imports."""
+    """Yield the digest of each variable at the top of a module, leaving out what it imports."""
     values = module.values
-    for path, trace in values.traces.items() if values else ():
+    for path, trace in module.traces.items():
         if values and len(path) == 1 and not isinstance(values.values[path], _IMPORTED_TYPES):
             yield Read("value", values.name(path)), (trace.digest or "")[:_SHORT_DIGEST]
 
@@ -199,7 +205,7 @@ def _list_open_outputs() -> set[str]:
     return set()
 
 
-def _find_owner(package: str) -> libraries.Owner:
+def _find_package_owner(package: str) -> libraries.Owner:
     """A module of the user's may have the name of a standard one, such as `code`."""
     if package != "__main__" and (path := libraries.locate_package(package)):
         return libraries.find_owner(path)
