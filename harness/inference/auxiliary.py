@@ -32,7 +32,8 @@ def auxiliary_partitions(partition: Partition, options: Options) -> dict[str, Pa
             # An interval and a test may share a partition, if they draw it by the same function.
             if drawn_by.setdefault(name, draw) is not draw:
                 raise ValueError(f'two auxiliary partitions are named "{name}"')
-            needed[name] = draw(partition, options)
+            if name not in needed:
+                needed[name] = draw(partition, options)
     return needed
 
 

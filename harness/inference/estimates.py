@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.inference.interval_formulas import Interval, excludes
 from harness.inference.intervals import INTERVAL_METHODS, choose_interval
+from harness.inference.method import NotApplicableError
 from harness.inference.metric_scores import MetricScores
 
 EXCLUSION_NOTE = "the interval excludes the estimate"
@@ -40,15 +41,19 @@ def estimate(scores: MetricScores, level: float, method: str = "auto") -> Estima
         return Estimate(scores.value, note="no interval: one record or group was tested")
     notes, automatic = _notes(scores), choose_interval(scores)
     name = automatic if method == "auto" else method
-    interval = _compute(scores, name, level)
+    try:
+        interval, reason = _compute(scores, name, level), ""
+    except NotApplicableError as error:
+        interval, reason = None, f", since {error}"
     if interval is None and not scores.has_predictions:
         return Estimate(scores.value, note="no interval: every split has the same score")
     if interval is None and method != "auto":
-        notes.append(f"no {method} interval exists here")
+        notes.append(f"no {method} interval exists here{reason}")
         name, interval = automatic, _compute(scores, automatic, level)
     if interval is None:
         name, interval = "record", INTERVAL_METHODS["record"].compute(scores, level)
     low, high = np.clip(interval or (math.nan, math.nan), *scores.metric.bounds).tolist()
+    notes.append(INTERVAL_METHODS[name].note)
     if excludes(low, high, scores.value):
         notes.append(_explain_exclusion(scores, name))
     return Estimate(scores.value, low, high, name, "; ".join(filter(None, notes)))
@@ -62,6 +67,8 @@ def _explain_exclusion(scores: MetricScores, method: str) -> str:
         reason = "which pools the folds, whereas the interval is around the mean of their scores"
     elif method == "bootstrap":
         reason = "since resampling the rows shifts this metric"
+    elif INTERVAL_METHODS[method].auxiliary_partitions:
+        reason = "which comes from other splits"
     else:
         reason = "so do not rely on it"
     return f"{EXCLUSION_NOTE}, {reason}"
@@ -70,7 +77,9 @@ def _explain_exclusion(scores: MetricScores, method: str) -> str:
 def _compute(scores: MetricScores, name: str, level: float) -> Interval | None:
     """Return a method's interval, unless it does not apply or would have no width."""
     method = INTERVAL_METHODS[name]
-    if not (method.has_its_fits(scores.result) and method.applies(scores)):
+    if not method.has_its_fits(scores.result):
+        raise NotApplicableError("the fits that it needs are missing")
+    if not method.applies(scores):
         return None
     interval = method.compute(scores, level)
     return interval if interval.high - interval.low > 1e-12 else None

@@ -1,37 +1,19 @@
 """The registry of confidence intervals. To add one, define it and list it in INTERVAL_METHODS."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
+from harness.inference import published
 from harness.inference.distributions import critical_value
 from harness.inference.interval_formulas import Interval, t_interval, wilson
-from harness.inference.method import Method, needs_several_splits
+from harness.inference.method import IntervalMethod, needs_several_splits
 from harness.inference.metric_scores import MetricScores
 from harness.inference.variance import effective_size
 
 MAX_BOOTSTRAP_CELLS = 10_000
 """One test set is bootstrapped up to this many rows times classes. Beyond that, the rows'
 influence gives the same variance for a thousandth of the work."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class IntervalMethod(Method):
-    """A way to put a confidence interval around one classifier's score.
-
-    Attributes:
-        compute: Returns the bounds at a confidence level. They are clipped to the metric's range
-            afterwards. It is called for every metric and class whose estimate is defined.
-        applies: Whether it exists for these scores. If it does not, or if its interval has no
-            width, the automatic method is used and the estimate's note says so.
-        selectable: Whether `interval=` accepts its name. Otherwise only `auto` picks it.
-    """
-
-    compute: Callable[[MetricScores, float], Interval]
-    applies: Callable[[MetricScores], bool] = lambda scores: True
-    selectable: bool = True
 
 
 def choose_interval(scores: MetricScores) -> str:
@@ -176,5 +158,6 @@ INTERVAL_METHODS = {
             needs_predictions=False,
             unmet_need=needs_several_splits,
         ),
+        *published.INTERVALS,
     )
 }

@@ -2,46 +2,21 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from harness.arrays import Floats
 from harness.inference import paired_formulas as formulas
+from harness.inference import published
 from harness.inference.intervals import is_bootstrap_affordable
-from harness.inference.method import Method, needs_several_splits
+from harness.inference.method import NotApplicableError, PairedTestMethod, needs_several_splits
 from harness.inference.metric_scores import Pair, bootstrap_variance
 from harness.inference.paired_formulas import PairedTest, Posterior, Side
 from harness.metrics.rowwise import correct
 from harness.partition import Partition
 
 _NO_PREDICTIONS = "it needs predictions and training set sizes"
-
-
-@dataclass(frozen=True, kw_only=True)
-class PairedTestMethod(Method):
-    """A way to test the difference between two classifiers' scores.
-
-    Attributes:
-        run: Tests a - b, given the interval's level and the side. It is only called where both
-            estimates are defined. If it is not valid for the pair, p is NaN and `note` says why.
-        metrics: The only metrics that it is defined for, if it is not for all. The others get the
-            automatic test.
-        may_be_fragile: Whether its wins are checked against the `record` test.
-        direction: Returns a number whose sign is the side that the p-value favours.
-        posterior: Returns Bayesian probabilities that a is better, within a margin, or worse.
-            It returns None where they cannot be computed.
-    """
-
-    run: Callable[[Pair, float, Side], PairedTest]
-    metrics: tuple[str, ...] | None = None
-    may_be_fragile: bool = False
-    direction: Callable[[PairedTest], float] = lambda test: test.difference
-    posterior: Callable[[Pair, float], Posterior | None] | None = None
-
-    def suits(self, metric: str) -> bool:
-        """Say whether the test is defined for a metric."""
-        return self.metrics is None or metric in self.metrics
 
 
 def run_test(pair: Pair, name: str, level: float, side: Side) -> PairedTest:
@@ -51,10 +26,17 @@ def run_test(pair: Pair, name: str, level: float, side: Side) -> PairedTest:
     if method.needs_predictions and not pair.a.has_predictions:
         return PairedTest(name=name, note=_NO_PREDICTIONS)
     if not (method.has_its_fits(pair.a.result) and method.has_its_fits(pair.b.result)):
-        test = _run_automatic_test(pair, level, side)
-        notes = [f"the fits that {name} needs are missing", test.note]
-        return replace(test, note="; ".join(filter(None, notes)))
-    return replace(method.run(pair, level, side), name=name)
+        return _give_way(pair, level, side, f"the fits that {name} needs are missing")
+    try:
+        return replace(method.run(pair, level, side), name=name)
+    except NotApplicableError as reason:
+        return _give_way(pair, level, side, f"no {name} test exists here, since {reason}")
+
+
+def _give_way(pair: Pair, level: float, side: Side, note: str) -> PairedTest:
+    """Run the automatic test in place of the one that was asked for, and say why."""
+    test = _run_automatic_test(pair, level, side)
+    return replace(test, note="; ".join(filter(None, [note, test.note])))
 
 
 def _run_automatic_test(pair: Pair, level: float, side: Side) -> PairedTest:
@@ -255,5 +237,6 @@ PAIRED_TESTS = {
             may_be_fragile=True,
             posterior=_posterior,
         ),
+        *published.TESTS,
     )
 }

@@ -61,6 +61,37 @@ class CompareOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ConservativeZOptions:
+    """The splits of `conservative_z`. The defaults are those of R's mlr3inferr."""
+
+    halvings: int = 10
+    repeats: int = 15
+    test_size: float = 0.1
+
+    def __post_init__(self) -> None:
+        require(self.halvings >= 1, "conservative_z.halvings", self.halvings, "1 or more")
+        require(self.repeats >= 1, "conservative_z.repeats", self.repeats, "1 or more")
+        require(
+            0 < self.test_size <= 1 / 3,
+            "conservative_z.test_size",
+            self.test_size,
+            "a share of at most a third, like 0.1, since each half must hold a test set",
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class NestedCvOptions:
+    """The splits of `nested_cv`. The defaults are those of R's mlr3inferr."""
+
+    folds: int = 5
+    repeats: int = 10
+
+    def __post_init__(self) -> None:
+        require(self.folds >= 3, "nested_cv.folds", self.folds, "3 or more")
+        require(self.repeats >= 1, "nested_cv.repeats", self.repeats, "1 or more")
+
+
+@dataclass(frozen=True, kw_only=True)
 class ExecutorOptions:
     name: Literal["local", "dask", "inline"] = "local"
     workers: int | None = None
@@ -116,6 +147,8 @@ class Options:
     interval: str = "auto"
     train_scores: bool = True
     compare: CompareOptions = field(default_factory=CompareOptions)
+    conservative_z: ConservativeZOptions = field(default_factory=ConservativeZOptions)
+    nested_cv: NestedCvOptions = field(default_factory=NestedCvOptions)
     final_model: Literal["none", "best", "all"] = "none"
     executor: ExecutorOptions = field(default_factory=ExecutorOptions)
     tracking: TrackingOptions = field(default_factory=TrackingOptions)

@@ -37,10 +37,7 @@ class ProtocolDefinition:
 
 
 def _find_units(dataset: Dataset) -> SamplingUnits:
-    problem = dataset.problem
-    return SamplingUnits.of(
-        problem.y_true, problem.units, "rows" if problem.groups is None else "groups"
-    )
+    return SamplingUnits.of_problem(dataset.problem)
 
 
 def _train_on_rest(dataset: Dataset, tests: list[Ints], n_folds: int) -> list[Split]:

@@ -11,6 +11,7 @@ from sklearn import model_selection
 
 from harness.arrays import Array, Floats, Ints
 from harness.errors import HarnessError
+from harness.problem import Problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,11 @@ class SamplingUnits:
         has_class = np.zeros((unit.max() + 1, labels.max(initial=0) + 1), dtype=bool)
         has_class[unit[rows], labels] = True
         return cls(unit, has_class, y_true.ndim == 2, noun)
+
+    @classmethod
+    def of_problem(cls, problem: Problem) -> Self:
+        """Gather all the rows of a problem."""
+        return cls.of(problem.y_true, problem.units, "rows" if problem.groups is None else "groups")
 
     def __len__(self) -> int:
         return len(self.has_class)

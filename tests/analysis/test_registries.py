@@ -69,7 +69,9 @@ def test_an_interval_gets_the_fits_that_it_asks_for(monkeypatch, tmp_path):
         ]
         == 12
     )
-    assert value(harness.score(results.predictions), "nb").note == "no swapped interval exists here"
+    assert value(harness.score(results.predictions), "nb").note == (
+        "no swapped interval exists here, since the fits that it needs are missing"
+    )
     with pytest.raises(HarnessError, match="limit is 11"):
         evaluate(X, y, TWO, interval="swapped", limits={"fits": 11}, **SMALL)
 
