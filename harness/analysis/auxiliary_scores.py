@@ -1,4 +1,4 @@
-"""Training scores and .632 estimates, which a benchmark keeps once they have been computed.
+"""Training scores and further estimates, which a benchmark keeps once they have been computed.
 
 They need auxiliary predictions, which predictions.parquet and older folders do not hold.
 """
@@ -8,7 +8,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.benchmark import Benchmark, ClassifierResult
-from harness.inference.auxiliary import point632_scores, train_accuracies, train_scores
+from harness.inference import published
+from harness.inference.auxiliary import (
+    optimism_corrected_scores,
+    point632_scores,
+    train_accuracies,
+    train_scores,
+)
 from harness.metrics.metric import Metric
 from harness.metrics.rowwise import ACCURACY
 
@@ -33,8 +39,15 @@ def _add_to_result(
     def lacking(figure: str, among: Sequence[Metric]) -> list[Metric]:
         return [metric for metric in among if figure not in scores.get(metric.name, {})]
 
-    trained = train_scores(result, lacking("train", on_training_rows))
-    new = [(name, {"train": value}) for name, value in trained.items()]
+    columns = {
+        "train": train_scores(result, lacking("train", on_training_rows)),
+        "optimism_corrected": optimism_corrected_scores(
+            result, lacking("optimism_corrected", metrics)
+        ),
+    }
+    for method in published.METHODS:
+        columns[method.name] = method.own_estimates(result, lacking(method.name, metrics))
+    new = [(name, {key: x}) for key, column in columns.items() for name, x in column.items()]
     for name, figures in [*new, *point632_scores(result, lacking("b632", metrics))]:
         if defined := {figure: x for figure, x in figures.items() if not math.isnan(x)}:
             scores[name] = scores.get(name, {}) | defined

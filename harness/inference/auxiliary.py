@@ -18,6 +18,7 @@ from harness.metrics.metric import Metric, defined_mean
 from harness.metrics.rowwise import ACCURACY
 from harness.options import Options
 from harness.partition import Partition, resubstitution
+from harness.predictions import Predictions
 
 REFIT = "refit"
 """The auxiliary partition that trains one model on all rows and tests it on the same rows."""
@@ -69,13 +70,7 @@ def point632_scores(
     train = result.auxiliary.get(TRAIN)
     if not metrics or train is None or not _is_bootstrap(train.partition):
         return
-    keys = [split.key for split in result.predictions.partition.splits]
-    out_of_bag = dict(zip(keys, MetricInput.of(result.predictions).splits, strict=True))
-    # A bootstrap's training and test rows together are all the rows.
-    all_rows = {
-        split.key: _concatenate(out_of_bag[split.key], in_bag)
-        for split, in_bag in zip(train.partition.splits, MetricInput.of(train).splits, strict=True)
-    }
+    out_of_bag, all_rows = _by_split(result.predictions), _on_all_rows(result)
     refit = MetricInput.of(result.auxiliary[REFIT]) if REFIT in result.auxiliary else None
     for metric in _usable(metrics, result):
         scores = {key: float(metric.value(inputs)) for key, inputs in out_of_bag.items()}
@@ -86,6 +81,42 @@ def point632_scores(
             figures["b632_efron"] = b632(mean, float(apparent))
             figures["b632plus"] = _b632plus(metric, mean, float(apparent), refit, train.partition)
         yield metric.name, figures
+
+
+def optimism_corrected_scores(
+    result: ClassifierResult, metrics: Sequence[Metric]
+) -> dict[str, float]:
+    """Return Harrell's estimate of each metric, if the splits were bootstraps.
+
+    It is the apparent score of the model of all rows, less the mean by which a bootstrap's model
+    scores better on its own sample than on all rows.
+    """
+    train, refit = result.auxiliary.get(TRAIN), result.auxiliary.get(REFIT)
+    if not metrics or train is None or refit is None or not _is_bootstrap(train.partition):
+        return {}
+    n_rows, all_rows = len(train.partition.problem), _on_all_rows(result)
+    drawn = {split.key: split.train_rows(n_rows) for split in result.predictions.partition.splits}
+    samples = {}
+    for split, in_bag in zip(train.partition.splits, MetricInput.of(train).splits, strict=True):
+        # A training row is predicted once, and counts as often as it was drawn.
+        times_drawn = np.bincount(drawn[split.key], minlength=n_rows)[split.test]
+        samples[split.key] = in_bag.take(np.repeat(np.arange(len(in_bag)), times_drawn))
+    apparent, corrected = MetricInput.of(refit), {}
+    for metric in _usable(metrics, result):
+        optimism = [metric.value(samples[key]) - metric.value(all_rows[key]) for key in all_rows]
+        corrected[metric.name] = float(metric.value(apparent) - defined_mean(np.array(optimism)))
+    return corrected
+
+
+def _by_split(predictions: Predictions) -> dict[tuple[int, int], MetricInput]:
+    keys = [split.key for split in predictions.partition.splits]
+    return dict(zip(keys, MetricInput.of(predictions).splits, strict=True))
+
+
+def _on_all_rows(result: ClassifierResult) -> dict[tuple[int, int], MetricInput]:
+    """Join each bootstrap's test and training rows, which together are all the rows."""
+    out_of_bag, in_bag = _by_split(result.predictions), _by_split(result.auxiliary[TRAIN])
+    return {key: _concatenate(out_of_bag[key], in_bag[key]) for key in in_bag}
 
 
 def _b632plus(

@@ -52,7 +52,16 @@ COLUMNS: dict[str, dict[str, type]] = {
 ALL_DATASETS = "(all)"
 """The `dataset` of comparisons that run over several data sets."""
 
-_EXTRA_ESTIMATES = ("train", "b632", "b632_efron", "b632plus", "bbc_cv")
+_EXTRA_ESTIMATES = (
+    "train",
+    "b632",
+    "b632_efron",
+    "b632plus",
+    "optimism_corrected",
+    "conservative_z",
+    "nested_cv",
+    "bbc_cv",
+)
 _TEST_COLUMNS = ("difference", "low", "high", "statistic", "p", "note")
 _POSTERIOR_COLUMNS = ("p_a_better", "p_within_margin", "p_b_better")
 _THRESHOLD_COLUMNS = tuple(field.name for field in fields(ThresholdTable))

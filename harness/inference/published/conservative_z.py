@@ -135,7 +135,7 @@ CONSERVATIVE_Z = WaldMethod(
     summarise=_summarise,
     own_splits=OwnSplits(
         draw=draw_halvings,
-        estimate=lambda metric, predictions: _score_sample(metric, predictions, 0),
+        prepare_estimate=lambda predictions: lambda metric: _score_sample(metric, predictions, 0),
         estimate_name="the method's own subsampling estimate",
     ),
 )

@@ -233,7 +233,7 @@ NESTED_CV = WaldMethod(
     summarise=_summarise,
     own_splits=OwnSplits(
         draw=draw_nested_folds,
-        estimate=lambda metric, predictions: _NestedFolds.of(predictions).estimate(metric),
+        prepare_estimate=lambda predictions: _NestedFolds.of(predictions).estimate,
         estimate_name="the method's own bias-corrected estimate",
     ),
 )

@@ -1,7 +1,8 @@
 """What the published methods share: an estimate and its standard error give interval and test."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -9,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from harness.arrays import Floats
+from harness.benchmark import ClassifierResult
 from harness.inference.distributions import critical_value
 from harness.inference.interval_formulas import Interval, excludes
 from harness.inference.method import IntervalMethod, NotApplicableError, PairedTestMethod
@@ -37,12 +39,13 @@ class OwnSplits:
 
     Attributes:
         draw: Draws them, given the study's partition.
-        estimate: Computes the method's estimate from a classifier's predictions on them.
+        prepare_estimate: Given a classifier's predictions on them, returns a function that
+            computes the method's estimate of any metric.
         estimate_name: What notes call that estimate.
     """
 
     draw: Callable[[Partition, Options], Partition]
-    estimate: Callable[[Metric, Predictions], float]
+    prepare_estimate: Callable[[Predictions], Callable[[Metric], float]]
     estimate_name: str
 
 
@@ -81,6 +84,20 @@ class WaldMethod:
         """Return its entry in the registry of paired tests."""
         return PairedTestMethod(run=self._run_test, **self._declare())
 
+    def own_estimates(
+        self, result: ClassifierResult, metrics: Sequence[Metric]
+    ) -> dict[str, float]:
+        """Return the centre of each metric's interval, where the method's own fits give one."""
+        if not metrics or self.own_splits is None or not self.as_interval().has_its_fits(result):
+            return {}
+        predictions, estimates = result.auxiliary[self.name], {}
+        with suppress(NotApplicableError):
+            estimate = self.own_splits.prepare_estimate(predictions)
+            for metric in metrics:
+                if metric.has_function and not metric.missing_input(predictions):
+                    estimates[metric.name] = float(np.clip(estimate(metric), *metric.bounds))
+        return estimates
+
     def _declare(self) -> dict[str, Any]:
         return {
             "name": self.name,
@@ -93,7 +110,7 @@ class WaldMethod:
         """Measure a classifier once for its interval and for all the pairs that it is in."""
         if scores not in self._measured:
             if self.own_splits:
-                require_scorable(scores.metric, scores.result.auxiliary[self.name])
+                _require_scorable(scores.metric, scores.result.auxiliary[self.name])
             self._measured[scores] = self.measure(scores)
         return self._measured[scores]
 
@@ -131,7 +148,7 @@ class WaldMethod:
         return a is b or a.fingerprint == b.fingerprint
 
 
-def require_scorable(metric: Metric, predictions: Predictions) -> None:
+def _require_scorable(metric: Metric, predictions: Predictions) -> None:
     """Give way unless the metric can be computed from these auxiliary predictions."""
     if not metric.has_function:
         raise NotApplicableError("the metric's function cannot be imported")
