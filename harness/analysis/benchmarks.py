@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from harness.analysis.analyse import analyse
 from harness.analysis.checks import find_cautions
+from harness.analysis.method_notices import describe_deciding_test
 from harness.analysis.metric_choice import MetricChoice, choose_metrics
 from harness.analysis.ranks import find_ranking_cautions, rank_over_datasets
 from harness.analysis.requirements import require_known_classifiers
@@ -47,7 +48,7 @@ def analyse_benchmarks(
         leaderboard, gate = analyse(benchmark, metrics, own_options)
         leaderboards.append(leaderboard)
         gates.append(gate)
-        notices += metrics.notices
+        notices += [*metrics.notices, *describe_deciding_test(leaderboard, own_options)]
         if own_options.compare.baseline != options.compare.baseline:
             notices.append(f"where {options.compare.baseline} is no entry, all pairs are compared")
     rankings, ranking_notices = _rank_by_protocol(leaderboards, options)

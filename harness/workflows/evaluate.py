@@ -7,6 +7,7 @@ from typing import Any
 
 from harness import protocols
 from harness.analysis.benchmarks import analyse_benchmarks, order_cautions
+from harness.analysis.method_notices import describe_own_splits
 from harness.analysis.metric_choice import MetricChoice, choose_metrics
 from harness.analysis.requirements import require_known_classifiers, require_suitable_methods
 from harness.analysis.unseen_classes import note_unseen_classes
@@ -81,6 +82,7 @@ def run_study(
         notices=(
             *dataset.notices,
             *about_splits,
+            *describe_own_splits(auxiliary, len(specs), options),
             *about_classifiers,
             *results.notices,
             *fitter.notices,

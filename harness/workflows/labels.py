@@ -9,8 +9,12 @@ DATASET_NAME_KEYS = ("dataset", "dataset.name", "dataset.path", "dataset.id")
 
 ANALYSIS_KEYS = ("metrics", "rank_by", "level", "interval", "compare")
 
+OWN_SPLITS_KEYS = ("conservative_z", "nested_cv")
+"""The groups of keys that set the splits which a published method draws for itself."""
+
 _KEYS_WITHOUT_EFFECT_ON_PREDICTIONS = (
     *ANALYSIS_KEYS,
+    *OWN_SPLITS_KEYS,
     "name",
     "train_scores",
     "final_model",

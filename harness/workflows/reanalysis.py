@@ -13,10 +13,11 @@ from harness.options import Options, parse
 from harness.partition import IMPORTED
 from harness.plain import plain
 from harness.text import join_words
-from harness.workflows.labels import ANALYSIS_KEYS
+from harness.workflows.labels import ANALYSIS_KEYS, OWN_SPLITS_KEYS
 
 _KEYS_OF_A_STUDY = (
     "protocol.",
+    *OWN_SPLITS_KEYS,
     "executor",
     "final_model",
     "dataset.drop",

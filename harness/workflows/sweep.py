@@ -33,7 +33,7 @@ def combine_jobs(jobs: Sequence[tuple[Job, Results | None]], options: Options) -
     from_first_job = [
         f"{key} is swept; the joint tables use the first job's"
         for key in swept_keys
-        if labels.top_key(key) in labels.ANALYSIS_KEYS
+        if labels.top_key(key) in (*labels.ANALYSIS_KEYS, *labels.OWN_SPLITS_KEYS)
     ]
     gate = strictest_gate(run.gate for run in runs if run.gate)
     if gate and gate.passed and failed:
