@@ -80,6 +80,7 @@ def score(
     row: str | None = None,
     fold: str | None = None,
     repeat: str | None = None,
+    seed_column: str | None = None,
     group: str | None = None,
     classifier: str | Sequence[str] = (),
     confidence: str | None = None,
@@ -96,6 +97,9 @@ def score(
         truth, prediction, score, score_prefix, row, fold, repeat, group: The columns. `score`
             is for the positive class; `score_prefix` starts one column per class. Several
             `prediction` or `score` columns make a classifier each.
+        seed_column: The column that tells apart a classifier's training runs on one test set.
+            Intervals and tests then count the variance between them. This is `--seed`, since
+            `seed` is the option that seeds harness's own resampling.
         classifier: The column, or columns, that name each row's classifier in a long table.
         confidence: The column with the probability of the predicted class, for two classes.
         truth_file: A frame or a file with the truth, which is joined by `row`.
@@ -112,6 +116,7 @@ def score(
         row=row,
         fold=fold,
         repeat=repeat,
+        seed=seed_column,
         group=group,
         classifier=(classifier,) if isinstance(classifier, str) else tuple(classifier),
         confidence=confidence,

@@ -285,14 +285,14 @@ class Benchmark:
         """Say whether a classifier has predictions for every split, and if not, why not.
 
         Only a complete classifier is ranked or tested. A failure on an auxiliary partition costs
-        the figures that need it, and leaves the status alone.
+        the figures that need it, and leaves the status alone. Any number of training runs on one
+        test set is complete.
         """
         result = self.classifiers[classifier]
         if result.n_failed_splits:
             return "failed"
-        if len(result.predictions.partition.splits) < len(self.partition.splits):
-            return "stopped"
-        return "complete"
+        n_needed = 1 if self.partition.scheme == "seeds" else len(self.partition.splits)
+        return "stopped" if len(result.predictions.partition.splits) < n_needed else "complete"
 
     def select(
         self,

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -14,7 +14,7 @@ import pandas as pd
 from harness.arrays import Ints
 from harness.problem import Problem
 
-Scheme = Literal["single", "folds", "loo", "resampled", "forward"]
+Scheme = Literal["single", "folds", "loo", "resampled", "forward", "seeds"]
 """How splits relate to each other, which decides how they are pooled and tested.
 
 single: there is one test set.
@@ -22,6 +22,8 @@ folds: each repeat tests every row once.
 loo: each fold holds one row or group.
 resampled: test sets are drawn independently, so they overlap.
 forward: the test sets are blocks in time order.
+seeds: each split is one training run, as a repeat of its own, and all test the same rows. Each
+    classifier has as many of the splits as it has runs, and they are not paired with another's.
 """
 
 IMPORTED = "imported"
@@ -96,6 +98,11 @@ class Partition:
             repeats[split.repeat] = slice(repeats.get(split.repeat, rows).start, rows.stop)
         return tuple(repeats.values())
 
+    @property
+    def has_one_test_set(self) -> bool:
+        """Whether every split tests the same rows."""
+        return all(np.array_equal(split.test, self.splits[0].test) for split in self.splits[1:])
+
     @cached_property
     def test_to_train(self) -> float:
         """The size of a test set over that of a training set, or NaN where that is unknown."""
@@ -125,6 +132,23 @@ class Partition:
     def with_splits(self, splits: Iterable[Split]) -> Self:
         """Return a partition of the same problem that has these splits instead."""
         return replace(self, splits=tuple(splits))
+
+    def for_runs(self, counts: Collection[int]) -> Self:
+        """Repeat the first split, for classifiers that have these numbers of training runs."""
+        splits = tuple(replace(self.splits[0], repeat=run, fold=0) for run in range(max(counts)))
+        return replace(self, scheme="seeds", description=describe_run_counts(counts), splits=splits)
+
+
+def describe_run_counts(counts: Collection[int]) -> str:
+    """Describe one test set on which the classifiers have these numbers of training runs.
+
+    >>> describe_run_counts([5, 3])
+    'one test set, 3 to 5 training runs'
+    """
+    fewest, most = min(counts, default=1), max(counts, default=1)
+    if most == 1:
+        return "one test set"
+    return f"one test set, {most if fewest == most else f'{fewest} to {most}'} training runs"
 
 
 def resubstitution(problem: Problem) -> Partition:

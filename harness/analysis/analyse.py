@@ -10,6 +10,7 @@ from harness.analysis.auxiliary_scores import add_auxiliary_scores
 from harness.analysis.custom_scores import save_custom_scores
 from harness.analysis.metric_choice import MetricChoice
 from harness.analysis.requirements import require_suitable_methods
+from harness.analysis.runs import recognise_runs, require_methods_for_runs
 from harness.analysis.verdict import write_verdict
 from harness.benchmark import Benchmark
 from harness.inference.design import SamplingDesign
@@ -36,6 +37,9 @@ def analyse(
 
     The baseline and the gate in `options` must be classifiers of this benchmark, or None.
     """
+    benchmark = recognise_runs(benchmark)
+    has_runs = benchmark.partition.scheme == "seeds"
+    require_methods_for_runs(options, benchmark.partition)
     require_suitable_methods(options, benchmark.partition, choice.rank_by)
     benchmark = save_custom_scores(benchmark, choice.metrics, choice.custom, options.seed)
     benchmark = add_auxiliary_scores(
@@ -56,10 +60,12 @@ def analyse(
             if benchmark.partition.scheme != "loo" or not np.isnan(own.by_split).all():
                 split_scores[name, metric.name] = own.by_split
         family = _pair_up(scores, benchmark, options.compare.baseline)
-        comparisons += compare_pairs(family, metric.name, metric.sign, options)
+        tested = compare_pairs(family, metric.name, metric.sign, options)
+        # The t-tests that stand beside the deciding test pair splits, and runs have no pairs.
+        comparisons += [one for one in tested if one.deciding or not has_runs]
         if metric is choice.rank_by:
             ranked, gate = _rank(scores, benchmark), decide_gate(family, metric.name, options)
-            if benchmark.swept and len(ranked) > 1 and metric.has_function:
+            if benchmark.swept and len(ranked) > 1 and metric.has_function and not has_runs:
                 best = EstimateKey(ranked[0], metric.name)
                 extras = {**estimates[best].extras, "bbc_cv": bbc_cv([scores[n] for n in ranked])}
                 estimates[best] = replace(estimates[best], extras=extras)

@@ -4,6 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from harness.inference.verdicts import Relation, Standing
 from harness.options import Options
 from harness.results.leaderboard import Leaderboard
@@ -45,7 +47,24 @@ def write_verdict(leaderboard: Leaderboard, options: Options) -> str:
         )
     if stopped:
         sentences.append(f"Stopped early, and not ranked: {join_names(stopped)}.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *_name_single_runs(leaderboard)])
+
+
+def _name_single_runs(leaderboard: Leaderboard) -> list[str]:
+    """Among training runs on one test set, name the classifiers that have a score from only one."""
+    if leaderboard.benchmark.partition.scheme != "seeds":
+        return []
+    names = [
+        name
+        for name in leaderboard.ranked
+        if np.count_nonzero(~np.isnan(leaderboard.split_scores[name, leaderboard.rank_by])) == 1
+    ]
+    if not names:
+        return []
+    subject = "has one run, so the variance between its"
+    if len(names) > 1:
+        subject = "have one run each, so the variance between their"
+    return [f"{join_names(names)} {subject} seeds is not counted."]
 
 
 def _best_score(leaderboard: Leaderboard, options: Options) -> str:

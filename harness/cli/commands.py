@@ -52,6 +52,7 @@ def _score(flags: argparse.Namespace, paths: list[Path], config: dict[str, Any])
         row=flags.row,
         fold=flags.fold,
         repeat=flags.repeat,
+        seed=flags.seed,
         group=flags.group,
         classifier=tuple(flags.classifier),
         confidence=flags.confidence,

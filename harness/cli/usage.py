@@ -73,6 +73,7 @@ def make_parser(command: str) -> CommandParser:
         add("--row", metavar="COLUMN", help="the row's id, by which files are matched")
         add("--fold", metavar="COLUMN", help="the fold in which the row was tested")
         add("--repeat", metavar="COLUMN", help="the repeat in which the row was tested")
+        add("--seed", metavar="COLUMN", help="the training run, if several share one test set")
         add("--group", metavar="COLUMN", help="the group that the row belongs to")
         add("--positive", metavar="LABEL", help="the positive class")
         treatments = ["wrong", "drop"]

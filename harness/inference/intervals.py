@@ -9,6 +9,7 @@ from harness.inference.distributions import critical_value
 from harness.inference.interval_formulas import Interval, t_interval, wilson
 from harness.inference.method import IntervalMethod, needs_several_splits
 from harness.inference.metric_scores import MetricScores
+from harness.inference.seeds import estimate_variance
 from harness.inference.variance import effective_size
 
 MAX_BOOTSTRAP_CELLS = 10_000
@@ -20,6 +21,8 @@ def choose_interval(scores: MetricScores) -> str:
     """Return the name of the method that `interval=auto` stands for."""
     if not scores.has_predictions:
         return "corrected_t"
+    if scores.has_runs:
+        return "seeds"
     if not scores.design.is_independent:
         return "record"
     if _suits_wilson(scores):
@@ -70,13 +73,22 @@ def _t(scores: MetricScores, level: float, test_to_train: float = 0.0) -> Interv
 
 
 def _record(scores: MetricScores, level: float) -> Interval:
-    """Build an interval from the row-level variance, on a scale that suits the metric's range."""
-    design, value, variance = scores.design, scores.value, scores.variance()
+    return _from_variance(scores, scores.variance(), scores.design.df, level)
+
+
+def _seeds(scores: MetricScores, level: float) -> Interval:
+    variance = estimate_variance(scores)
+    return _from_variance(scores, variance.total, variance.df, level)
+
+
+def _from_variance(scores: MetricScores, variance: float, df: float, level: float) -> Interval:
+    """Build an interval from the estimate's variance, on a scale that suits the metric's range."""
+    design, value = scores.design, scores.value
     if math.isnan(variance):
         return Interval(math.nan, math.nan)
     if scores.metric.scale in ("log", "plain"):
         error = math.sqrt(variance + scores.resolution**2)
-        half_width = critical_value(level, design.df) * error
+        half_width = critical_value(level, df) * error
         if scores.metric.scale == "plain":
             return Interval(value - half_width, value + half_width)
         # A loss with no upper bound gets an interval that is symmetric in its logarithm.
@@ -86,7 +98,7 @@ def _record(scores: MetricScores, level: float) -> Interval:
     if variance < 1e-20:
         # All rows score alike, so there is no evidence that a group is worth more than one trial.
         max_size, variance = min(max_size, design.n_rows) * design.n_units / design.n_rows, 0.0
-    return _wilson_at_effective_size(scores, variance, max_size, level, design.df)
+    return _wilson_at_effective_size(scores, variance, max_size, level, df)
 
 
 def _wilson_at_effective_size(
@@ -123,6 +135,13 @@ INTERVAL_METHODS = {
             "splits or grouped (this tool's own method, calibrated by simulation and not "
             "published)",
             compute=_record,
+            selectable=False,
+        ),
+        IntervalMethod(
+            name="seeds",
+            description="the sum of the variances over test rows and over training runs "
+            "(with Satterthwaite's degrees of freedom)",
+            compute=_seeds,
             selectable=False,
         ),
         IntervalMethod(

@@ -42,6 +42,11 @@ class MetricScores:
         return len(self.partition.problem) > 0
 
     @property
+    def has_runs(self) -> bool:
+        """Whether the splits are several training runs on one test set."""
+        return self.partition.scheme == "seeds"
+
+    @property
     def saved(self) -> SavedScores | None:
         """The saved scores of a table of folds or of a user's metric. Built-in metrics have none.
 
@@ -137,7 +142,9 @@ def prepare_scores(
     `design` is that of the whole partition. A classifier that lacks some splits gets its own.
     """
     partition = result.predictions.partition
-    if len(partition.splits) != len(design.partition.splits):
+    if partition.scheme == "seeds" and len(partition.splits) == 1:
+        design = SamplingDesign(replace(partition, scheme="single"), design.seed)
+    elif len(partition.splits) != len(design.partition.splits):
         design = SamplingDesign(partition, design.seed)
     inputs = MetricInput.of(result.predictions)
     return lambda metric: MetricScores(metric, result, inputs, design)
@@ -149,15 +156,28 @@ def bootstrap_variance(replicates: Floats) -> float:
     return float(defined.var(ddof=1)) if len(defined) > 1 else math.nan
 
 
+def _are_runs_on_same_rows(a: MetricScores, b: MetricScores) -> bool:
+    first, second = a.result.predictions.partition, b.result.predictions.partition
+    return (
+        first.scheme == second.scheme == "seeds"
+        and first.problem is second.problem
+        and a.design.seed == b.design.seed
+        and np.array_equal(first.distinct_test_rows, second.distinct_test_rows)
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """Two classifiers' scores on one metric, from the same splits and bootstrap resamples."""
+    """Two classifiers' scores on one metric, from the same splits and bootstrap resamples.
+
+    On one test set they may differ in their numbers of training runs, which are never paired.
+    """
 
     a: MetricScores
     b: MetricScores
 
     def __post_init__(self) -> None:
-        if self.a.design is not self.b.design:
+        if self.a.design is not self.b.design and not _are_runs_on_same_rows(self.a, self.b):
             raise HarnessError(
                 "these predictions were made on different splits, so they cannot be paired.",
                 "Run both on the same rows, protocol and seed.",
@@ -169,7 +189,13 @@ class Pair:
 
     @property
     def design(self) -> SamplingDesign:
-        return self.a.design
+        """The design that they share. Among training runs, that of one which has several."""
+        return self.b.design if self.b.has_runs else self.a.design
+
+    @property
+    def has_runs(self) -> bool:
+        """Whether either has several training runs. They then have no scores by split to pair."""
+        return self.a.has_runs or self.b.has_runs
 
     @property
     def difference(self) -> float:
@@ -182,9 +208,11 @@ class Pair:
         a, b = self.a.inputs, self.b.inputs
         if not self.a.has_predictions:
             return bool(np.array_equal(self.a.by_split, self.b.by_split, equal_nan=True))
-        if self.metric.needs == "decisions":
-            return bool(np.array_equal(a.require_y_pred(), b.require_y_pred()))
-        return bool(np.array_equal(a.require_y_score(), b.require_y_score()))
+        reads_labels = self.metric.needs == "decisions"
+        read = MetricInput.require_y_pred if reads_labels else MetricInput.require_y_score
+        if len(a) != len(b):  # Their numbers of training runs differ.
+            return all(np.array_equal(read(run), read(a.splits[0])) for run in a.splits + b.splits)
+        return bool(np.array_equal(read(a), read(b)))
 
     @cached_property
     def by_split(self) -> tuple[Floats, Floats]:

@@ -13,6 +13,7 @@ from harness.inference.intervals import is_bootstrap_affordable
 from harness.inference.method import NotApplicableError, PairedTestMethod, needs_several_splits
 from harness.inference.metric_scores import Pair, bootstrap_variance
 from harness.inference.paired_formulas import PairedTest, Posterior, Side
+from harness.inference.seeds import seeds_test
 from harness.metrics.rowwise import correct
 from harness.partition import Partition
 
@@ -23,6 +24,8 @@ def run_test(pair: Pair, name: str, level: float, side: Side) -> PairedTest:
     """Run the named test, or the one that `auto` picks. Its p is NaN if it is not valid here."""
     if name == "auto" or not (method := PAIRED_TESTS[name]).suits(pair.metric.name):
         return _run_automatic_test(pair, level, side)
+    if pair.has_runs and name != "seeds":
+        return PairedTest(name=name, note="it does not count the variance between training runs")
     if method.needs_predictions and not pair.a.has_predictions:
         return PairedTest(name=name, note=_NO_PREDICTIONS)
     if not (method.has_its_fits(pair.a.result) and method.has_its_fits(pair.b.result)):
@@ -46,6 +49,8 @@ def _run_automatic_test(pair: Pair, level: float, side: Side) -> PairedTest:
     scheme = pair.design.partition.scheme
     if not pair.a.has_predictions:
         return run_test(pair, "corrected_t", level, side)
+    if pair.has_runs:
+        return run_test(pair, "seeds", level, side)
     if pair.design.is_grouped or scheme == "forward":
         return run_test(pair, "record", level, side)
     if scheme == "loo":
@@ -147,6 +152,11 @@ def _needs_five_by_two(partition: Partition) -> str | None:
     return "5 repeats of 2 folds: ten rows, and protocol.folds=2"
 
 
+def _needs_runs(partition: Partition) -> str | None:
+    need = "several training runs on one test set (harness score --seed)"
+    return None if partition.scheme == "seeds" else need
+
+
 def _needs_one_repeat(partition: Partition) -> str | None:
     return "each row to be tested once" if len(partition.repeat_slices) > 1 else None
 
@@ -182,6 +192,13 @@ PAIRED_TESTS = {
             name="record",
             description="a test on record-level variance (this tool's own method)",
             run=_by_variance(_record_variance),
+        ),
+        PairedTestMethod(
+            name="seeds",
+            description="a t-test on the sum of the variances over test rows and over each "
+            "classifier's training runs (with Satterthwaite's degrees of freedom)",
+            run=seeds_test,
+            unmet_need=_needs_runs,
         ),
         PairedTestMethod(
             name="mcnemar",

@@ -5,6 +5,7 @@ from collections.abc import Container, Sequence
 from harness.credentials import without_credentials
 from harness.inference.verdicts import Relation
 from harness.options import Options
+from harness.partition import Partition
 from harness.reporting.palette import list_learners
 from harness.results import Job, Leaderboard, Ranking, Results
 from harness.text import format_count, format_percent, join_words, truncate_text
@@ -115,6 +116,11 @@ def _name_data(leaderboard: Leaderboard) -> str:
 def _describe_splits(leaderboard: Leaderboard) -> str:
     benchmark = leaderboard.benchmark
     return benchmark.partition.description if benchmark.has_predictions else benchmark.protocol
+
+
+def name_split(partition: Partition) -> str:
+    """Return the reader's word for one of a partition's splits."""
+    return "training run" if partition.scheme == "seeds" else "split"
 
 
 def label_leaderboards(leaderboards: Sequence[Leaderboard]) -> list[str]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from harness.analysis.benchmarks import analyse_benchmarks
 from harness.analysis.rethreshold import rethreshold
+from harness.analysis.runs import align_runs
 from harness.benchmark import Benchmark, ClassifierInfo, ClassifierResult, DatasetInfo
 from harness.cautions import Caution
 from harness.data import (
@@ -99,8 +100,9 @@ def score_sources(
         name = options.dataset.name or (next(iter(others)) if len(others) == 1 else "predictions")
         parts.append(RunBenchmark(_as_benchmark(name, imported), label=name))
         notices += imported.notices
+    aligned = align_runs([rethreshold(part.benchmark, options) for part in parts])
     benchmarks, assumed = merge_benchmarks(
-        [replace(part, benchmark=rethreshold(part.benchmark, options)) for part in parts]
+        [replace(part, benchmark=one) for part, one in zip(parts, aligned, strict=True)]
     )
     if len(sources) > 1 and len(benchmarks) > 1:
         raise HarnessError(
@@ -156,6 +158,9 @@ def _read_own_runs(sources: Sources) -> dict[str, _OwnRun]:
                     f"{name} holds no predictions.",
                     "Every fit failed, or every row was filtered out.",
                 )
+        partitions = (benchmark.partition for benchmark in benchmarks)
+        if any(one.scheme == "seeds" and not one.has_one_test_set for one in partitions):
+            benchmarks = []  # Rows were removed from some training runs, so they are lacking.
         runs[name] = _OwnRun(read_options(metadata["config"]), metadata["panels"][0], benchmarks)
     return runs
 

@@ -6,6 +6,7 @@
     schema: which column holds what, as `columns` and the modules `*_columns` find
     classes: one list of classes for all tables
     rows: each classifier's rows, as arrays
+    runs: each of its training runs apart, if it has several on one test set
     repeated_rows: no row is counted twice, judged by ids and by `truth_patterns`
     row_ids: the ids by which classifiers are paired
     alignment: the same rows in the same order for all classifiers

@@ -19,7 +19,7 @@ from harness.errors import HarnessError
 from harness.options import DatasetOptions
 
 _PURPOSES = ("truth", "prediction", "score", "confidence")
-_KEY_PURPOSES = ("row", "fold", "repeat", "group", "classifier")
+_KEY_PURPOSES = ("row", "fold", "repeat", "seed", "group", "classifier")
 _SAMPLE_ROWS = 2000
 
 
@@ -37,6 +37,7 @@ class PredictionColumns:
     group: str | None = None
     classifier: tuple[str, ...] = ()
     confidence: str | None = None
+    seed: str | None = None
 
 
 def plain_name(name: str) -> str:

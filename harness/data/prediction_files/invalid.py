@@ -204,7 +204,7 @@ def _count(classifiers: Sequence[ClassifierRows], masks: Sequence[Array]) -> str
     """Count each classifier's marked rows, as in "4 of 40 (10%) for gpt"."""
     return listing(
         (
-            f"{mask.sum():,} of {len(mask):,} ({format_percent(mask.mean())}) for {one.name}"
+            f"{mask.sum():,} of {len(mask):,} ({format_percent(mask.mean())}) for {one.label}"
             for one, mask in zip(classifiers, masks, strict=True)
             if mask.any()
         ),

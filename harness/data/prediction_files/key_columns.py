@@ -6,18 +6,20 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from harness.arrays import Ints
 from harness.data.cells import as_text, clean, factorize, fullmatch, to_series
 from harness.data.names import is_id_name
 from harness.data.prediction_files.columns import ColumnFinder, plain_name
-from harness.data.prediction_files.truth_patterns import are_copies, mark_repeats
+from harness.data.prediction_files.truth_patterns import are_copies, find_dominant, mark_repeats
 
 Keys = dict[str, pd.Series]
-"""The cells of "row", "fold", "repeat" and "group", where a table has them."""
+"""The cells of "row", "fold", "repeat", "seed" and "group", where a table has them."""
 
 _USUAL_NAMES = {
     "row": (("row", "rowid"), ("rowids",)),
     "fold": (("fold",),),
     "repeat": (("repeat",),),
+    "seed": (),
     "group": (("group",),),
 }
 _FOLD_NAME = re.compile(r"(k|cv|outer|test)?fold(id|idx|index|no|num|number)?|resample")
@@ -79,7 +81,7 @@ def find_other_keys(finder: ColumnFinder, keys: Keys, truth: str) -> tuple[Keys,
 
 
 def _split_keys(keys: Mapping[str, pd.Series]) -> list[pd.Series]:
-    return [keys[purpose] for purpose in ("repeat", "fold") if purpose in keys]
+    return [keys[purpose] for purpose in ("seed", "repeat", "fold") if purpose in keys]
 
 
 def _has_repeats(*columns: pd.Series) -> bool:
@@ -172,7 +174,31 @@ def _find_model_columns(finder: ColumnFinder, keys: Keys, truth: str) -> list[st
         return names
     y_true = factorize(as_text(columns[truth]))[0]
     has_row_twice = "row" in keys and _has_repeats(keys["row"], *_split_keys(keys))
-    return names if has_row_twice or are_copies(parts.to_numpy(), y_true) else []
+    if has_row_twice or are_copies(parts.to_numpy(), y_true):
+        return names
+    return names if _have_own_runs(parts, keys, y_true) else []
+
+
+def _have_own_runs(models: pd.Series, keys: Keys, y_true: Ints) -> bool:
+    """Tell whether each model has whole runs on one test set, under seeds that need not match."""
+    if not (splits := _split_keys(keys)):
+        return False
+    if "seed" in keys:
+        of_seed = {find_dominant(own.to_numpy()) for _, own in models.groupby(_number(*splits))}
+        if len(of_seed) > 1 and None not in of_seed:
+            return True
+    runs = _number(models, *splits)
+    if "seed" not in keys and runs.max() == models.max():
+        return False  # The column may only name each split's fitted model.
+    if "row" in keys:
+        return bool((runs.max() + 1) * keys["row"].nunique() == len(runs))
+    return are_copies(runs, y_true)
+
+
+def _number(*columns: pd.Series) -> Ints:
+    """Number the distinct combinations of these columns' values."""
+    codes = pd.DataFrame({at: factorize(as_text(cells))[0] for at, cells in enumerate(columns)})
+    return np.asarray(codes.groupby(list(codes)).ngroup())
 
 
 def _find_tuning_grid(finder: ColumnFinder, keys: Keys) -> list[str]:

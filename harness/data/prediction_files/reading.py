@@ -16,6 +16,7 @@ from harness.data.keys import LAYOUT_KEYS, SPELLING_KEYS, refuse_unused
 from harness.data.labels import choose_positive
 from harness.data.limits import guard_memory
 from harness.data.missing import empty_marked_cells
+from harness.data.names import find_column
 from harness.data.prediction_files.alignment import align_classifiers
 from harness.data.prediction_files.answers import Answers
 from harness.data.prediction_files.classes import (
@@ -34,13 +35,29 @@ from harness.data.prediction_files.invalid import (
     find_unanswered,
     treat_invalid_answers,
 )
-from harness.data.prediction_files.repeated_rows import check_repeated_rows, check_repeated_truth
+from harness.data.prediction_files.repeated_rows import (
+    check_repeated_rows,
+    check_repeated_truth,
+    check_unused_seeds,
+)
 from harness.data.prediction_files.row_ids import check_pairing, choose_row_ids
 from harness.data.prediction_files.rows import (
     ClassifierRows,
     drop_empty_outputs,
     in_any_column,
     split_by_classifier,
+)
+from harness.data.prediction_files.runs import (
+    are_runs_of_one_classifier,
+    check_mixed_runs,
+    count_runs,
+    describe_runs,
+    refuse_other_test_rows,
+    require_one_test_set,
+    split_by_seed,
+    split_repeats_of_one_test_set,
+    stack_runs,
+    unstack_runs,
 )
 from harness.data.prediction_files.schema import PredictionTable, find_schema
 from harness.data.prediction_files.score_meaning import (
@@ -105,29 +122,42 @@ def read_predictions(
         options = replace(options, missing=None)
     tables = _find_columns(raw_tables, columns, options, has_answers=truth_file is not None)
     known, encoded = encode_labels(tables, options, limits)
-    classifiers, row_cautions = _pair_rows(list(sources), tables, encoded, known, columns, options)
-    classifiers, known, score_cautions = _check_guesses(classifiers, known, options)
-    classifiers, answer_cautions = treat_invalid_answers(classifiers, known, policy)
+    runs, row_notices, row_cautions = _pair_rows(
+        list(sources), tables, encoded, known, columns, options
+    )
+    if policy.missing is None:
+        refuse_other_test_rows(runs)
+    classifiers, known, score_cautions = _check_guesses(stack_runs(runs), known, options)
+    runs, answer_cautions = treat_invalid_answers(unstack_runs(classifiers, runs), known, policy)
     valid_shares = {}
     if "wrong" in (policy.invalid, policy.missing):
-        valid_shares = {one.name: float(1 - find_unanswered(one).mean()) for one in classifiers}
-        classifiers, known = count_as_wrong(classifiers, known)
-    if classifiers[0].y_true.ndim == 1:
-        classifiers, known = keep_used_classes(classifiers, known, limits)
+        valid_shares = {
+            one.name: float(1 - find_unanswered(one).mean()) for one in stack_runs(runs)
+        }
+        runs, known = count_as_wrong(runs, known)
+    if runs[0].y_true.ndim == 1:
+        runs, known = keep_used_classes(runs, known, limits)
 
-    problem, tested = find_problem(classifiers[0], known.names)
+    problem, tested = find_problem(runs[0], known.names)
     problem, problem_notices = add_positive_and_costs(problem, options, "--positive")
-    partition = find_partition(classifiers[0], problem, tested)
+    partition, n_runs = find_partition(runs[0], problem, tested), count_runs(runs)
+    if max(n_runs.values()) > 1:
+        partition = partition.for_runs(n_runs.values())
     predictions, names_by_meaning = {}, defaultdict(list)
-    for classifier in classifiers:
+    for classifier in stack_runs(runs):
+        own = partition
+        if partition.scheme == "seeds":
+            own = partition.with_splits(partition.splits[: n_runs[classifier.name]])
         predictions[classifier.name], meanings = make_predictions(
-            classifier, partition, known.of_scores, options.probabilities
+            classifier, own, known.of_scores, options.probabilities
         )
         for meaning in meanings:
             names_by_meaning[meaning].append(classifier.name)
     notices = (
         *(notice for table in tables for notice in table.notices),
-        *_describe_columns(classifiers),
+        *_describe_columns(runs),
+        *row_notices,
+        *describe_runs(runs),
         *known.notices,
         *problem_notices,
         describe_partition(partition),
@@ -157,11 +187,37 @@ def _find_columns(
     tables: list[RawTable], columns: PredictionColumns, options: DatasetOptions, has_answers: bool
 ) -> list[PredictionTable]:
     """Find each table's columns. With `has_answers`, the last table has the others' truth."""
+    submitted = tables[:-1] if has_answers else tables
+    named = zip(submitted, _allow_tables_without_seeds(submitted, columns), strict=True)
     if not has_answers:
-        return [find_schema(table, columns, options) for table in tables]
+        return [find_schema(table, own, options) for table, own in named]
     answers = Answers.find(tables[-1], tables[0], columns, options)
-    joined = [answers.join(table, columns, options) for table in tables[:-1]]
-    return [*joined, answers.as_predictions()]
+    return [*(answers.join(table, own, options) for table, own in named), answers.as_predictions()]
+
+
+def _allow_tables_without_seeds(
+    tables: Sequence[RawTable], columns: PredictionColumns
+) -> list[PredictionColumns]:
+    """Return the named columns of each table. One that lacks the seeds' column holds one run."""
+    if columns.seed is None:
+        return [columns] * len(tables)
+    if str(columns.seed).isdigit() and all(str(columns.seed) not in one.names for one in tables):
+        raise HarnessError(
+            f"--seed takes the name of the column of training runs, not the number {columns.seed}.",
+            f"To seed harness's own resampling, write seed={columns.seed}",
+        )
+    named, errors = [], []
+    for table in tables:
+        try:
+            find_column(columns.seed, table.names, table.origin, "--seed")
+        except HarnessError as error:
+            errors.append(error)
+            named.append(replace(columns, seed=None))
+        else:
+            named.append(columns)
+    if len(errors) == len(tables):
+        raise errors[0]
+    return named
 
 
 def _read_source(
@@ -184,8 +240,8 @@ def _pair_rows(
     known: KnownLabels,
     columns: PredictionColumns,
     options: DatasetOptions,
-) -> tuple[list[ClassifierRows], list[Caution]]:
-    """Split the tables into classifiers, and give all the same rows, each with a truth."""
+) -> tuple[list[ClassifierRows], list[str], list[Caution]]:
+    """Split the tables into classifiers and their runs, and give all the same labelled rows."""
     split = [
         split_by_classifier(_order_labels(table, tables[0].labels), labels, options)
         for table, labels in zip(tables, encoded, strict=True)
@@ -193,13 +249,18 @@ def _pair_rows(
     answers = split.pop()[0][0] if len(tables) > len(names) else None
     named = [(name, part) for name, parts in zip(names, split, strict=True) for part in parts]
     cautions = []
-    if columns.row is None:
-        cautions += [caution for _, part in named for caution in check_repeated_rows(part[0])]
-    classifiers = choose_row_ids(
-        _name_classifiers([(name, drop_empty_outputs(one)) for name, part in named for one in part])
-    )
+    for run in (run for _, part in named for run in split_by_seed(part[0])):
+        if columns.row is None:
+            cautions += check_repeated_rows(run)
+        cautions += check_unused_seeds(run)
+    whole = [(name, drop_empty_outputs(one)) for name, part in named for one in part]
+    by_source = [(name, run) for name, one in whole for run in split_by_seed(one)]
+    classifiers = choose_row_ids(_name_classifiers(by_source))
     if columns.row is None:
         cautions += [caution for one in classifiers for caution in check_repeated_truth(one)]
+    classifiers, notices, doubts = split_repeats_of_one_test_set(classifiers)
+    classifiers = require_one_test_set(classifiers)
+    cautions += [*doubts, *check_mixed_runs(classifiers)]
     if answers is not None and not (answers.id_column and "row" in tables[0].keys):
         answers = None  # They were matched by order, so no row is lacking.
     classifiers = align_classifiers(classifiers, known.names, answers)
@@ -209,11 +270,11 @@ def _pair_rows(
     first = classifiers[0]
     is_labelled = ~in_any_column(first.y_true < 0)
     if is_labelled.all():
-        return classifiers, cautions
+        return classifiers, notices, cautions
     if not is_labelled.any():
         raise HarnessError(f"no row of {first.origin} has a true label.", "Check --truth.")
     cautions.append(make_missing_target_caution(np.unique(first.keys["row"][~is_labelled]), None))
-    return [classifier.take(is_labelled) for classifier in classifiers], cautions
+    return [classifier.take(is_labelled) for classifier in classifiers], notices, cautions
 
 
 def _order_labels(table: PredictionTable, labels: tuple[str, ...]) -> PredictionTable:
@@ -230,7 +291,10 @@ def _order_labels(table: PredictionTable, labels: tuple[str, ...]) -> Prediction
 
 def _name_classifiers(by_source: list[tuple[str, ClassifierRows]]) -> list[ClassifierRows]:
     """A classifier takes its source's name if it has none, and as a prefix if names clash."""
-    clash = len({classifier.name or source for source, classifier in by_source}) < len(by_source)
+    namesakes = defaultdict(list)
+    for source, classifier in by_source:
+        namesakes[classifier.name or source].append(classifier)
+    clash = not all(map(are_runs_of_one_classifier, namesakes.values()))
     return [
         replace(one, name=f"{source}/{one.name}" if clash and one.name else one.name or source)
         for source, one in by_source

@@ -94,12 +94,43 @@ def _check_parts(classifier: ClassifierRows, name: str, parts: Ints) -> list[Cau
     counts = pd.crosstab(parts, encode_rows(classifier.y_true))
     if (is_seed or len(counts.drop_duplicates()) == 1) and not _has_own_ids(classifier):
         raise _stacked_error(classifier, name, len(sizes))
+    if is_seed:
+        return []  # `check_unused_seeds` warns of it.
     message = (
         f"The {len(sizes)} values of {quote(name)} in {classifier.table.origin} are scored "
         "together. If they are models or runs on the same rows, the figures mix them and the "
-        f"intervals are too narrow. Score each apart with {format_setting('--classifier', name)}"
+        f"intervals are too narrow. {_suggest_flags(name)}"
     )
     return [Caution("duplicates", message)]
+
+
+def check_unused_seeds(classifier: ClassifierRows) -> list[Caution]:
+    """Warn of an unused column of seeds that has several within a test set.
+
+    Ids or groups may keep such rows from counting twice, but the seeds' variance is still missed.
+    """
+    cautions = []
+    for name in classifier.table.unused:
+        if _SEED_NAME.fullmatch(plain_name(name)):
+            seeds = factorize(as_text(classifier.cells(name)))[0]
+            n_test_sets = np.count_nonzero(~find_repeats(classifier, np.zeros_like(seeds)))
+            n_parts = np.count_nonzero(~find_repeats(classifier, seeds))
+            if n_test_sets < n_parts <= len(classifier) / _MIN_PART_ROWS:
+                message = (
+                    f"The values of {quote(name)} in {classifier.table.origin} are scored "
+                    "together, so the variance between seeds is not counted and wins may be too "
+                    f"sure. If they are training runs, add {format_setting('--seed', name)}"
+                )
+                cautions.append(Caution("duplicates", message))
+    return cautions
+
+
+def _suggest_flags(name: str) -> str:
+    """Say how to score a column whose values each hold the same rows."""
+    apart = f"Score each apart with {format_setting('--classifier', name)}"
+    if names_models(name):
+        return apart
+    return f"{apart}, or as training runs of one classifier with {format_setting('--seed', name)}"
 
 
 def _has_own_ids(classifier: ClassifierRows) -> bool:
@@ -130,7 +161,7 @@ def check_repeated_truth(classifier: ClassifierRows) -> list[Caution]:
     message = (
         f"The truth of {classifier.origin} is the same {period:,} labels {len(y_true) // period} "
         "times over. If these are the same rows, the intervals are too narrow and wins too sure. "
-        "Give each row an id (--row), and name what differs with --classifier or --repeat."
+        "Give each row an id (--row), and name what differs with --classifier, --seed or --repeat."
     )
     return [Caution("duplicates", message)]
 
@@ -183,11 +214,15 @@ def repeated_id_error(classifier: ClassifierRows, ids: Array, name: str) -> Harn
     apart = [other for other in others if not find_repeats(classifier, codes, others[other]).any()]
     if apart:
         fix = (
-            f"Column {quote(apart[0])} tells them apart. If it names classifiers or their seeds, "
-            f"add {format_setting('--classifier', apart[0])}; if splits, --fold or --repeat."
+            f"Column {quote(apart[0])} tells them apart. If it names training runs on one test "
+            f"set, add {format_setting('--seed', apart[0])}; if classifiers, "
+            f"{format_setting('--classifier', apart[0])}; if splits, --fold or --repeat."
         )
     else:
-        fix = "Name what tells them apart with --classifier, --fold or --repeat, or remove copies."
+        fix = (
+            "Name what tells them apart with --classifier, --seed, --fold or --repeat, or remove "
+            "copies."
+        )
     if name != classifier.id_column:
         fix += f" If an id is a subject with several rows, add {format_setting('--group', name)}"
     return HarnessError(
@@ -201,6 +236,6 @@ def _stacked_error(classifier: ClassifierRows, name: str, n_parts: int) -> Harne
     return HarnessError(
         f"{classifier.origin} seems to hold the same rows under each of the {n_parts} values of "
         f"{quote(name)}.",
-        f"Score each apart with {format_setting('--classifier', name)}. If they are other rows, "
-        "name a column of ids that tells them apart with --row.",
+        f"{_suggest_flags(name)}. If they are other rows, name a column of ids that tells them "
+        "apart with --row.",
     )

@@ -45,7 +45,8 @@ def choose_row_ids(classifiers: Sequence[ClassifierRows]) -> list[ClassifierRows
         if one.has_several_repeats:
             raise HarnessError(
                 f"{one.table.origin} has repeats, but no row ids by which to find a row in each.",
-                "Add a column of row ids, and name it with --row.",
+                "Add a column of row ids, and name it with --row. If they are training runs on "
+                "one test set, name their column with --seed instead of --repeat.",
             )
     return list(classifiers)
 

@@ -25,8 +25,10 @@ class ClassifierRows:
 
     Attributes:
         origin: How messages name the classifier and its table.
+        run: Which of the classifier's training runs this is, such as "seed 3", if it has seeds.
         positions: Each prediction's row in `table`, or -1 for a row that the table lacks.
         keys: The "row" ids, and any "fold", "repeat" and "group", as integers or as text.
+            Stacked runs also have each prediction's "run".
         id_column: The column that gave the ids. Without one, the rows are numbered in order.
         y_true, y_pred: Class indices, or 0 and 1 for each label. -1 is a missing value.
         y_score: Each score column by the class or label that it names, or by None if it is the
@@ -35,6 +37,7 @@ class ClassifierRows:
 
     name: str
     origin: str
+    run: str | None = None
     table: PredictionTable
     output: OutputColumns
     positions: Ints
@@ -46,6 +49,11 @@ class ClassifierRows:
 
     def __len__(self) -> int:
         return len(self.y_true)
+
+    @property
+    def label(self) -> str:
+        """The name, with the run if it is one."""
+        return f"{self.name} ({self.run})" if self.run else self.name
 
     @property
     def has_several_repeats(self) -> bool:
@@ -73,7 +81,8 @@ class ClassifierRows:
     def describe_row(self, at: Any) -> str:
         """Name the row at a position, for a message."""
         repeat = f" of repeat {self.keys['repeat'][at]}" if "repeat" in self.keys else ""
-        return f"row {self.keys['row'][at]}{repeat}"
+        run = f" of {self.keys['run'][at]}" if "run" in self.keys else ""
+        return f"row {self.keys['row'][at]}{repeat}{run}"
 
 
 def in_any_column(mask: Array) -> Array:
@@ -89,7 +98,11 @@ def split_by_classifier(
     `labels` holds the table's columns of labels, encoded. A classifier's name is empty unless a
     column gives it one.
     """
-    keys = {purpose: read_key_column(cells, table.origin) for purpose, cells in table.keys.items()}
+    keys = {
+        purpose: read_key_column(cells, table.origin)
+        for purpose, cells in table.keys.items()
+        if purpose != "seed"  # Seeds are read for each classifier, since one may have none.
+    }
     conventions = TableConventions(table.raw, options)
     whole = [
         ClassifierRows(

@@ -128,6 +128,8 @@ def describe_partition(partition: Partition) -> str:
     """Say how the splits were understood, as a notice."""
     if partition.scheme == "single":
         sentence = "All rows are taken as one test set (--fold, --repeat)."
+    elif partition.scheme == "seeds":
+        sentence = "All rows are taken as one test set, on which every run was tested (--seed)."
     elif partition.scheme == "resampled":
         sentence = f"The rows are taken as {partition.description}, of unknown training size."
     else:

@@ -48,6 +48,12 @@ def has_one_truth(ids: Ints, y_true: Ints) -> bool:
     return bool(np.array_equal(of_id[ids], y_true))
 
 
+def find_dominant(codes: Ints) -> int | None:
+    """Return the code that nine rows in ten have, if any. A few stray cells do not hide it."""
+    values, counts = np.unique(codes, return_counts=True)
+    return int(values[counts.argmax()]) if counts.max() >= 0.9 * len(codes) else None
+
+
 def are_copies(parts: Ints, y_true: Ints) -> bool:
     """Tell whether all parts, numbered from 0, have one sequence of classes, and not by chance."""
     sizes = np.bincount(parts)

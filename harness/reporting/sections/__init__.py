@@ -43,6 +43,7 @@ SECTIONS: tuple[Section, ...] = (
     leaderboard.LEADERBOARD,
     decisions.DECISIONS,
     leaderboard.EVERY_METRIC,
+    fits.RUNS,
     thresholds.THRESHOLD_TABLE,
     pairs.DIFFERENCES,
     pairs.POSTERIORS,

@@ -49,7 +49,9 @@ def _show_confusions(predictions: Mapping[str, Predictions]) -> Iterator[Block]:
     best = next(iter(predictions))
     partition = predictions[best].partition
     classes, summed = partition.problem.classes, ""
-    if len(partition.splits) > 1:
+    if partition.scheme == "seeds":
+        summed = "Counts are summed over each classifier's training runs."
+    elif len(partition.splits) > 1:
         summed = f"Counts are summed over {len(partition.splits):,} splits."
     if len(partition.repeat_slices) > 1:
         summed += " A row counts each time that it was tested."

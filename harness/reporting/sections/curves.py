@@ -16,7 +16,7 @@ from harness.reporting.figures.curves import (
 )
 from harness.reporting.palette import Palette
 from harness.reporting.section import Section
-from harness.reporting.wording import describe_undrawn
+from harness.reporting.wording import describe_undrawn, name_split
 from harness.results import Leaderboard, Results
 
 
@@ -37,9 +37,10 @@ def plot_curves(leaderboard: Leaderboard, results: Results) -> Iterator[Gallery]
         subject = "the positive class"
     sentences.append("Dashed lines mark chance.")
     if len(partition.splits) > 1:
+        split = name_split(partition)
         sentences.append(
-            "The curves pool the test rows of all splits. The leaderboard's roc_auc and "
-            "average_precision are averaged by split, so they differ from the areas drawn here."
+            f"The curves pool the test rows of all {split}s. The leaderboard's roc_auc and "
+            f"average_precision are averaged by {split}, so they differ from the areas drawn here."
         )
     notes = [" ".join([*sentences, *describe_undrawn(leaderboard, curves)])]
 

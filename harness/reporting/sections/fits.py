@@ -13,7 +13,7 @@ from harness.reporting.blocks import Block, Cell, Column, Gallery, Picture, Scal
 from harness.reporting.figures.spread import MAX_DOTS, draw_spread
 from harness.reporting.palette import Palette, list_learners
 from harness.reporting.section import Section
-from harness.reporting.wording import describe_undrawn
+from harness.reporting.wording import describe_undrawn, name_split
 from harness.results import Leaderboard, Results
 from harness.text import format_number
 
@@ -21,8 +21,33 @@ MAX_DRAWN = 30
 
 
 def show_splits_and_fits(leaderboard: Leaderboard, results: Results) -> Iterator[Block]:
-    yield from _plot_split_scores(leaderboard, Palette.of(results))
+    if leaderboard.benchmark.partition.scheme != "seeds":
+        yield from _plot_split_scores(leaderboard, Palette.of(results))
     yield from _tabulate_fits(leaderboard)
+
+
+def show_runs(leaderboard: Leaderboard, results: Results) -> Iterator[Block]:
+    if leaderboard.benchmark.partition.scheme == "seeds":
+        yield from _tabulate_runs(leaderboard)
+        yield from _plot_split_scores(leaderboard, Palette.of(results))
+
+
+def _tabulate_runs(leaderboard: Leaderboard) -> Iterator[Table]:
+    """Show how the ranking metric varies over each classifier's training runs."""
+    if not (names := leaderboard.ranked):
+        return
+    by_run = (leaderboard.split_scores[name, leaderboard.rank_by] for name in names)
+    scores, digits = [x[~np.isnan(x)] for x in by_run], cells.count_digits(leaderboard)
+    figures = {
+        "mean": [x.mean() for x in scores],
+        "sd": [x.std(ddof=1) if len(x) > 1 else math.nan for x in scores],
+        "lowest": [x.min() for x in scores],
+        "highest": [x.max() for x in scores],
+    }
+    columns = [cells.make_names_column(names), Column.of("runs", map(len, scores))]
+    for title, values in figures.items():
+        columns.append(Column.of(title, (format_number(value, digits) for value in values)))
+    yield Table(columns, f"{leaderboard.rank_by} over training runs")
 
 
 def _plot_split_scores(leaderboard: Leaderboard, palette: Palette) -> Iterator[Gallery]:
@@ -36,11 +61,12 @@ def _plot_split_scores(leaderboard: Leaderboard, palette: Palette) -> Iterator[G
             scores[name] = defined
     if not scores:
         return
-    title = f"{leaderboard.rank_by} on each split"
+    split = name_split(partition)
+    title = f"{leaderboard.rank_by} on each {split}"
     estimates = {name: leaderboard.estimate(name).value for name in scores}
     draw = partial(draw_spread, title, scores, estimates, palette.get_colours(scores))
     is_thinned = any(len(values) > MAX_DOTS for values in scores.values())
-    dots = f"Dots are {MAX_DOTS} quantiles of the splits" if is_thinned else "A dot is a split"
+    dots = f"Dots are {MAX_DOTS} quantiles of the {split}s" if is_thinned else f"A dot is a {split}"
     notes = [
         f"{dots}, and the bar is the estimate. This spread is no confidence interval.",
         *describe_undrawn(leaderboard, scores),
@@ -81,6 +107,7 @@ def _make_bars(title: str, values: Mapping[str, float], to_text: Callable[[float
     return Column(title, column, scale=Scale.around(spans.values()))
 
 
+RUNS = Section(name="runs", title="Training runs", for_leaderboard=show_runs, repeated_in=("html",))
 SPLITS_AND_FITS = Section(
     name="splits_and_fits",
     title="Splits and fits",

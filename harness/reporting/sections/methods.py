@@ -53,8 +53,11 @@ def _describe_design(results: Results) -> Iterator[str]:
     yield f"{opening} on {_describe_datasets(results.leaderboards)}."
     protocols = _join_distinct(_describe_protocol(one.partition) for one in benchmarks)
     if is_comparison:
-        protocols += ", with the same splits for all that were compared"
+        have_runs = all(one.partition.scheme == "seeds" for one in benchmarks)
+        shared = "test rows" if have_runs else "splits"
+        protocols += f", with the same {shared} for all that were compared"
     yield f"The evaluation used {protocols}."
+    yield from _describe_runs(benchmarks)
     yield from _describe_tested_rows(results.leaderboards)
     if any(info.scale is not None for _, info in infos):
         yield "Preprocessing was fitted on the training rows of each split only."
@@ -97,12 +100,31 @@ def _describe_datasets(leaderboards: Sequence[Leaderboard]) -> str:
 
 
 def _describe_protocol(partition: Partition) -> str:
+    if partition.scheme == "seeds":
+        is_grouped = partition.problem.groups is not None
+        return "one test set (groups of rows as the unit)" if is_grouped else "one test set"
     name, details = partition.description, format_count(len(partition.splits), "split")
     if partition.scheme in ("folds", "loo"):
         name += " cross-validation"
     if partition.problem.groups is not None:
         details += "; groups of rows as the unit"
     return f"{name} ({details})"
+
+
+def _describe_runs(benchmarks: Sequence[Benchmark]) -> Iterator[str]:
+    counts = [
+        (name, len(result.predictions.partition.splits))
+        for benchmark in benchmarks
+        if benchmark.partition.scheme == "seeds"
+        for name, result in benchmark.classifiers.items()
+    ]
+    if several := [f"{n} training runs of {name}" for name, n in counts if n > 1]:
+        yield f"Scores are means over {_join_distinct(several)}."
+    if single := [name for name, n in counts if n == 1]:
+        yield (
+            f"We had one run of {_join_distinct(single)}, for which the variance between seeds is "
+            "not counted."
+        )
 
 
 def _describe_tested_rows(leaderboards: Sequence[Leaderboard]) -> Iterator[str]:

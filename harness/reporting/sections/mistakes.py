@@ -27,45 +27,48 @@ def tabulate_mistakes(leaderboard: Leaderboard, results: Results) -> Iterator[Ta
     }
     if not y_pred or not benchmark.has_predictions:
         return
-    problem, tested, best = benchmark.problem, benchmark.partition.test_rows, next(iter(y_pred))
+    problem, best = benchmark.problem, next(iter(y_pred))
+    # Classifiers test a row unequally often if their numbers of training runs differ.
+    tested = {name: benchmark.classifiers[name].predictions.partition.test_rows for name in y_pred}
 
-    def sum_by_row(values: Array | None) -> Floats:
-        return np.bincount(tested, values, len(problem))
+    def sum_by_row(name: str, values: Array | None = None) -> Floats:
+        return np.bincount(tested[name], values, len(problem))
 
-    y_true = problem.y_true[tested]
     # A multi-label prediction is wrong if any of its labels is.
     n_wrong_labels = {
-        name: (predicted != y_true).reshape(len(tested), -1).sum(axis=1)
+        name: (predicted != problem.y_true[tested[name]]).reshape(len(predicted), -1).sum(axis=1)
         for name, predicted in y_pred.items()
     }
     is_wrong = {name: counts > 0 for name, counts in n_wrong_labels.items()}
-    n_tests, n_errors = sum_by_row(None), sum_by_row(np.sum(list(is_wrong.values()), axis=0))
+    n_tests = np.sum([sum_by_row(name) for name in y_pred], axis=0)
+    n_errors = np.sum([sum_by_row(name, is_wrong[name]) for name in y_pred], axis=0)
     if not len(rows := np.flatnonzero(n_errors)):
         return
-    n_always_wrong = int(np.count_nonzero(n_errors[rows] == len(y_pred) * n_tests[rows]))
+    n_always_wrong = int(np.count_nonzero(n_errors[rows] == n_tests[rows]))
     # Among rows that are wrong equally often, those come first on which the best is furthest off.
     probabilities = _get_probability_of_truth(benchmark.classifiers[best].predictions)
-    closeness = sum_by_row(-n_wrong_labels[best] if probabilities is None else probabilities)
-    closeness = closeness / np.maximum(n_tests, 1)
+    closeness = sum_by_row(best, -n_wrong_labels[best] if probabilities is None else probabilities)
+    closeness = closeness / np.maximum(sum_by_row(best), 1)
     order = np.lexsort((closeness[rows], -n_errors[rows], -n_errors[rows] / n_tests[rows]))
     rows = rows[order[:N_ROWS_LISTED]]
 
     def name_commonest_error(row: int) -> str:
-        errors = (one for n in y_pred for one in y_pred[n][(tested == row) & is_wrong[n]])
+        errors = (one for n in y_pred for one in y_pred[n][(tested[n] == row) & is_wrong[n]])
         return Counter(_name_label(error, problem) for error in errors).most_common(1)[0][0]
 
-    def format_counts(counts: Floats, n_classifiers: int) -> list[str]:
-        return [f"{counts[row]:,.0f} of {n_classifiers * n_tests[row]:,.0f}" for row in rows]
+    def format_counts(counts: Floats, totals: Floats) -> list[str]:
+        return [f"{counts[row]:,.0f} of {totals[row]:,.0f}" for row in rows]
 
     columns = [
         Column.of("row", problem.row_numbers[rows], "words"),
         Column.of("actual", (_name_label(problem.y_true[row], problem) for row in rows), "words"),
         Column.of("mostly taken for", map(name_commonest_error, rows.tolist()), "words"),
-        Column.of("wrong", format_counts(n_errors, len(y_pred))),
+        Column.of("wrong", format_counts(n_errors, n_tests)),
     ]
     notes = [f"Wrong in every test: {format_count(n_always_wrong, 'row')}. Rows count from 0."]
     if len(y_pred) > 1:
-        columns.append(Column.of("by the best", format_counts(sum_by_row(is_wrong[best]), 1)))
+        by_best = format_counts(sum_by_row(best, is_wrong[best]), sum_by_row(best))
+        columns.append(Column.of("by the best", by_best))
         notes.append(
             f"The counts cover every test by {len(y_pred)} classifiers; the best is {best}."
         )
