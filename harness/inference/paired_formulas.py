@@ -12,6 +12,7 @@ from harness.arrays import Floats
 from harness.errors import HarnessError
 from harness.inference.distributions import cdf, critical_value
 from harness.inference.interval_formulas import as_split_scores, standard_error
+from harness.inference.melded import melded_interval
 from harness.inference.variance import INSTABILITY, record_variance
 from harness.options.parsing import require
 
@@ -134,11 +135,19 @@ def record_test(
 
 
 def mcnemar(
-    only_a: int, only_b: int, n: int, *, level: float = 0.95, alternative: Side = "two-sided"
+    only_a: int,
+    only_b: int,
+    n: int,
+    *,
+    level: float = 0.95,
+    alternative: Side = "two-sided",
+    melded: bool = False,
 ) -> PairedTest:
     """McNemar's exact test, from the rows that only a and only b got right among `n`.
 
-    The interval is Bonett and Price's, for the difference of two paired proportions.
+    The interval is Bonett and Price's, for the difference of two paired proportions. It can
+    exclude 0 where the test finds nothing. With `melded=True` it is Fay and Lumbard's, which always
+    agrees with the two-sided test, and which studies report.
     """
     require(min(only_a, only_b) >= 0, "a count", min(only_a, only_b), "a number of rows")
     require(n >= max(1, only_a + only_b), "n", n, "the number of test rows")
@@ -146,11 +155,15 @@ def mcnemar(
     greater, less = (float(special.bdtr(k, discordant, 0.5)) for k in (only_b, only_a))
     share_a, share_b = (only_a + 1) / (n + 2), (only_b + 1) / (n + 2)
     error = math.sqrt((share_a + share_b - (share_a - share_b) ** 2) / (n + 2))
+    half = critical_value(level) * error
+    low, high = max(-1.0, share_a - share_b - half), min(1.0, share_a - share_b + half)
+    if melded:
+        low, high = melded_interval(only_a, only_b, n, level)
     return PairedTest(
         name="mcnemar",
         difference=(only_a - only_b) / n,
-        low=max(-1.0, share_a - share_b - critical_value(level) * error),
-        high=min(1.0, share_a - share_b + critical_value(level) * error),
+        low=low,
+        high=high,
         standard_error=error,
         statistic=float(min(only_a, only_b)),
         p=_tail(greater, less, alternative),
