@@ -15,6 +15,10 @@ CORRECTIONS = {
     "b632": "b632 mixes the out-of-bag score with the same model's score on all rows",
     "b632_efron": "b632_efron mixes it with the training score of one model of all rows",
     "b632plus": "b632plus also allows for overfitting",
+    "optimism_corrected": "optimism_corrected is the apparent score, less Harrell's "
+    "estimate of its optimism",
+    "conservative_z": "conservative_z is that method's own estimate, from repeated holdouts",
+    "nested_cv": "nested_cv is that method's own estimate, for a model of all rows",
     "bbc_cv": "bbc_cv is the best score, corrected for having been picked as the best",
 }
 """Further estimates of the ranking metric, by their key in `Estimate.extras`."""

@@ -153,7 +153,8 @@ def test_a_narrow_terminal_sheds_the_further_metrics_first_and_then_moves_train(
 
 @pytest.mark.parametrize(
     ("kind", "column"),
-    [("multiclass", key) for key in ("b632", "b632_efron", "b632plus")] + [("sweep", "bbc_cv")],
+    [("multiclass", key) for key in ("b632", "b632_efron", "b632plus", "optimism_corrected")]
+    + [("sweep", "bbc_cv")],
 )
 def test_corrected_estimates_survive_a_narrow_terminal(made, kind, column, on_terminal):
     (leaderboard,) = made(kind).leaderboards

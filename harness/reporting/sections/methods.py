@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from harness.benchmark import Benchmark, ClassifierInfo
+from harness.inference import published
 from harness.inference.intervals import INTERVAL_METHODS
 from harness.inference.paired_tests import PAIRED_TESTS
 from harness.options import Options
@@ -29,6 +30,7 @@ def describe_methods(results: Results) -> Iterator[Text]:
         *_describe_decisions(results.benchmarks),
         *_describe_estimates([one for one in leaderboards if one.ranked], options),
         *_describe_tests(leaderboards, options),
+        *_describe_own_splits(results.benchmarks),
         *_describe_ranks(results),
         _describe_software(results),
     ]
@@ -221,6 +223,8 @@ def _describe_estimates(leaderboards: Sequence[Leaderboard], options: Options) -
         if "b632plus" in corrections:
             estimates = "The .632 and .632+ estimates are"
         yield f"{estimates} reported too, but out-of-bag scores rank and decide."
+    if "optimism_corrected" in corrections:
+        yield "The optimism-corrected estimate is that of Harrell, Lee and Mark (1996)."
     if "bbc_cv" in corrections:
         yield "The best score was also corrected for selection (BBC-CV; Tsamardinos et al.)."
 
@@ -241,6 +245,15 @@ def _describe_tests(leaderboards: Sequence[Leaderboard], options: Options) -> It
         yield f"A win is called fragile unless {PAIRED_TESTS['record'].description} confirms it."
     if margin := options.compare.margin:
         yield f"A pair is called equivalent if its difference's interval lies within ±{margin:g}."
+
+
+def _describe_own_splits(benchmarks: Sequence[Benchmark]) -> Iterator[str]:
+    """Give the splits that a published method drew beyond those of the protocol."""
+    results = [result for one in benchmarks for result in one.classifiers.values()]
+    for method in published.METHODS:
+        drawn = (one.auxiliary[method.name] for one in results if method.name in one.auxiliary)
+        if splits := "; or ".join(dict.fromkeys(one.partition.description for one in drawn)):
+            yield f"For {method.name}, each classifier was fitted on further splits: {splits}."
 
 
 def _describe_level(options: Options, n_pairs: int) -> str:

@@ -26,6 +26,9 @@ def _summarise_leaderboard(leaderboard: Leaderboard, alpha: float) -> Facts:
     best, digits = leaderboard.ranked[0], cells.count_digits(leaderboard)
     estimate = leaderboard.estimate(best)
     facts = {f"{leaderboard.rank_by} of {best}": cells.make_estimate_cell(best, estimate, digits)}
+    if estimate.method in estimate.extras:
+        centre = format_number(estimate.extras[estimate.method], digits)
+        facts["centre of that interval"] = Cell(centre, estimate.method)
     if "bbc_cv" in estimate.extras:
         corrected = format_number(estimate.extras["bbc_cv"], digits)
         facts["corrected for selection"] = Cell(corrected, "bbc_cv")
