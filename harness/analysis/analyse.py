@@ -60,9 +60,7 @@ def analyse(
             if benchmark.partition.scheme != "loo" or not np.isnan(own.by_split).all():
                 split_scores[name, metric.name] = own.by_split
         family = _pair_up(scores, benchmark, options.compare.baseline)
-        tested = compare_pairs(family, metric.name, metric.sign, options)
-        # The t-tests that stand beside the deciding test pair splits, and runs have no pairs.
-        comparisons += [one for one in tested if one.deciding or not has_runs]
+        comparisons += compare_pairs(family, metric.name, metric.sign, options)
         if metric is choice.rank_by:
             ranked, gate = _rank(scores, benchmark), decide_gate(family, metric.name, options)
             if benchmark.swept and len(ranked) > 1 and metric.has_function and not has_runs:

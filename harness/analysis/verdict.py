@@ -6,21 +6,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from harness.analysis.undecided import describe_outlook, describe_undecided
 from harness.inference.verdicts import Relation, Standing
 from harness.options import Options
 from harness.results.leaderboard import Leaderboard
 from harness.text import digits_for, format_level, join_words, natural_order
 
 _MAX_NAMES = 4
-_METRICS_IN_POINTS = (
-    "accuracy",
-    "error_rate",
-    "balanced_accuracy",
-    "precision",
-    "recall",
-    "specificity",
-    "fpr",
-)
 
 
 def join_names(names: Sequence[str]) -> str:
@@ -73,6 +65,8 @@ def _best_score(leaderboard: Leaderboard, options: Options) -> str:
     score = f"{leaderboard.rank_by} {best.value:.{digits}f}"
     if math.isnan(best.low):
         return score
+    if best.method in best.extras:  # The interval is centred on the method's own estimate.
+        score += f"; by {best.method} {best.extras[best.method]:.{digits}f}"
     return (
         f"{score}, {format_level(options.level)} CI {best.low:.{digits}f} to {best.high:.{digits}f}"
     )
@@ -91,7 +85,9 @@ def _against_the_rest(leaderboard: Leaderboard, options: Options) -> list[str]:
     best, *rest = leaderboard.ranked
     groups = _group({name: leaderboard.standing(best, name) for name in rest})
     leads = "shares the lead" if leaderboard.lead_is_shared else "leads"
-    beats = f" and beats {join_names(beaten)}" if (beaten := groups["better", False]) else ""
+    beats = ""
+    if beaten := groups["better", False]:
+        beats = f" and beats {join_names(beaten)}{_qualify_wins(options)}"
     margin = options.compare.margin
     templates: dict[tuple[Relation, bool], str] = {
         ("better", True): "Its win over {} is fragile: a stricter test does not confirm it.",
@@ -101,11 +97,31 @@ def _against_the_rest(leaderboard: Leaderboard, options: Options) -> list[str]:
     }
     sentences = [f"{best} {leads} ({_best_score(leaderboard, options)}){beats}."]
     sentences += [text.format(join_names(groups[k])) for k, text in templates.items() if groups[k]]
-    if undecided := groups["inconclusive", False]:
-        sentences.append(_undecided(leaderboard, best, undecided[0], options))
-        if undecided[1:]:
-            sentences.append(f"Nor is it shown to beat {join_names(undecided[1:])}.")
+    inconclusive = groups["inconclusive", False]
+    undecided = [name for name in inconclusive if _may_win(leaderboard, best, name, options)]
+    if undecided:
+        sentences.append(describe_undecided(leaderboard, best, undecided[0], options))
+    if undecided[1:]:
+        sentences.append(f"Nor is it shown to beat {join_names(undecided[1:])}.")
+    if untested := [name for name in inconclusive if name not in undecided]:
+        question = f"{join_names(untested)} {'are' if untested[1:] else 'is the'} better"
+        sentences.append(
+            f"The one-sided test asks only whether {question}, and finds no sign of it."
+        )
     return sentences
+
+
+def _may_win(leaderboard: Leaderboard, name: str, other: str, options: Options) -> bool:
+    """Whether the test can find this classifier the better one. A one-sided test may not ask."""
+    alternative, is_a = options.compare.alternative, (name, other) in leaderboard.deciding
+    return alternative == "two-sided" or is_a == (alternative == "better")
+
+
+def _qualify_wins(options: Options) -> str:
+    """Name the test where it can find a win although the difference's interval includes 0."""
+    if options.compare.alternative != "two-sided":
+        return " by a one-sided test"
+    return f" at alpha = {options.alpha:g}" if options.alpha > 1 - options.level + 1e-9 else ""
 
 
 def _against_the_baseline(leaderboard: Leaderboard, options: Options) -> list[str]:
@@ -115,13 +131,14 @@ def _against_the_baseline(leaderboard: Leaderboard, options: Options) -> list[st
         options.compare.margin,
     )
     groups = _group({name: leaderboard.standing(name, baseline) for name in leaderboard.ranked})
+    how = _qualify_wins(options)
     templates: dict[tuple[Relation, bool], str] = {
-        ("better", False): "Better than {1}: {0}.",
+        ("better", False): f"Better than {{1}}{how}: {{0}}.",
         ("better", True): "Better than {1}, but not by a stricter test: {0}.",
         ("equivalent", False): f"Equivalent to {{1}}, within the margin of {margin}: {{0}}.",
         ("identical", False): "Identical to {1}: {0}.",
         ("worse", True): "Worse than {1}, but not by a stricter test: {0}.",
-        ("worse", False): "Worse than {1}: {0}.",
+        ("worse", False): f"Worse than {{1}}{how}: {{0}}.",
         ("unavailable", False): "No valid test compares {0} with {1}.",
     }
     sentences = [f"{best} leads ({_best_score(leaderboard, options)})."]
@@ -129,34 +146,20 @@ def _against_the_baseline(leaderboard: Leaderboard, options: Options) -> list[st
         if groups[key]:
             sentences.append(template.format(join_names(groups[key]), baseline))
     undecided = groups["inconclusive", False]
-    if undecided[:1] == [best]:
-        sentences.append(_undecided(leaderboard, undecided.pop(0), baseline, options))
-    if undecided:
+    starts_with_best = undecided[:1] == [best] and _may_win(leaderboard, best, baseline, options)
+    if starts_with_best:
+        sentences.append(describe_undecided(leaderboard, undecided.pop(0), baseline, options))
+    if not undecided:
+        return sentences
+    if (alternative := options.compare.alternative) == "two-sided":
         sentences.append(f"Not told apart from {baseline}: {join_names(undecided)}.")
+    else:
+        claim = f"Not shown to be {alternative} than {baseline}, which is all that the test asks"
+        sentences.append(f"{claim}: {join_names(undecided)}.")
+    standing = leaderboard.standing(undecided[0], baseline)
+    if standing and not starts_with_best:
+        outlook = describe_outlook(leaderboard, standing, options)
+        if outlook and undecided[1:]:
+            outlook[0] = f"For {undecided[0]}, {outlook[0][0].lower()}{outlook[0][1:]}"
+        sentences += outlook
     return sentences
-
-
-def _undecided(leaderboard: Leaderboard, leader: str, other: str, options: Options) -> str:
-    """Describe a lead that the test could not confirm."""
-    standing = leaderboard.standing(leader, other)
-    assert standing is not None
-    alternative, leader_is_a = options.compare.alternative, (leader, other) in leaderboard.deciding
-    if alternative != "two-sided" and leader_is_a != (alternative == "better"):
-        return (
-            f"The one-sided test asks only whether {other} is the better, and finds no sign of it."
-        )
-    scale, digits, unit = 1, digits_for(standing.high - standing.low), ""
-    if leaderboard.rank_by in _METRICS_IN_POINTS and leaderboard.benchmark.has_predictions:
-        scale, digits, unit = 100, digits - 2, " points"
-    factor = scale if leaderboard.greater_is_better[leaderboard.rank_by] else -scale
-    low, high = sorted([factor * standing.low, factor * standing.high])
-    lead = f"{factor * standing.difference + 0:+.{digits}f}{unit}"  # Adding 0 turns -0.0 into 0.0.
-    if not math.isnan(low):
-        lead += f", {low:+.{digits}f} to {high:+.{digits}f}"
-    sentence = f"Its lead over {other} ({lead}) could be chance"
-    if standing.p < options.alpha <= standing.p_adjusted:
-        return f"{sentence}, given how many pairs were tested."
-    if math.isnan(standing.detectable):
-        return f"{sentence}."
-    detectable = f"{scale * standing.detectable:.{digits}f}{unit}"
-    return f"{sentence}; this study could have detected a gap of about {detectable}."

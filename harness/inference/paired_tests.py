@@ -43,32 +43,21 @@ def _give_way(pair: Pair, level: float, side: Side, note: str) -> PairedTest:
 
 
 def _run_automatic_test(pair: Pair, level: float, side: Side) -> PairedTest:
-    def fall_back(note: str) -> PairedTest:
-        return replace(run_test(pair, "record", level, side), note=note)
-
     scheme = pair.design.partition.scheme
     if not pair.a.has_predictions:
         return run_test(pair, "corrected_t", level, side)
     if pair.has_runs:
         return run_test(pair, "seeds", level, side)
-    if pair.design.is_grouped or scheme == "forward":
-        return run_test(pair, "record", level, side)
-    if scheme == "loo":
+    if scheme == "loo" and not pair.design.is_grouped:
         note = "leave-one-out has no test that holds its error rate"
         return PairedTest(name="none", difference=pair.difference, note=note)
-    if scheme == "single":
-        exact = (
-            name for name in ("mcnemar", "delong") if PAIRED_TESTS[name].suits(pair.metric.name)
-        )
-        name = next(exact, "bootstrap" if is_bootstrap_affordable(pair.a) else "record")
-    elif pair.metric.pooled and pair.has_unmatched_splits:
-        # A test by split would leave out exactly the splits on which one of the two breaks down.
-        return fall_back("on some splits the metric is undefined for only one of the two")
-    else:
-        name = "corrected_t"
+    if not pair.design.is_independent:
+        return run_test(pair, "record", level, side)
+    exact = (name for name in ("mcnemar", "delong") if PAIRED_TESTS[name].suits(pair.metric.name))
+    name = next(exact, "bootstrap" if is_bootstrap_affordable(pair.a) else "record")
     test = run_test(pair, name, level, side)
     if math.isnan(test.statistic) and name != "record" and not pair.identical:
-        return fall_back(f"{name} is undefined here")
+        return replace(run_test(pair, "record", level, side), note=f"{name} is undefined here")
     return test
 
 
@@ -141,7 +130,7 @@ def _mcnemar(pair: Pair, level: float, side: Side) -> PairedTest:
     if not pair.metric.greater_is_better:
         a, b = ~a, ~b
     only_a, only_b = int(np.sum(a & ~b)), int(np.sum(b & ~a))
-    return formulas.mcnemar(only_a, only_b, len(a), level=level, alternative=side)
+    return formulas.mcnemar(only_a, only_b, len(a), level=level, alternative=side, melded=True)
 
 
 def _needs_five_by_two(partition: Partition) -> str | None:

@@ -1,24 +1,28 @@
 """From paired tests to verdicts. All the pairs of one metric are adjusted as one family."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Literal, NamedTuple, Self
 
-from harness.inference.distributions import critical_t, quantile
 from harness.inference.estimates import EXCLUSION_NOTE
 from harness.inference.interval_formulas import excludes
 from harness.inference.metric_scores import Pair
 from harness.inference.paired_formulas import PairedTest, Posterior, Side, holm
 from harness.inference.paired_tests import PAIRED_TESTS, run_test
+from harness.inference.rows_needed import Outlook, detectable_gap, find_outlook
 from harness.options import Options
 
 Verdict = Literal["a_better", "b_better", "equivalent", "identical", "inconclusive", "unavailable"]
 Relation = Literal["better", "worse", "equivalent", "identical", "inconclusive", "unavailable"]
 
-POWER = 0.8
-TEXTBOOK_NOTE = "the textbook figure: splits share training rows, so its p is too small"
+REFERENCE_TESTS = {
+    "paired_t": "the textbook figure: splits share training rows, so its p is too small",
+    "corrected_t": "for reference: with some learners its p is too small",
+}
+"""The tests that are listed after a pair's deciding test, each with its note."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Comparison:
     Attributes:
         fragile: Whether it is a win that the row-level test does not confirm.
         detectable: The true difference that this study would find four times in five.
+        outlook: For an inconclusive test, what would settle it. Only its rows are saved.
         posterior: The probabilities that a is better, within the margin, or worse.
         tally: Over several data sets, a's wins, ties and losses against b.
     """
@@ -59,12 +64,18 @@ class Comparison:
     verdict: Verdict | None = None
     fragile: bool = False
     detectable: float = math.nan
+    outlook: Outlook = field(default_factory=Outlook)
     posterior: Posterior | None = None
     tally: Tally | None = None
 
     @property
     def deciding(self) -> bool:
         return self.verdict is not None
+
+    @property
+    def rows_needed(self) -> float:
+        """About how many rows would settle an inconclusive test, or NaN."""
+        return self.outlook.rows
 
     @property
     def winner(self) -> str | None:
@@ -84,10 +95,16 @@ class Standing:
     p_adjusted: float
     fragile: bool
     detectable: float
+    outlook: Outlook
     test: str
     note: str
     posterior: Posterior | None
     tally: Tally | None
+
+    @property
+    def rows_needed(self) -> float:
+        """About how many rows would settle an inconclusive test, or NaN."""
+        return self.outlook.rows
 
     @classmethod
     def among(
@@ -117,6 +134,7 @@ class Standing:
             p_adjusted=comparison.p_adjusted,
             fragile=comparison.fragile,
             detectable=comparison.detectable,
+            outlook=comparison.outlook,
             test=test.name,
             note=test.note,
             posterior=posterior,
@@ -145,7 +163,7 @@ def adjust_p_values(tests: Sequence[PairedTest], options: Options) -> list[float
 
 
 def compare_pairs(family: Family, metric: str, sign: int, options: Options) -> list[Comparison]:
-    """Return each pair's deciding comparison, followed by the textbook t-test if it differs."""
+    """Return each pair's deciding comparison, followed by the t-tests that do not decide."""
 
     def test_all(method: str) -> list[Comparison]:
         side = side_of(options.compare.alternative, sign)
@@ -155,9 +173,12 @@ def compare_pairs(family: Family, metric: str, sign: int, options: Options) -> l
             for (a, b), test, p in zip(family, tests, adjust_p_values(tests, options), strict=True)
         ]
 
+    tested = test_all(options.compare.test)
     deciding = [
-        _decide(comparison, pair, options)
-        for comparison, pair in zip(test_all(options.compare.test), family.values(), strict=True)
+        _decide(comparison, pair, alpha, options)
+        for comparison, pair, alpha in zip(
+            tested, family.values(), _list_own_alphas(tested, options), strict=True
+        )
     ]
     if any(map(_needs_confirmation, deciding)):
         deciding = [
@@ -165,12 +186,40 @@ def compare_pairs(family: Family, metric: str, sign: int, options: Options) -> l
             for one, record in zip(deciding, test_all("record"), strict=True)
         ]
     comparisons = []
-    for one, textbook, pair in zip(deciding, test_all("paired_t"), family.values(), strict=True):
+    references = map(test_all, REFERENCE_TESTS)
+    for pair, one, *others in zip(family.values(), deciding, *references, strict=True):
         comparisons.append(one)
-        if isinstance(pair, Pair) and len(pair.a.by_split) > 1 and one.test.name != "paired_t":
-            test = replace(textbook.test, note=textbook.test.note or TEXTBOOK_NOTE)
-            comparisons.append(replace(textbook, test=test))
+        if _has_paired_splits(pair) and one.test.name != "paired_t":
+            comparisons += [_add_note(row) for row in others if row.test.name != one.test.name]
     return comparisons
+
+
+def _has_paired_splits(pair: Pair | Untestable) -> bool:
+    """Whether a t-test over splits applies. Training runs on one test set are not paired."""
+    return isinstance(pair, Pair) and not pair.has_runs and len(pair.a.by_split) > 1
+
+
+def _add_note(reference: Comparison) -> Comparison:
+    test = reference.test
+    return replace(reference, test=replace(test, note=test.note or REFERENCE_TESTS[test.name]))
+
+
+def _list_own_alphas(tested: Sequence[Comparison], options: Options) -> list[float]:
+    """Return the level below which each p-value must fall, if the p-values keep their order.
+
+    Holm's method divides alpha by the number of p-values that are at least as large, and by more
+    where a slightly smaller one must pass first.
+    """
+    if options.compare.adjust != "holm":
+        return [options.alpha] * len(tested)
+    ordered = sorted(one.test.p for one in tested if not math.isnan(one.test.p))
+    alphas = []
+    for one in tested:
+        p, divisor = one.test.p, 1.0
+        if p > 0:
+            divisor = max(len(ordered) - bisect_left(ordered, p), one.p_adjusted / p)
+        alphas.append(options.alpha / divisor)
+    return alphas
 
 
 def _test(pair: Pair | Untestable, method: str, level: float, side: Side) -> PairedTest:
@@ -184,7 +233,9 @@ def _test(pair: Pair | Untestable, method: str, level: float, side: Side) -> Pai
     return test
 
 
-def _decide(comparison: Comparison, pair: Pair | Untestable, options: Options) -> Comparison:
+def _decide(
+    comparison: Comparison, pair: Pair | Untestable, own_alpha: float, options: Options
+) -> Comparison:
     """Give the verdict: the first of the conditions in docs/inference.md that holds."""
     test, margin = comparison.test, options.compare.margin
     if isinstance(pair, Untestable) or math.isnan(test.p):
@@ -201,9 +252,14 @@ def _decide(comparison: Comparison, pair: Pair | Untestable, options: Options) -
     if comparison.p_adjusted < options.alpha and points_the_same_way:
         a_wins = pair.metric.sign * difference > 0
         return replace(comparison, verdict="a_better" if a_wins else "b_better")
-    critical = critical_t(test.df, alpha=options.alpha, sides=options.compare.sides)
-    detectable = (critical + quantile(POWER, test.df)) * test.standard_error
-    return replace(comparison, verdict="inconclusive", detectable=detectable)
+    return replace(
+        comparison,
+        verdict="inconclusive",
+        detectable=detectable_gap(
+            test.standard_error, test.df, options.alpha, options.compare.sides
+        ),
+        outlook=find_outlook(pair, test, own_alpha, options),
+    )
 
 
 def _needs_confirmation(comparison: Comparison) -> bool:

@@ -18,6 +18,7 @@ from harness.arrays import Floats
 from harness.benchmark import FitRecord
 from harness.inference.estimates import Estimate
 from harness.inference.paired_formulas import PairedTest, Posterior
+from harness.inference.rows_needed import Outlook
 from harness.inference.verdicts import Comparison, Tally
 from harness.results.leaderboard import EstimateKey, Leaderboard, Subset, ThresholdTable
 from harness.results.ranking import Ranking
@@ -32,7 +33,8 @@ COLUMNS: dict[str, dict[str, type]] = {
     "comparisons": _PLACE
     | {"metric": str, "a": str, "b": str, "difference": float, "low": float, "high": float}
     | {"test": str, "statistic": float, "df": float, "p": float, "p_adjusted": float}
-    | {"deciding": bool, "verdict": str, "fragile": bool, "note": str, "detectable": float},
+    | {"deciding": bool, "verdict": str, "fragile": bool, "note": str, "detectable": float}
+    | {"rows_needed": float},
     "folds": {"classifier": str, "repeat": int, "fold": int, "metric": str, "value": float}
     | _PLACE,
     "classes": {"classifier": str, "class": str, "metric": str}
@@ -158,6 +160,7 @@ def _comparison_row(comparison: Comparison) -> TableRow:
     row |= {"test": test.name, "df": test.df if math.isfinite(test.df) else math.nan}
     for key in ("metric", "a", "b", "p_adjusted", "deciding", "verdict", "fragile", "detectable"):
         row[key] = getattr(comparison, key)
+    row["rows_needed"] = comparison.rows_needed
     if comparison.posterior:
         row |= zip(_POSTERIOR_COLUMNS, comparison.posterior, strict=True)
     return row | comparison.tally._asdict() if comparison.tally else row
@@ -171,6 +174,7 @@ def read_comparison(row: TableRow) -> Comparison:
     return Comparison(
         test=PairedTest(name=row["test"], df=df, **{key: row[key] for key in _TEST_COLUMNS}),
         verdict=row["verdict"] or None,
+        outlook=Outlook(rows=row.get("rows_needed", math.nan)),  # Older folders lack the column.
         posterior=None if math.isnan(posterior[0]) else Posterior(*posterior),
         tally=None if math.isnan(tally[0]) else Tally(*map(int, tally)),
         **{key: row[key] for key in ("metric", "a", "b", "p_adjusted", "fragile", "detectable")},

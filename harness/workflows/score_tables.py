@@ -55,7 +55,7 @@ def compare_folds(
         )
     results = analyse_benchmarks("compare", benchmarks, options, MetricChoice((metric,), metric))
     limits = RoutineNotice(
-        "Fold scores give intervals that are too narrow, and cannot show a win to be fragile.",
+        "Fold scores give intervals that are too narrow, and tests that find too many wins.",
         "fold scores give intervals that are too narrow",
     )
     return replace(

@@ -86,7 +86,7 @@ def test_a_paired_test_without_its_fits_gives_way(monkeypatch):
         *signal(), {"nb": GaussianNB(), "m": Moody("raise", only_rows=40)}, **options
     )
     for row in (deciding(failing), deciding(harness.score(sound.predictions))):
-        assert (row.test, row.note) == ("corrected_t", "the fits that costly needs are missing")
+        assert (row.test, row.note) == ("record", "the fits that costly needs are missing")
 
 
 @pytest.mark.parametrize("name", ["train", "refit"])

@@ -38,7 +38,7 @@ def test_corrected_naive_and_bayesian_t(reference, expected):
     path = reference / expected["correlated_t"]["input"]
     table = harness.compare(folds=path, compare={"test": "bayes", "margin": 0.01}).comparisons
     for pair, right in expected["correlated_t"]["pairs"].items():
-        corrected, naive = table[table.a + "_minus_" + table.b == pair].itertuples()
+        corrected, naive, *_ = table[table.a + "_minus_" + table.b == pair].itertuples()
         assert (corrected.statistic, corrected.p, corrected.p_adjusted, corrected.df) == approx(
             (right["corrected_t"], right["corrected_p"], right["corrected_p_holm"], right["df"])
         )

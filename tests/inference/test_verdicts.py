@@ -94,22 +94,46 @@ def test_identical_predictions(folds):
     assert (row.verdict, row.test.difference, row.test.p) == ("identical", 0, 1)
 
 
-def test_a_constant_difference_falls_back_to_the_record_test():
+def test_a_constant_difference_has_a_record_test_but_no_t_test():
     pair = errors([], range(0, 100, 20), folds=5)
     assert decide(pair).test.name == "record"
     assert decide(pair).test.p > 0.05
     assert decide(pair, test="paired_t").verdict == "unavailable"
 
 
-def test_a_win_that_rests_on_few_records_is_fragile():
-    few = errors([], [0, 1, 20, 40, 60, 80], repeats=5, folds=5)
-    assert (decide(few).verdict, decide(few).fragile) == ("a_better", False)
+@pytest.mark.parametrize("test", ["corrected_t", "bayes"])
+def test_a_win_by_the_corrected_t_that_rests_on_few_records_is_fragile(test):
+    firm = errors([], [*range(0, 100, 4), 1], repeats=5, folds=5)
+    assert (decide(firm, test=test).verdict, decide(firm, test=test).fragile) == ("a_better", False)
     churned = errors(
         range(2, 100, 5), [*range(3, 100, 5), 0, 1, 20, 40, 60, 80], repeats=5, folds=5
     )
-    assert (decide(churned).verdict, decide(churned).fragile) == ("a_better", True)
-    assert passes(few)
+    row = decide(churned, test=test)
+    assert (row.verdict, row.fragile) == ("a_better", True)
+    assert passes(firm, test=test)
+    assert not passes(churned, test=test)
+    assert (decide(churned).verdict, decide(churned).fragile) == ("inconclusive", False)
     assert not passes(churned)
+
+
+@pytest.mark.parametrize(
+    ("test", "layout", "listed"),
+    [
+        ("auto", {"folds": 5}, ["record", "paired_t", "corrected_t"]),
+        ("auto", {"folds": 100, "scheme": "loo"}, ["none", "paired_t", "corrected_t"]),
+        ("bayes", {"folds": 5}, ["bayes", "paired_t", "corrected_t"]),
+        ("corrected_t", {"folds": 5}, ["corrected_t", "paired_t"]),
+        ("paired_t", {"folds": 5}, ["paired_t"]),
+        ("auto", {}, ["mcnemar"]),
+        ("auto", {"repeats": 3, "scheme": "seeds"}, ["seeds"]),
+    ],
+)
+def test_the_t_tests_follow_the_deciding_test(test, layout, listed):
+    family = {("a", "b"): errors([50], range(45), **layout)}
+    first, *rest = compare_pairs(family, "accuracy", 1, Options(compare=CompareOptions(test=test)))
+    assert [row.test.name for row in (first, *rest)] == listed
+    assert first.deciding
+    assert all(not row.deciding and "too small" in row.test.note for row in rest)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +143,10 @@ def test_a_win_that_rests_on_few_records_is_fragile():
         ({"metric": "error_rate"}, "mcnemar"),
         ({"metric": "f1"}, "bootstrap"),
         ({"metric": "f1", "rows": 20_000}, "record"),
-        ({"folds": 5}, "corrected_t"),
+        ({"folds": 5}, "record"),
+        ({"folds": 2, "repeats": 5}, "record"),
+        ({"folds": 5, "scheme": "resampled"}, "record"),
+        ({"repeats": 3, "scheme": "seeds"}, "seeds"),
         ({"folds": 5, "scheme": "forward"}, "record"),
         ({"groups": (np.arange(100) // 2).astype(str)}, "record"),
         ({"folds": 100, "scheme": "loo"}, "none"),

@@ -67,7 +67,7 @@ def test_protocols_and_their_default_number_of_splits(protocol, splits):
 @pytest.mark.parametrize(
     ("test", "protocol", "metric", "listed_as"),
     [
-        ("auto", "kfold", "accuracy", "corrected_t"),
+        ("auto", "kfold", "accuracy", "record"),
         ("paired_t", "kfold", "accuracy", "paired_t"),
         ("corrected_t", "kfold", "accuracy", "corrected_t"),
         ("record", "kfold", "accuracy", "record"),
@@ -377,7 +377,7 @@ def fragile_win():
     fold, place = np.divmod(np.arange(100), 20)
     right = place < 11 + (fold == 0)
     given = {"a": predictions(right, fold=fold), "b": predictions(~right, fold=fold)}
-    return harness.score(given, metrics=["accuracy"])
+    return harness.score(given, metrics=["accuracy"], compare={"test": "corrected_t"})
 
 
 CAUTIONS = {

@@ -157,9 +157,29 @@ def assert_same_numbers(results, folder):
         if name not in NUMBERS or table.empty:
             continue
         keys, columns = NUMBERS[name]
-        again = table[keys].merge(getattr(results, name), on=keys, how="left")
+        today = as_released(results) if name == "comparisons" else getattr(results, name)
+        again = table[keys].merge(today, on=keys, how="left")
         for column, expected in cells(table[columns]).items():
             assert cells(again[[column]])[column] == pytest.approx(expected, abs=1e-9), name
+
+
+def as_released(results):
+    """Return the comparisons, asking for the release's methods where `auto` has changed.
+
+    Under resampling the corrected t decided, and McNemar's test had Bonett and Price's interval.
+    """
+    table, keys = results.comparisons, NUMBERS["comparisons"][0]
+    listed = (table.test == "corrected_t") & ~table.deciding
+    if listed.any():
+        compare = results.config["compare"] | {"test": "corrected_t"}
+        asked = harness.compare(results, compare=compare).comparisons
+        table.loc[listed, "verdict"] = table[listed][keys].merge(asked, on=keys).verdict.to_numpy()
+    for row in table.query("test == 'mcnemar' and verdict != 'identical'").itertuples():
+        only_a, only_b = map(int, re.findall(r"\d+", row.note))
+        n_rows = results.predictions.row.nunique()
+        test = harness.inference.mcnemar(only_a, only_b, n_rows, level=results.options.level)
+        table.loc[row.Index, ["low", "high"]] = test.low, test.high
+    return table
 
 
 def assert_same_fits(results, folder):

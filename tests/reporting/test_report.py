@@ -146,10 +146,10 @@ def test_pooled_curves_say_so(page):
 @pytest.mark.parametrize(
     ("kind", "present", "absent"),
     [
-        ("binary", ["4-fold x 2 cross", "own method", "Nadeau", "Holm", "seed 0"], ["tuned"]),
+        ("binary", ["4-fold x 2 cross", "own method", "Holm", "seed 0"], ["tuned", "fragile"]),
         ("tuned", ["33% holdout", "Wilson", "paired bootstrap", "tuned for f1"], ["own method"]),
         ("costs", ["5 for a false negative", "with nb", "ridge by a grid search"], ["Wilson"]),
-        ("multiclass", ["bootstrap x 4", ".632+"], ["cross-validation"]),
+        ("multiclass", ["bootstrap x 4", ".632+", "Harrell"], ["cross-validation"]),
         ("scores", ["made elsewhere", "DeLong"], ["decision rule", "Holm"]),
         ("sweep", ["swept over max_depth", "BBC-CV"], ["Friedman"]),
         ("failed", ["7 fits failed", "unlucky and hopeless"], ["BBC-CV"]),

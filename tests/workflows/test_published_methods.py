@@ -90,6 +90,20 @@ def test_scores_stay_the_protocols_and_another_centre_is_named(saved):
     assert a.note in " ".join(repr(results).split())
 
 
+def test_its_own_estimate_is_shown_with_its_interval(saved):
+    method, results = saved
+    best = value(results, results.leaderboards[0].ranked[0])
+    header = next(line for line in repr(results).splitlines() if "95% CI)" in line)
+    page = (results.folder / "report.html").read_text()
+    shown = [
+        method in header.split(),
+        f"; by {method} {getattr(best, method, 0):.3f}, 95% CI {best.low:.3f}" in results.verdict,
+        "centre of that interval" in page,
+        f"For {method}, each classifier was fitted on further splits: " in page,
+    ]
+    assert set(shown) == {method != "influence"}
+
+
 def test_its_fits_are_counted_once_and_cached(saved):
     method, results = saved
     n_fits = 2 * (3 + N_SPLITS[method])

@@ -173,9 +173,7 @@ def test_a_users_metric_has_an_interval_and_a_test(protocol):
 
 def test_cautions_about_results():
     assert "no_better_than_majority" in codes(evaluate(*noise(100), TWO))
-    assert codes(evaluate(*signal(300, strength=2), TWO | {"majority": DummyClassifier()})) <= {
-        "fragile"
-    }
+    assert not codes(evaluate(*signal(300, strength=2), TWO | {"majority": DummyClassifier()}))
     assert "rough_interval" in codes(
         evaluate(*signal(), {"stump": DecisionTreeClassifier(max_depth=1)})
     )

@@ -28,10 +28,8 @@ def saved(results, folder):
     return save_run(results, folder, with_report=False).folder
 
 
-@pytest.mark.parametrize(
-    ("protocol", "test"), [("subsampling", "corrected_t"), ("forward", "record")]
-)
-def test_outside_predictions_are_tested_by_the_studys_design_in_either_order(protocol, test):
+@pytest.mark.parametrize("protocol", ["subsampling", "forward"])
+def test_outside_predictions_are_tested_by_the_studys_design_in_either_order(protocol):
     X, y = signal(300)
     ours = evaluate(X, y, {"lr": LogisticRegression()}, protocol=protocol)
     frame = ours.predictions[["repeat", "fold", "row", "truth"]]
@@ -39,11 +37,13 @@ def test_outside_predictions_are_tested_by_the_studys_design_in_either_order(pro
     frame.attrs = {}
     theirs = harness.score({"rule": frame})
     first, second = deciding(harness.compare(ours, theirs)), deciding(harness.compare(theirs, ours))
-    assert (first.test, second.test) == (test, test)
+    assert (first.test, second.test) == ("record", "record")
     assert (second.p, second.low) == approx((first.p, -first.high))
     if protocol == "subsampling":
         a, b = (run.folds.query("metric == 'accuracy'").value for run in (ours, theirs))
-        assert first.p == approx(inference.corrected_t(a, b, test_to_train=100 / 200).p)
+        table = harness.compare(ours, theirs).comparisons
+        (p,) = table.query("metric == 'accuracy' and test == 'corrected_t'").p
+        assert p == approx(inference.corrected_t(a, b, test_to_train=100 / 200).p)
 
 
 def test_runs_that_were_analysed_differently_are_not_merged_in_silence():

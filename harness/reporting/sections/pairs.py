@@ -67,6 +67,13 @@ def _tabulate_differences(leaderboard: Leaderboard, options: Options) -> Iterato
             "The p-values are adjusted for the number of pairs and the intervals are not, so an "
             "interval can exclude 0 where the test decides nothing."
         )
+    if options.compare.alternative != "two-sided":
+        notes.append("The tests are one-sided and the intervals two-sided, so they can disagree.")
+    elif not math.isclose(options.alpha, 1 - options.level):
+        notes.append(
+            f"The tests are at alpha = {options.alpha:g} and the intervals at "
+            f"{format_level(options.level)}, so they can disagree."
+        )
     notes += dict.fromkeys(
         f"No test: {one.note}." for one in standings.values() if one.relation == "unavailable"
     )

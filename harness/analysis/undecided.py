@@ -1,0 +1,85 @@
+"""The sentences of a verdict about a lead that the test could not confirm."""
+
+import math
+
+from harness.inference.rows_needed import Remedy, counts_test_rows
+from harness.inference.verdicts import Standing
+from harness.options import Options
+from harness.results.leaderboard import Leaderboard
+from harness.text import digits_for
+
+_METRICS_IN_POINTS = (
+    "accuracy",
+    "error_rate",
+    "balanced_accuracy",
+    "precision",
+    "recall",
+    "specificity",
+    "fpr",
+)
+_REMEDIES: dict[Remedy, str] = {
+    "seeds": "More seeds might settle it on these test rows.",
+    "cross_validation": "Testing every row (protocol=repeated_kfold) might settle it sooner.",
+    "repeats": "More repeats might settle it on these rows.",
+}
+
+
+def describe_undecided(leaderboard: Leaderboard, leader: str, other: str, options: Options) -> str:
+    """Give the lead with its interval, why it is not a win, and what would settle it."""
+    standing = leaderboard.standing(leader, other)
+    assert standing is not None
+    scale, digits, unit = 1, digits_for(standing.high - standing.low), ""
+    if leaderboard.rank_by in _METRICS_IN_POINTS and leaderboard.benchmark.has_predictions:
+        scale, digits, unit = 100, digits - 2, " points"
+    factor = scale if leaderboard.greater_is_better[leaderboard.rank_by] else -scale
+    low, high = sorted([factor * standing.low, factor * standing.high])
+    lead = f"{factor * standing.difference + 0:+.{digits}f}{unit}"  # Adding 0 turns -0.0 into 0.0.
+    if standing.test in leaderboard.estimate(leader).extras:
+        lead += f" by {standing.test}'s own estimates"
+    if not math.isnan(low):
+        lead += f", {low:+.{digits}f} to {high:+.{digits}f}"
+    sentence = f"Its lead over {other} ({lead}) could be chance"
+    reason = _explain_doubt(standing, options)
+    outlook = describe_outlook(leaderboard, standing, options)
+    if reason or outlook or math.isnan(standing.detectable):
+        return " ".join([f"{sentence}{reason}.", *outlook])
+    detectable = f"{scale * standing.detectable:.{digits}f}{unit}"
+    return f"{sentence}; this study could have detected a gap of about {detectable}."
+
+
+def _explain_doubt(standing: Standing, options: Options) -> str:
+    """Say why there is no win, where the p-value or the interval alone would suggest one."""
+    if standing.p < options.alpha <= standing.p_adjusted:
+        return ", given how many pairs were tested"
+    if standing.p >= options.alpha and (standing.low > 0 or standing.high < 0):
+        return f", by the {standing.test} test at alpha = {options.alpha:g}"
+    return ""
+
+
+def describe_outlook(leaderboard: Leaderboard, standing: Standing, options: Options) -> list[str]:
+    """Say how many rows would settle a comparison, and whether less than new rows might.
+
+    The plain t-test understates the variance, so nothing is promised on the strength of it.
+    """
+    outlook, partition = standing.outlook, leaderboard.benchmark.partition
+    if standing.test == "paired_t":
+        return []
+    rows = "test rows" if counts_test_rows(partition) else "rows"
+    if outlook.is_remote:
+        return [
+            f"No practical number of {rows} would settle so small a gap, which does not make the "
+            "two equal."
+        ]
+    remedies = [_REMEDIES[outlook.remedy]] if outlook.remedy else []
+    if math.isnan(outlook.rows):
+        if outlook.needs_seeds and not remedies:
+            return ["It would take both more seeds and more test rows to settle it."]
+        return remedies
+    if partition.problem.groups is not None:
+        rows += ", in more groups of the same size,"
+    elif partition.scheme == "forward":
+        rows += ", over a longer period,"
+    promise = "settle it, if the gap stays"
+    if abs(standing.difference) < (options.compare.margin or 0):
+        promise = "tell a gap as large as the margin from none"
+    return [f"About {outlook.rows:,.0f} {rows} would {promise}.", *remedies]
