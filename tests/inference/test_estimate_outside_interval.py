@@ -1,5 +1,6 @@
 """No interval excludes its own estimate without a note, and metrics cannot weight rows."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.metrics import accuracy_score, f1_score
 
 import harness
 from harness import HarnessError
+from harness.inference import mcnemar
 from harness.inference.estimates import EXCLUSION_NOTE, estimate
 from harness.inference.intervals import INTERVAL_METHODS
 from tests.builders import evaluate, partition_of, problem_of, scored, signal, value
@@ -50,7 +52,8 @@ def test_the_note_is_there_exactly_where_the_estimate_is_outside(method):
     for folds in (1, 3, 6, 6):
         y_true = np.r_[0, 1, 2, random.choice(3, 21, p=[0.7, 0.2, 0.1])]
         y_score = random.dirichlet(np.ones(3), 24) + 0.3 * np.eye(3)[y_true]
-        partition = partition_of(problem_of(y_true, 3), folds=folds)
+        layout = {"scheme": "seeds"} if method == "seeds" else {"folds": folds}
+        partition = partition_of(problem_of(y_true, 3), **layout)
         for metric in ("accuracy", "f1", "mcc", "precision", "roc_auc", "log_loss"):
             scores = scored(metric, partition, y_score.argmax(axis=1), y_score / 1.3)
             for level in (0.02, 0.95):
@@ -74,9 +77,14 @@ def test_an_estimate_outside_the_declared_range_is_remarked_in_the_terminal():
     assert "outside the metric's declared range" in " ".join(str(results).split())
 
 
-def test_the_report_remarks_on_differences_and_classes(tmp_path):
+def test_the_report_remarks_on_differences_and_classes(tmp_path, monkeypatch):
     y = np.arange(30) % 2
     predictions = pd.DataFrame({"truth": y, "right": y, "wrong": 1 - y})
+
+    def miss_the_difference(*counts, **options):
+        return replace(mcnemar(*counts, **options), high=0.99)
+
+    monkeypatch.setattr("harness.inference.paired_formulas.mcnemar", miss_the_difference)
     results = harness.score(
         predictions, truth="truth", prediction=["right", "wrong"], level=0.5, out=tmp_path / "pair"
     )
