@@ -60,7 +60,9 @@ def analyse(
             if benchmark.partition.scheme != "loo" or not np.isnan(own.by_split).all():
                 split_scores[name, metric.name] = own.by_split
         family = _pair_up(scores, benchmark, options.compare.baseline)
-        comparisons += compare_pairs(family, metric.name, metric.sign, options)
+        comparisons += compare_pairs(
+            family, metric.name, metric.sign, options, benchmark.dataset.n_rows
+        )
         if metric is choice.rank_by:
             ranked, gate = _rank(scores, benchmark), decide_gate(family, metric.name, options)
             if benchmark.swept and len(ranked) > 1 and metric.has_function and not has_runs:

@@ -64,7 +64,8 @@ def describe_outlook(leaderboard: Leaderboard, standing: Standing, options: Opti
     outlook, partition = standing.outlook, leaderboard.benchmark.partition
     if standing.test == "paired_t":
         return []
-    rows = "test rows" if counts_test_rows(partition) else "rows"
+    is_test_set = counts_test_rows(partition, leaderboard.benchmark.dataset.n_rows)
+    rows = "test rows" if is_test_set else "rows"
     if outlook.is_remote:
         return [
             f"No practical number of {rows} would settle so small a gap, which does not make the "

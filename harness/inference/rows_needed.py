@@ -56,10 +56,9 @@ class Outlook(NamedTuple):
     remedy: Remedy | None = None
 
 
-def counts_test_rows(partition: Partition) -> bool:
-    """Say whether only one test set is known, so that `rows_needed` counts test rows."""
-    is_whole = len(partition.distinct_test_rows) == len(partition.problem)
-    return partition.scheme in ("single", "seeds") and is_whole
+def counts_test_rows(partition: Partition, n_rows: int) -> bool:
+    """Say whether a data set of `n_rows` is just one test set, so that rows are test rows."""
+    return partition.scheme in ("single", "seeds") and len(partition.distinct_test_rows) >= n_rows
 
 
 def detectable_gap(standard_error: float, df: float, alpha: float, sides: int) -> float:
@@ -67,8 +66,13 @@ def detectable_gap(standard_error: float, df: float, alpha: float, sides: int) -
     return (critical_t(df, alpha=alpha, sides=sides) + quantile(POWER, df)) * standard_error
 
 
-def find_outlook(pair: Pair, test: PairedTest, alpha: float, options: Options) -> Outlook:
-    """Say what would settle an inconclusive test, whose p-value must fall below `alpha`."""
+def find_outlook(
+    pair: Pair, test: PairedTest, n_rows: int, alpha: float, options: Options
+) -> Outlook:
+    """Say what would settle an inconclusive test, whose p-value must fall below `alpha`.
+
+    `n_rows` is the size of the data set, or 0 if that is unknown.
+    """
     gap, margin, sides = abs(test.difference), options.compare.margin or 0.0, options.compare.sides
     if not test.standard_error > 0 or not _could_win(pair, test, options):
         return Outlook()
@@ -91,13 +95,12 @@ def find_outlook(pair: Pair, test: PairedTest, alpha: float, options: Options) -
         growth = _grow_test_set(parts, pair.design.n_units, target, alpha, sides)
     # A test with a statistic of its own, as the 5x2cv tests have, can miss a gap that its interval
     # shows. Its standard error then says nothing about the rows that it needs.
-    n_rows = len(pair.design.partition.problem)
     rows = _round_up(n_rows * growth) if n_rows and growth > 1 else math.nan
     return Outlook(
         rows=rows,
         is_remote=is_remote,
         needs_seeds=math.isnan(growth),
-        remedy=_find_remedy(pair, test, alpha, sides),
+        remedy=_find_remedy(pair, test, n_rows, alpha, sides),
     )
 
 
@@ -167,16 +170,20 @@ def _round_up(rows: float) -> float:
     return float(math.ceil(rows / step) * step)
 
 
-def _find_remedy(pair: Pair, test: PairedTest, alpha: float, sides: int) -> Remedy | None:
+def _find_remedy(
+    pair: Pair, test: PairedTest, n_rows: int, alpha: float, sides: int
+) -> Remedy | None:
     """Name a remedy only if the observed gap would be significant at the variance that it gives."""
-    if (change := _forecast_remedy(pair, test)) is None:
+    if (change := _forecast_remedy(pair, test, n_rows)) is None:
         return None
     remedy, variance, df = change
     threshold = critical_t(df, alpha=alpha, sides=sides) * math.sqrt(variance)
     return remedy if abs(test.difference) > threshold else None
 
 
-def _forecast_remedy(pair: Pair, test: PairedTest) -> tuple[Remedy, float, float] | None:
+def _forecast_remedy(
+    pair: Pair, test: PairedTest, n_rows: int
+) -> tuple[Remedy, float, float] | None:
     """Return the remedy that the design allows, with the variance and the df that it would give."""
     partition, variance = pair.design.partition, test.standard_error**2
     if test.name == "seeds":
@@ -188,7 +195,7 @@ def _forecast_remedy(pair: Pair, test: PairedTest) -> tuple[Remedy, float, float
     if partition.protocol in ("given", "PredefinedSplit"):
         return None
     if partition.scheme == "single" and partition.protocol != IMPORTED:
-        ratio = _REPEATED_OVER_FIXED * pair.design.n_rows / len(partition.problem)
+        ratio = _REPEATED_OVER_FIXED * pair.design.n_rows / n_rows
         return ("cross_validation", ratio * variance, test.df) if ratio < 1 else None
     if test.name == "record" and partition.scheme == "folds" and len(partition.repeat_slices) == 1:
         return "repeats", _REPEATED_OVER_ONCE * variance, test.df

@@ -162,8 +162,13 @@ def adjust_p_values(tests: Sequence[PairedTest], options: Options) -> list[float
     return list(holm(p).tolist()) if options.compare.adjust == "holm" else p
 
 
-def compare_pairs(family: Family, metric: str, sign: int, options: Options) -> list[Comparison]:
-    """Return each pair's deciding comparison, followed by the t-tests that do not decide."""
+def compare_pairs(
+    family: Family, metric: str, sign: int, options: Options, n_rows: int = 0
+) -> list[Comparison]:
+    """Return each pair's deciding comparison, followed by the t-tests that do not decide.
+
+    `n_rows` is the size of the data set, for a partition that lacks the rows that were not tested.
+    """
 
     def test_all(method: str) -> list[Comparison]:
         side = side_of(options.compare.alternative, sign)
@@ -175,7 +180,7 @@ def compare_pairs(family: Family, metric: str, sign: int, options: Options) -> l
 
     tested = test_all(options.compare.test)
     deciding = [
-        _decide(comparison, pair, alpha, options)
+        _decide(comparison, pair, n_rows, alpha, options)
         for comparison, pair, alpha in zip(
             tested, family.values(), _list_own_alphas(tested, options), strict=True
         )
@@ -234,7 +239,7 @@ def _test(pair: Pair | Untestable, method: str, level: float, side: Side) -> Pai
 
 
 def _decide(
-    comparison: Comparison, pair: Pair | Untestable, own_alpha: float, options: Options
+    comparison: Comparison, pair: Pair | Untestable, n_rows: int, own_alpha: float, options: Options
 ) -> Comparison:
     """Give the verdict: the first of the conditions in docs/inference.md that holds."""
     test, margin = comparison.test, options.compare.margin
@@ -252,13 +257,14 @@ def _decide(
     if comparison.p_adjusted < options.alpha and points_the_same_way:
         a_wins = pair.metric.sign * difference > 0
         return replace(comparison, verdict="a_better" if a_wins else "b_better")
+    n_rows = n_rows or len(pair.design.partition.problem)
     return replace(
         comparison,
         verdict="inconclusive",
         detectable=detectable_gap(
             test.standard_error, test.df, options.alpha, options.compare.sides
         ),
-        outlook=find_outlook(pair, test, own_alpha, options),
+        outlook=find_outlook(pair, test, n_rows, own_alpha, options),
     )
 
 
