@@ -14,7 +14,10 @@ import numpy as np
 from harness.analysis.unseen_classes import is_spoiled
 from harness.analysis.verdict import join_names
 from harness.cautions import Caution
-from harness.inference.stability import has_unstable_decisions
+from harness.inference.design import SamplingDesign
+from harness.inference.metric_scores import prepare_scores
+from harness.inference.stability import find_weaknesses
+from harness.metrics.catalogue import catalogue
 from harness.results.leaderboard import Leaderboard
 
 MIN_CLASS_ROWS = 10
@@ -157,17 +160,34 @@ def _unstable_decisions(leaderboard: Leaderboard) -> Iterator[str]:
     benchmark = leaderboard.benchmark
     if is_spoiled(benchmark):
         return
+    design, metrics = SamplingDesign(benchmark.partition, 0), catalogue(benchmark.problem)
     n_units = benchmark.dataset.n_groups or benchmark.dataset.n_rows
-    if names := [
-        name
-        for name in _learners(leaderboard)
-        if has_unstable_decisions(benchmark.classifiers[name].predictions, n_units)
-    ]:
-        yield (
-            f"The decisions of {join_names(names)} could shift together on another sample, so "
-            "intervals and tests of F1, log loss and the like may be too sure. Those of accuracy "
-            "and roc_auc hold up better."
-        )
+    reasons, affected = [], set()
+    for name in _learners(leaderboard):
+        accuracy = prepare_scores(benchmark.classifiers[name], design)(metrics["accuracy"])
+        shown = [
+            metric
+            for metric in leaderboard.greater_is_better
+            if not math.isnan(leaderboard.estimate(name, metric).low)
+        ]
+        for weakness in find_weaknesses(accuracy, n_units):
+            # Nothing is known about a user's own metric, so it is taken to be affected.
+            own = [one for one in shown if one not in metrics or weakness.affects(metrics[one])]
+            if own:
+                reasons.append((name, weakness.description))
+                affected.update(own)
+    if not reasons:
+        return
+    names = list(dict.fromkeys(name for name, _ in reasons))
+    in_order = dict.fromkeys([leaderboard.rank_by, *leaderboard.greater_is_better])
+    message = (
+        f"For {join_names(names)}, the intervals and tests of "
+        f"{join_names([metric for metric in in_order if metric in affected])} may be too sure, "
+        f"since another sample could shift many decisions together ({' '.join(reasons[0])})."
+    )
+    if leaderboard.rank_by not in affected:
+        message += f" Those of {leaderboard.rank_by} hold up better."
+    yield message
 
 
 def _hard_probabilities(leaderboard: Leaderboard) -> Iterator[str]:

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from harness.arrays import Floats, Ints
-from harness.inference.variance import CAP, THRESHOLD_SENSITIVE_CAP, decompose_variance
+from harness.inference.repeats import Repeats
+from harness.inference.variance import ALLOWANCE
 from harness.partition import Partition
 
 FORWARD_INFLATION = 1.5
@@ -59,6 +60,11 @@ class SamplingDesign:
         return self.partition.scheme == "single" and not self.is_grouped
 
     @property
+    def has_repeats(self) -> bool:
+        """Whether some unit is tested by several fits, each with its own training rows."""
+        return self.partition.scheme in ("folds", "resampled", "loo") and self.repeats.exist
+
+    @property
     def df(self) -> float:
         """The degrees of freedom of Student's t, which are limited by groups and time blocks."""
         df = self.n_units - 1 if self.is_grouped else math.inf
@@ -66,18 +72,14 @@ class SamplingDesign:
         return min(df, n_splits - 1) if self.partition.scheme == "forward" and n_splits > 1 else df
 
     def variance(self, influence: Floats, by_split: Floats, threshold_sensitive: bool) -> float:
-        """Estimate a metric's variance from each test row's influence and each split's score."""
+        """Estimate a metric's variance from each test row's influence and each split's score.
+
+        It is for designs without repeats.
+        """
         if self.is_independent:
             return float(influence.var()) / len(influence)
-        units = self.units
-        if self.is_grouped:
-            pair_of_row, units = self._repeat_unit_pairs
-            influence = np.bincount(pair_of_row, weights=influence) * len(units) / len(pair_of_row)
-        train_to_test = 1 / self.partition.test_to_train
-        parts = decompose_variance(influence, units, train_to_test, threshold_sensitive)
-        if self.partition.scheme in ("single", "forward"):
-            return self.inflate(parts.between / parts.n, by_split, threshold_sensitive)
-        return parts.variance
+        by_unit = self.repeats.by_unit(influence)
+        return self.inflate(float(by_unit.var()) / len(by_unit), by_split, threshold_sensitive)
 
     def inflate(self, fixed_model: float, by_split: Floats, threshold_sensitive: bool) -> float:
         """Turn the variance that one fixed model would show into that of the protocol."""
@@ -88,15 +90,20 @@ class SamplingDesign:
             blocks = by_split[~np.isnan(by_split)]
             drift = float(blocks.var(ddof=1)) / len(blocks) if len(blocks) > 1 else 0.0
             return FORWARD_INFLATION * max(drift, fixed_model)
-        return (THRESHOLD_SENSITIVE_CAP if threshold_sensitive else CAP) * fixed_model
+        return (1 + ALLOWANCE + ALLOWANCE * threshold_sensitive) * fixed_model
 
     @cached_property
-    def _repeat_unit_pairs(self) -> tuple[Ints, Ints]:
-        """Number the (repeat, unit) pairs. Return each test row's pair, and each pair's unit."""
-        sizes = [rows.stop - rows.start for rows in self.partition.repeat_slices]
-        repeat = np.repeat(np.arange(len(sizes)), sizes)
-        pair_of_row, pairs = pd.factorize(repeat * self.n_units + self.units)
-        return pair_of_row, pairs % self.n_units
+    def class_counts(self) -> Ints:
+        """How many distinct test rows each class has."""
+        return self.partition.problem.count_classes(self.partition.distinct_test_rows)
+
+    @cached_property
+    def class_shares(self) -> Floats:
+        return np.asarray(self.class_counts / self.class_counts.sum())
+
+    @cached_property
+    def repeats(self) -> Repeats:
+        return Repeats(self.partition, self.units)
 
     def resamples(self, n_resamples: int) -> Iterator[Floats]:
         """Yield row weights for bootstraps of the units, in chunks of shape (n_resamples, n_rows).

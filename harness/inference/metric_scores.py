@@ -10,7 +10,14 @@ import numpy as np
 from harness.arrays import Floats
 from harness.benchmark import ClassifierResult, SavedScores
 from harness.errors import HarnessError
+from harness.inference.decision_shifts import DecisionShifts
 from harness.inference.design import SamplingDesign
+from harness.inference.repeated_variance import (
+    InfluenceParts,
+    VarianceTerms,
+    limit_df_by_classes,
+    measure_terms,
+)
 from harness.metrics.inputs import MetricInput
 from harness.metrics.metric import Metric, defined_mean
 from harness.partition import Partition
@@ -31,6 +38,7 @@ class MetricScores:
     result: ClassifierResult
     inputs: MetricInput
     design: SamplingDesign
+    shifts: DecisionShifts
 
     @property
     def partition(self) -> Partition:
@@ -118,8 +126,20 @@ class MetricScores:
         if self.influence is None:
             replicates = self.replicates if minus is None else self.replicates - minus.replicates
             return self.design.inflate(bootstrap_variance(replicates), by_split, sensitive)
+        if self.design.has_repeats:
+            return self.terms(minus).variance
         influence = self.influence if minus is None else self.influence - minus.influence
         return self.design.variance(influence, by_split, sensitive)
+
+    def terms(self, minus: "MetricScores | None" = None) -> VarianceTerms:
+        """Return the terms of `variance`, for a built-in metric in a design with repeats."""
+        parts = self._parts if minus is None else self._parts - minus._parts
+        return measure_terms(parts, self.metric, self.design)
+
+    @cached_property
+    def _parts(self) -> InfluenceParts:
+        assert self.influence is not None, "a metric without influence values is bootstrapped"
+        return InfluenceParts.of(self.influence, self.metric, self.shifts)
 
     @cached_property
     def resolution(self) -> float:
@@ -147,7 +167,8 @@ def prepare_scores(
     elif len(partition.splits) != len(design.partition.splits):
         design = SamplingDesign(partition, design.seed)
     inputs = MetricInput.of(result.predictions)
-    return lambda metric: MetricScores(metric, result, inputs, design)
+    shifts = DecisionShifts(inputs, design, result.predictions.probabilistic)
+    return lambda metric: MetricScores(metric, result, inputs, design, shifts)
 
 
 def bootstrap_variance(replicates: Floats) -> float:
@@ -196,6 +217,13 @@ class Pair:
     def has_runs(self) -> bool:
         """Whether either has several training runs. They then have no scores by split to pair."""
         return self.a.has_runs or self.b.has_runs
+
+    @property
+    def df(self) -> float:
+        """The degrees of freedom of the row-level variance of their difference."""
+        if not self.design.has_repeats or self.a.influence is None:
+            return self.design.df
+        return limit_df_by_classes(self.a.influence - self.b.influence, self.design)
 
     @property
     def difference(self) -> float:

@@ -13,7 +13,7 @@ from harness.errors import HarnessError
 from harness.inference.distributions import cdf, critical_value
 from harness.inference.interval_formulas import as_split_scores, standard_error
 from harness.inference.melded import melded_interval
-from harness.inference.variance import INSTABILITY, record_variance
+from harness.inference.variance import MIN_TRAIN_TO_TEST, record_variance
 from harness.options.parsing import require
 
 Side = Literal["two-sided", "greater", "less"]
@@ -124,7 +124,7 @@ def record_test(
     a: ArrayLike,
     b: ArrayLike,
     *,
-    train_to_test: float = INSTABILITY,
+    train_to_test: float = MIN_TRAIN_TO_TEST,
     level: float = 0.95,
     alternative: Side = "two-sided",
 ) -> PairedTest:

@@ -101,7 +101,7 @@ def _by_variance(
     def run(pair: Pair, level: float, side: Side) -> PairedTest:
         if pair.design.n_units < 2:
             return PairedTest(name="", note="one record or group was tested")
-        error, df = math.sqrt(variance_of(pair)), math.inf if normal else pair.design.df
+        error, df = math.sqrt(variance_of(pair)), math.inf if normal else pair.df
         return formulas.studentized_test("", pair.difference, error, df, level, side)
 
     return run

@@ -1,51 +1,107 @@
-"""Signs that a learner's predictions depend on its sample more than resampling can show."""
+"""Signs that a learner's predictions depend on its sample more than resampling can show.
+
+In simulation, the intervals that covered under 90% of the time came with one of these signs.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
+from harness.inference.metric_scores import MetricScores
 from harness.metrics.inputs import MetricInput
-from harness.predictions import Predictions
+from harness.metrics.metric import Metric
 
 MAX_COARSE_SCORES = 3
 CROWDED_SHARE = 1 / 3
+MAX_SWING = 4.0
+"""The largest ratio of L to B, for accuracy, that is taken for normal."""
 
 
-def has_unstable_decisions(predictions: Predictions, n_units: int) -> bool:
-    """Whether another sample might move many predictions at once, and all in the same direction.
+@dataclass(frozen=True)
+class Weakness:
+    """A sign that some of a classifier's intervals may be too narrow.
 
-    `n_units` is the number of rows or groups in the whole data set.
+    Attributes:
+        description: What was seen, to follow the classifier's name.
+        is_shown: Looks for it, given the scores on accuracy and the data set's rows or groups.
+        affects: Whether it puts a metric's intervals and tests in doubt.
     """
-    if predictions.y_pred is None or predictions.partition.scheme in ("single", "loo"):
+
+    description: str
+    is_shown: Callable[[MetricScores, int], bool]
+    affects: Callable[[Metric], bool]
+
+
+def find_weaknesses(accuracy: MetricScores, n_units: int) -> list[Weakness]:
+    """Return the signs that a classifier shows, given its scores on accuracy.
+
+    `n_units` is the number of rows or groups in the whole data set. The intervals of one test set
+    are about the models at hand, so other samples do not concern them.
+    """
+    if accuracy.missing_input or accuracy.partition.scheme in ("single", "seeds", "loo"):
+        return []
+    return [weakness for weakness in WEAKNESSES if weakness.is_shown(accuracy, n_units)]
+
+
+def _swings(accuracy: MetricScores, n_units: int) -> bool:
+    if not accuracy.design.has_repeats:
         return False
-    inputs = MetricInput.of(predictions)
-    if any(map(_never_predicts_a_class, inputs.splits)):
-        return True
-    if not predictions.probabilistic:
-        return False
-    return all(map(_has_coarse_scores, inputs.splits)) or _crowds_threshold(predictions, n_units)
+    terms = accuracy.terms()
+    return terms.decisions > MAX_SWING * terms.between > 0
 
 
-def _never_predicts_a_class(split: MetricInput) -> bool:
-    return bool(((split.counts.actual > 0) & (split.counts.predicted == 0)).any())
+def _never_predicts_a_class(accuracy: MetricScores, n_units: int) -> bool:
+    counts = (split.counts for split in accuracy.inputs.splits)
+    return any(((one.actual > 0) & (one.predicted == 0)).any() for one in counts)
 
 
-def _has_coarse_scores(split: MetricInput) -> bool:
+def _has_coarse_scores(accuracy: MetricScores, n_units: int) -> bool:
     """Whether many rows share each of a few probabilities, as under a decision stump.
 
     Probabilities that are all 0 or 1, as from pure leaves, do not count: those vary row by row.
     """
-    scores = np.unique(split.require_y_score()[:, 0])
-    return len(scores) <= MAX_COARSE_SCORES and bool(((scores > 0) & (scores < 1)).any())
+
+    def is_coarse(split: MetricInput) -> bool:
+        scores = np.unique(split.require_y_score()[:, 0])
+        return len(scores) <= MAX_COARSE_SCORES and bool(((scores > 0) & (scores < 1)).any())
+
+    return accuracy.result.predictions.probabilistic and all(map(is_coarse, accuracy.inputs.splits))
 
 
-def _crowds_threshold(predictions: Predictions, n_units: int) -> bool:
-    """Whether many scores are so near the threshold that a new class share would flip them.
+def _crowds_threshold(accuracy: MetricScores, n_units: int) -> bool:
+    """Whether many probabilities are so near the threshold that a new class share would flip them.
 
     Near means within two standard errors of a class share.
     """
-    positive, threshold = predictions.partition.problem.positive, predictions.threshold
-    if positive is None or threshold is None or predictions.y_score is None:
+    predictions, positive = accuracy.result.predictions, accuracy.partition.problem.positive
+    threshold = predictions.threshold
+    if positive is None or threshold is None or not predictions.probabilistic:
         return False
     near = 2 * np.sqrt(max(threshold * (1 - threshold), 0) / n_units)
-    return bool(
-        np.mean(np.abs(predictions.y_score[:, positive] - threshold) < near) > CROWDED_SHARE
-    )
+    distances = np.abs(accuracy.inputs.require_y_score()[:, positive] - threshold)
+    return bool(np.mean(distances < near) > CROWDED_SHARE)
+
+
+WEAKNESSES = (
+    Weakness(
+        "changes many decisions at once from one fit to the next",
+        _swings,
+        affects=lambda metric: metric.needs != "scores",
+    ),
+    Weakness(
+        "gives only a few distinct probabilities",
+        _has_coarse_scores,
+        affects=lambda metric: metric.threshold_sensitive or metric.needs == "probabilities",
+    ),
+    Weakness(
+        "has many probabilities close to the threshold",
+        _crowds_threshold,
+        affects=lambda metric: metric.threshold_sensitive,
+    ),
+    Weakness(
+        "never predicts some class in a split that holds it",
+        _never_predicts_a_class,
+        affects=lambda metric: metric.threshold_sensitive,
+    ),
+)

@@ -94,6 +94,7 @@ def _make_metric(name: str, formula: Formula, undefined: str) -> Metric:
         name=name,
         value=lambda inputs: formula(inputs.counts),
         influence=partial(jackknife, formula),
+        from_counts=formula,
         threshold_sensitive=True,
         undefined=undefined,
     )
@@ -103,7 +104,7 @@ def of_class(name: str, label: int) -> Metric:
     """Build the metric for one class against the rest."""
     rate = RATES[name]
     return replace(
-        _make_metric(name, lambda counts: rate(counts)[..., label], rate.undefined),
+        _make_metric(name, lambda counts: rate(counts.of_class(label)), rate.undefined),
         greater_is_better=rate.greater_is_better,
         scale=rate.scale,
         n_trials=lambda inputs: float(rate.trials(inputs.counts)[label]),

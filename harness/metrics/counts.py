@@ -1,5 +1,6 @@
 """True and false positives and negatives of each class against the rest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -38,14 +39,9 @@ class Counts:
         """Count over all rows, given class indices or multi-label matrices."""
         if y_true.ndim == 2:
             return cls.per_row(y_true, y_pred, n_classes).sum_rows(np.ones(len(y_true)))
-        return cls.from_matrix(confusion_matrix(y_true, y_pred, n_classes))
-
-    @classmethod
-    def from_matrix(cls, matrix: Array) -> Self:
-        """Count from a confusion matrix whose rows are the actual classes."""
-        tp = np.diagonal(matrix).astype(float)
-        fp, fn = matrix.sum(axis=0) - tp, matrix.sum(axis=1) - tp
-        return cls(tp, fp, fn, matrix.sum() - tp - fp - fn)
+        sides = (y_true[y_true == y_pred], y_true, y_pred)
+        tp, actual, predicted = (np.bincount(side, minlength=n_classes) * 1.0 for side in sides)
+        return cls(tp, predicted - tp, actual - tp, len(y_true) - actual - predicted + tp)
 
     @classmethod
     def per_row(cls, y_true: Ints, y_pred: Ints, n_classes: int) -> Self:
@@ -55,6 +51,16 @@ class Counts:
         actual, predicted = y_true.astype(bool), y_pred.astype(bool)
         cells = (actual & predicted, ~actual & predicted, actual & ~predicted, ~actual & ~predicted)
         return cls(*(cell.astype(float) for cell in cells))
+
+    @classmethod
+    def stack(cls, several: Sequence[Self]) -> Self:
+        """Join counts along a new first axis."""
+        cells = zip(*((one.tp, one.fp, one.fn, one.tn) for one in several), strict=True)
+        return cls(*map(np.array, cells))
+
+    def of_class(self, label: int) -> Self:
+        """Return the cells of one class, without the axis of the classes."""
+        return type(self)(*(part[..., label] for part in (self.tp, self.fp, self.fn, self.tn)))
 
     def sum_rows(self, weights: Floats) -> Self:
         """Add up the result of `per_row`, once for each vector of row weights."""

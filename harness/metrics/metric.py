@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from harness.arrays import Array, Floats
-from harness.metrics.counts import ratio
+from harness.metrics.counts import Counts, ratio
 from harness.metrics.inputs import MetricInput
 from harness.predictions import Predictions
 
@@ -35,6 +35,7 @@ class Metric:
         value: Computes the metric. It gives NaN where the metric is undefined.
         influence: Computes each row's influence on the metric, scaled so that the metric varies
             like the mean of these values. Without it, variances come from a bootstrap.
+        from_counts: For a function of the confusion matrix, computes it for many matrices at once.
         bounds: The lowest and the highest value that it can take.
         needs: Whether it reads `y_pred`, any `y_score`, or a `y_score` of probabilities.
         scale: The scale on which its confidence interval is built.
@@ -54,6 +55,7 @@ class Metric:
     name: str
     value: Callable[[MetricInput], Floats]
     influence: Callable[[MetricInput], Floats] | None
+    from_counts: Callable[[Counts], Floats] | None = None
     greater_is_better: bool = True
     bounds: tuple[float, float] = (0.0, 1.0)
     needs: Needs = "decisions"

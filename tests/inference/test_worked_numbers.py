@@ -6,10 +6,7 @@ from pytest import approx
 from scipy import stats
 
 from harness import HarnessError, inference
-from harness.inference.design import SamplingDesign
 from harness.inference.estimates import estimate
-from harness.inference.metric_scores import Pair
-from harness.inference.paired_tests import run_test
 from tests.builders import partition_of, problem_of, scored
 
 A_FOLDS, B_FOLDS = [0.62, 0.47, 0.70, 0.72, 0.69], [0.57, 0.57, 0.63, 0.53, 0.72]
@@ -74,19 +71,11 @@ def test_records_tested_once_take_the_cap():
     assert inference.record_variance([[1, 1, 1, 0]]).variance == approx(2.5 * 0.1875 / 4)
 
 
-def test_record_interval_and_test_by_formula_and_in_a_study():
-    partition = partition_of(problem_of([1] * 10), repeats=3, folds=5)
-    design, y_preds = SamplingDesign(partition, 0), (marks(text).ravel() for text in (A, B))
-    a, b = (scored("accuracy", partition, y_pred.astype(int), design=design) for y_pred in y_preds)
-    found = estimate(a, 0.95)
+def test_record_interval_and_test():
     assert inference.record_interval(marks(A)) == near((0.393198, 0.961077))
-    assert (found.low, found.high) == near((0.393198, 0.961077))
-    assert a.variance(minus=b) == near(0.030278)
-    for test in (
-        inference.record_test(marks(A), marks(B)),
-        run_test(Pair(a, b), "record", 0.95, "two-sided"),
-    ):
-        assert (test.difference, test.statistic, test.p) == near((0.3, 1.494819, 0.134962))
+    assert inference.record_variance(marks(A) - marks(B)).variance == near(0.030278)
+    test = inference.record_test(marks(A), marks(B))
+    assert (test.difference, test.statistic, test.p) == near((0.3, 1.494819, 0.134962))
 
 
 @pytest.mark.parametrize(("repeats", "folds"), [(1, 1), (3, 5)])

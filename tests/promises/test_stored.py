@@ -159,8 +159,16 @@ def assert_same_numbers(results, folder):
         keys, columns = NUMBERS[name]
         today = as_released(results) if name == "comparisons" else getattr(results, name)
         again = table[keys].merge(today, on=keys, how="left")
-        for column, expected in cells(table[columns]).items():
-            assert cells(again[[column]])[column] == pytest.approx(expected, abs=1e-9), name
+        for column in columns:
+            kept = ~is_corrected(table, results) | (column in ("value", "difference"))
+            found, expected = (cells(one[kept][[column]])[column] for one in (again, table))
+            assert found == pytest.approx(expected, abs=1e-9), name
+
+
+def is_corrected(table, results):
+    """Mark the rows of the `record` variance with repeats, which the release put too low."""
+    methods = table.filter(["method", "test"])
+    return methods.eq("record").any(axis=1) & (results.folds.repeat.nunique() > 1)
 
 
 def as_released(results):

@@ -1,0 +1,158 @@
+"""The variance of a score from repeated resampling, in which rows are tested several times.
+
+The scores of folds vary far too little, because folds share training rows and stratification holds
+the class shares still. This rule works from each row's influence x on the metric instead. It is
+this project's own, and its constants were chosen by simulation. Over n rows, or n groups:
+
+    V = (B + max(U, L, M) + S) / n
+
+B, the variance of the rows' means over repeats, is what one fixed model would show. The other terms
+are what another training sample would add. U, L and M measure that in three ways, and each misses
+some learners. Let e be x less its row's mean over repeats, W the variance of e, r the size of a
+training set over that of a test set, and c = max(4, r). Let Q(u, v) be n times the covariance of u
+and v between two rows of the same split.
+
+    U = min(1.5 B, 0.75 c W)
+        An unstable learner gives a row different scores in different repeats.
+    L = 2 r Q(t, t)
+        One fit's decisions move together. t is the part of e that follows the predicted class.
+    M = max(-2 Q(h, e), r Q(e, e) - 3 c W)
+        One fit's scores move together. h is a row's mean of x, less that of its class. The first
+        entry grows where a fit is worse for lack of easy training rows, and the second where fits
+        are good or bad as a whole. M is noisy, so it is used only for metrics of probabilities,
+        and with groups for metrics of decisions too.
+    S = max(0, sum of share (a + g)^2 - sum of share a^2), over the classes
+        Another sample has other class shares. a is the mean of x in a class, which B already
+        counts. g is how the metric changes when the learner sees more of that class.
+
+S is 0 for metrics of scores, and for accuracy unless a threshold or costs decide. It needs
+decisions that follow probabilities. Without them it is 1.5 B for a threshold-sensitive metric, such
+as F1, and 0 for others.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from harness.arrays import Floats
+from harness.inference.decision_shifts import DecisionShifts
+from harness.inference.design import SamplingDesign
+from harness.inference.variance import ALLOWANCE, MIN_TRAIN_TO_TEST
+from harness.metrics.metric import Metric
+
+INSTABILITY_FACTOR = 0.75
+DECISION_FACTOR = 2.0
+NOISE_FACTOR = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class InfluenceParts:
+    """The parts of one classifier's influence values, or of the difference between two.
+
+    Attributes:
+        means: Each unit's mean over repeats.
+        deviations: e, by test.
+        from_decisions: t, by test. None for several labels, as are the parts by class.
+        within_class: h, by test. None where M is not used.
+        class_means: a, by class.
+        class_slopes: g, by class. None where it cannot be measured.
+    """
+
+    means: Floats
+    deviations: Floats
+    from_decisions: Floats | None = None
+    within_class: Floats | None = None
+    class_means: Floats | None = None
+    class_slopes: Floats | None = None
+
+    @classmethod
+    def of(cls, influence: Floats, metric: Metric, shifts: DecisionShifts) -> Self:
+        """Take a classifier's influence values apart."""
+        design, y_true = shifts.design, shifts.inputs.y_true
+        repeats, centred = design.repeats, influence - influence.mean()
+        parts = cls(repeats.by_unit(influence), repeats.deviations(influence))
+        row_means = within_class = repeats.row_means(centred)
+        if not design.partition.problem.multilabel:
+            n_classes = shifts.inputs.n_classes
+            sizes = np.maximum(np.bincount(y_true, minlength=n_classes), 1)
+            class_means = np.bincount(y_true, weights=centred, minlength=n_classes) / sizes
+            within_class = row_means - class_means[y_true]
+            parts = replace(
+                parts,
+                from_decisions=repeats.by_test(
+                    shifts.regression(metric).predict(centred - row_means)
+                ),
+                class_means=class_means,
+                class_slopes=shifts.slopes(metric) if metric.needs == "decisions" else None,
+            )
+        if metric.needs == "probabilities" or (metric.needs == "decisions" and design.is_grouped):
+            return replace(parts, within_class=repeats.by_test(within_class))
+        return parts
+
+    def __sub__(self, other: Self) -> Self:
+        """Subtract each part that both have."""
+        mine, theirs = vars(self), vars(other)
+        shared = [name for name in mine if mine[name] is not None and theirs[name] is not None]
+        return type(self)(**{name: mine[name] - theirs[name] for name in shared})
+
+
+@dataclass(frozen=True)
+class VarianceTerms:
+    """The terms B, U, L, M and S of the rule, for n units."""
+
+    n: int
+    between: float
+    instability: float
+    decisions: float
+    whole_fits: float
+    class_shares: float
+
+    @property
+    def variance(self) -> float:
+        training = max(self.instability, self.decisions, self.whole_fits)
+        return (self.between + training + self.class_shares) / self.n
+
+
+def measure_terms(parts: InfluenceParts, metric: Metric, design: SamplingDesign) -> VarianceTerms:
+    """Compute the terms of the rule."""
+    repeats, n, between = design.repeats, len(parts.means), float(parts.means.var())
+    e, t, h = parts.deviations, parts.from_decisions, parts.within_class
+    # Predictions made elsewhere do not say how large the training sets were.
+    ratio = float(np.nan_to_num(1 / design.partition.test_to_train, nan=MIN_TRAIN_TO_TEST))
+    noise = max(MIN_TRAIN_TO_TEST, ratio) * repeats.variance_over_repeats(e)
+
+    def q(u: Floats, v: Floats) -> float:
+        return n * repeats.covariance_in_splits(u, v)
+
+    decisions = 0.0 if t is None else DECISION_FACTOR * ratio * q(t, t)
+    whole_fits = 0.0
+    if h is not None:
+        whole_fits = max(-2 * q(h, e), ratio * q(e, e) - NOISE_FACTOR * noise)
+    class_shares = ALLOWANCE * between if metric.threshold_sensitive else 0.0
+    if parts.class_means is not None and parts.class_slopes is not None:
+        a, g = parts.class_means, parts.class_slopes
+        class_shares = max(0.0, float(design.class_shares @ ((a + g) ** 2 - a**2)))
+    instability = min(ALLOWANCE * between, INSTABILITY_FACTOR * noise)
+    return VarianceTerms(n, between, instability, decisions, whole_fits, class_shares)
+
+
+def limit_df_by_classes(influence: Floats, design: SamplingDesign) -> float:
+    """Return the degrees of freedom for a difference with these influence values.
+
+    A variance that rests on the few rows of a rare class is itself uncertain, so they are twice
+    that class's rows, less one. Among more than two classes a tiny one may hardly matter, as to
+    accuracy. Satterthwaite's degrees of freedom over the classes are then used if they are more.
+    """
+    if design.partition.problem.multilabel:
+        return design.df
+    present = design.class_counts > 0
+    counts = design.class_counts[present]
+    df = 2.0 * counts.min() - 1
+    if len(counts) > 2:
+        y_true = design.partition.problem.y_true[design.partition.test_rows]
+        squares = design.repeats.row_means(influence) ** 2
+        by_class = np.bincount(y_true, weights=squares, minlength=len(present))[present]
+        spread = np.sum(by_class**2 / counts)
+        df = max(df, by_class.sum() ** 2 / spread if spread else counts.sum())
+    return float(min(df, design.df))

@@ -1,0 +1,52 @@
+"""The caution `rough_interval` names the classifiers and the metrics that are in doubt."""
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
+
+from tests.builders import evaluate, noise, signal
+
+STUMP = {"stump": DecisionTreeClassifier(max_depth=1), "lr": LogisticRegression()}
+
+
+def messages(results):
+    return [caution.message for caution in results.cautions if caution.code == "rough_interval"]
+
+
+def test_it_names_only_the_affected_metrics_of_the_run():
+    (message,) = messages(evaluate(*signal(), STUMP, metrics=["accuracy", "roc_auc", "f1"]))
+    assert message.startswith("For stump, the intervals and tests of f1 may be too sure")
+    assert "stump gives only a few distinct probabilities" in message
+    assert message.endswith("Those of accuracy hold up better.")
+
+
+def test_it_is_not_raised_where_no_metric_of_the_run_is_affected():
+    assert not messages(evaluate(*signal(), STUMP, metrics=["accuracy", "roc_auc"]))
+    penalised = {"lr": LogisticRegression(C=0.01)}
+    assert not messages(evaluate(*noise(300), penalised, metrics=["accuracy", "log_loss"]))
+
+
+def test_the_ranking_metric_comes_first_and_is_not_called_safe():
+    results = evaluate(*signal(), STUMP, metrics=["accuracy", "recall", "f1"], rank_by="f1")
+    (message,) = messages(results)
+    assert "of f1 and recall may be" in message
+    assert "hold up" not in message
+
+
+def test_one_test_set_is_about_the_models_at_hand():
+    assert not messages(evaluate(*signal(), STUMP, protocol="holdout"))
+
+
+@pytest.mark.parametrize("n_rare", [0, 1])
+def test_fits_that_swing_put_accuracy_in_doubt(n_rare):
+    """A column that is constant in one class makes naive Bayes all but rule the other out."""
+    X, y = signal(200)
+    rare = np.zeros(len(y))
+    rare[np.flatnonzero(y == 0)[:6]] = 1
+    rare[np.flatnonzero(y == 1)[: n_rare or 6]] = 1
+    found = messages(
+        evaluate(np.column_stack([X, rare]), y, {"nb": GaussianNB()}, metrics=["accuracy"])
+    )
+    assert ["nb changes many decisions at once" in message for message in found] == [True] * n_rare
