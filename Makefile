@@ -44,8 +44,9 @@ wheel: install
 bench: install
 	$(BIN)/python -m benchmarks
 
+# With FILES="a.csv b.arff", it measures the error rates on the rows of those files instead.
 calibration: install
-	$(BIN)/python -m calibration
+	$(BIN)/python -m calibration $(FILES)
 
 .uv/bin/uv:
 	$(PYTHON) -m venv .uv

@@ -6,7 +6,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from calibration.fitting import METRICS
-from calibration.rates import DEFAULT
 
 PANELS = {
     "interval": ("Coverage of a 95% interval (%)", 95, ["auto", "corrected_t", "t"]),
@@ -17,7 +16,6 @@ COLOURS = ("#0072B2", "#E69F00", "#999999")
 
 def draw(rates: pd.DataFrame, path: Path) -> None:
     figure = Figure(figsize=(9, 4), layout="constrained")
-    rates = rates[rates.protocol == DEFAULT]
     for axes, (question, (title, nominal, methods)) in zip(
         figure.subplots(1, 2, sharey=True), PANELS.items(), strict=True
     ):

@@ -2,74 +2,103 @@
 
 from collections.abc import Iterator
 from itertools import combinations
+from typing import Any
 
-from calibration.cases import Case
+from calibration.cases import CORE, Case
 from calibration.fitting import METRICS, Draw
 from harness.inference.design import SamplingDesign
 from harness.inference.estimates import estimate
 from harness.inference.metric_scores import MetricScores, Pair, prepare_scores
 from harness.inference.paired_tests import run_test
-from harness.inference.stability import has_unstable_decisions
+from harness.inference.stability import Weakness, find_weaknesses
 from harness.inference.verdicts import compare_pairs
 from harness.metrics.catalogue import catalogue
 from harness.options import Options
 
-WINS = ("a_better", "b_better")
+Row = dict[str, Any]
+
+PUBLISHED_METHODS = ["influence", "conservative_z", "nested_cv"]
+LEVEL = 0.95
 
 
-def judge_draw(case: Case, index: int, draw: Draw) -> Iterator[dict]:
+def judge_draw(case: Case, index: int, draw: Draw) -> Iterator[Row]:
+    """Yield a row for each metric, question and method.
+
+    A row has either `found`, or the bounds `low` and `high` with the `truth` that they should
+    hold. Unless `exact` is set, that is one draw's share of an expectation over all draws.
+    """
     partition = draw.results[0].predictions.partition
     design, metrics = SamplingDesign(partition, index), catalogue(partition.problem)
     scorers = [prepare_scores(result, design) for result in draw.results]
     n_units = int(partition.problem.units.max()) + 1
-    cautioned = any(has_unstable_decisions(one.predictions, n_units) for one in draw.results[:2])
+    weaknesses = [find_weaknesses(scorer(metrics["accuracy"]), n_units) for scorer in scorers[:2]]
     for name in METRICS:
         scores = [scorer(metrics[name]) for scorer in scorers]
-        place = {"case": case.name, "protocol": case.protocol, "draw": index, "metric": name}
-        for row in (*_intervals(scores[:2], len(partition.splits)), *_tests(case, scores)):
-            yield place | {"population": draw.population[name], "cautioned": cautioned} | row
+        place = {"case": case.name, "protocol": case.protocol_name, "published": case.published}
+        place |= {"draw": index, "metric": name}
+        for row in (*_intervals(case, draw, scores, weaknesses), *_tests(case, draw, scores)):
+            yield place | row
 
 
-def _intervals(scores: list[MetricScores], splits: int) -> Iterator[dict]:
-    methods = ["auto", "wilson"] if scores[0].metric.name == "accuracy" else ["auto"]
-    if splits > 1:
-        methods += ["t", "corrected_t"]
-    for method in methods:
-        for scored in scores:
-            found = estimate(scored, 0.95, method)
-            # Where a plain interval has no width the product gives another; count it as it is.
-            plain = method == "auto" or found.method == method
-            low, high = (found.low, found.high) if plain else (found.value, found.value)
-            yield {"question": "interval", "method": method, "low": low, "high": high}
+def _interval_methods(case: Case, metric: str) -> list[str]:
+    if case.published:
+        return ["auto", "corrected_t", *PUBLISHED_METHODS]
+    if case in CORE:
+        return ["auto", "corrected_t", "t", *["wilson"] * (metric == "accuracy")]
+    return ["auto"]
 
 
-def _tests(case: Case, scores: list[MetricScores]) -> Iterator[dict]:
-    sign, splits = scores[0].metric.sign, len(scores[0].by_split)
-    families = {"null": [(0, 1)]}
-    if case.gap:
-        families["gap"] = [(0, len(scores) - 1)]
-    if case.equals > 2:
-        families["family"] = list(combinations(range(case.equals), 2))
-    others = ["paired_t", "corrected_t", "record"] if splits > 1 else []
-    if case.protocol == "five_by_two":
-        others += ["five_by_two_t", "five_by_two_f"]
-    for question, pairs in families.items():
-        family = {(str(a), str(b)): Pair(scores[a], scores[b]) for a, b in pairs}
-        wanted = ("a_better",) if question == "gap" else WINS
-        comparisons = compare_pairs(family, scores[0].metric.name, sign, Options())
-        rows = [row for row in comparisons if row.verdict in wanted]
-        yield {
-            "question": question,
-            "method": "auto",
-            "found": any(not row.fragile for row in rows),
-        }
-        yield {"question": question, "method": "auto, fragile too", "found": bool(rows)}
-        for method in others if question != "family" else ():
-            (pair,) = family.values()
-            test = run_test(pair, method, 0.95, "two-sided")
-            right_way = question == "null" or sign * test.difference > 0
+def _test_methods(case: Case) -> list[str]:
+    if case.published:
+        return ["auto", "corrected_t", *PUBLISHED_METHODS]
+    if case.protocol.name == "five_by_two":
+        return ["auto", "five_by_two_t", "five_by_two_f"]
+    return ["auto", "corrected_t", "paired_t"] if case in CORE else ["auto"]
+
+
+def _intervals(
+    case: Case, draw: Draw, scores: list[MetricScores], weaknesses: list[list[Weakness]]
+) -> Iterator[Row]:
+    metric = scores[0].metric.name
+    for index, own in enumerate(scores[:2]):
+        for method in _interval_methods(case, metric):
+            found = estimate(own, LEVEL, method)
+            low, high = found.low, found.high
+            if method in ("t", "corrected_t", "wilson") and found.method != method:
+                low = high = found.value  # The plain formula has no width here.
+            truth = (draw.published_targets or {}).get(method, draw.true_scores)[index][metric]
             yield {
-                "question": question,
+                "question": "interval",
                 "method": method,
-                "found": bool(test.p < 0.05 and right_way),
+                "learner": case.rival if case.rival and index else case.learner,
+                "low": low,
+                "high": high,
+                # No fresh rows continue a series in time, so the target is the mean estimate.
+                "truth": own.value if case.protocol.name == "forward" else truth,
+                "exact": case.fixes_training_rows or method in ("influence", "nested_cv"),
+                "gave_way": method in PUBLISHED_METHODS and found.method != method,
+                "cautioned": any(one.affects(own.metric) for one in weaknesses[index]),
             }
+
+
+def _tests(case: Case, draw: Draw, scores: list[MetricScores]) -> Iterator[Row]:
+    metric, equal = scores[0].metric, Pair(scores[0], scores[1])
+    for method in _test_methods(case):
+        test = run_test(equal, method, LEVEL, "two-sided")
+        row = {"question": "null", "method": method}
+        if case.rival:
+            # Two learners are never exactly equal, so the null is their true difference.
+            first, second = (true[metric.name] for true in draw.true_scores)
+            yield row | {"low": test.low, "high": test.high, "truth": first - second}
+        else:
+            yield row | {"found": test.p < 1 - LEVEL}
+        if case.gap:
+            test = run_test(Pair(scores[0], scores[-1]), method, LEVEL, "two-sided")
+            found = test.p < 1 - LEVEL and metric.sign * test.difference > 0
+            yield {"question": "gap", "method": method, "found": found}
+    if case.equals > 2:
+        pairs = combinations(range(case.equals), 2)
+        family = {(str(a), str(b)): Pair(scores[a], scores[b]) for a, b in pairs}
+        comparisons = compare_pairs(family, metric.name, metric.sign, Options())
+        found = any(comparison.winner for comparison in comparisons)
+        yield {"question": "family", "method": "auto", "found": found}

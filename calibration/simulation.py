@@ -10,55 +10,58 @@ import sklearn
 from joblib import Parallel, delayed
 
 from calibration.cases import Case
-from calibration.fitting import fit_draw
+from calibration.fitting import Draw, fit_draw
 from calibration.judging import judge_draw
+from calibration.populations import RealRows
 from harness.disk import atomic
 
 ROOT = Path(__file__).parents[1]
 CHUNK = 50
-_PICKLED_MODULES = ("benchmark", "partition", "predictions", "problem")
 
 
-def simulate(cases: Sequence[Case], draws: int, folder: Path, workers: int = -1) -> pd.DataFrame:
-    """Return one row for each draw, metric and method."""
-    methods = _digest(
-        *(ROOT / "harness/inference").glob("*.py"),
-        *(ROOT / "harness/metrics").glob("*.py"),
+def simulate(cases: Sequence[Case], n_draws: int, folder: Path, workers: int = -1) -> pd.DataFrame:
+    """Return one row for each case, draw, metric and method."""
+    sources = [
+        *(ROOT / "harness/inference").rglob("*.py"),
+        *(ROOT / "harness/metrics").rglob("*.py"),
         ROOT / "calibration/judging.py",
-    )
-    chunks = (
-        delayed(_chunk)(case, range(start, min(start + CHUNK, draws)), folder, methods)
-        for start in range(0, draws, CHUNK)
-        for case in cases
-    )
-    return pd.concat(Parallel(workers, verbose=5)(chunks), ignore_index=True)
-
-
-def fitted(case: Case, draws: range, folder: Path) -> tuple[Path, list]:
-    # The pickles hold harness's own classes, so they are made again when those change.
-    classes = _digest(*(ROOT / "harness" / f"{name}.py" for name in _PICKLED_MODULES))
-    key = hashlib.sha256(repr((case, draws, sklearn.__version__, classes)).encode()).hexdigest()[
-        :16
     ]
-    path = folder / f"{key}.pickle"
+    methods = _digest(b"".join(path.read_bytes() for path in sorted(sources)))
+    chunks = (
+        delayed(_judge_chunk)(case, range(start, min(start + CHUNK, n_draws)), folder, methods)
+        for case in cases
+        for start in range(0, n_draws, CHUNK)
+    )
+    return pd.concat(Parallel(workers, verbose=1)(chunks), ignore_index=True)
+
+
+def fit_chunk(case: Case, draws: range, folder: Path) -> list[Draw]:
+    """Return these draws of a case, and fit them unless they were kept."""
+    path = _locate(case, draws, folder)
+    if path.exists():
+        return list(pickle.loads(path.read_bytes()))
+    fitted = [fit_draw(case, draw) for draw in draws]
+    with atomic(path) as scratch:
+        scratch.write_bytes(pickle.dumps(fitted))
+    return fitted
+
+
+def _judge_chunk(case: Case, draws: range, folder: Path, methods: str) -> pd.DataFrame:
+    path = _locate(case, draws, folder).with_suffix(f".{methods}.parquet")
     if not path.exists():
-        with atomic(path) as scratch:
-            scratch.write_bytes(pickle.dumps([fit_draw(case, draw) for draw in draws]))
-    return path, pickle.loads(path.read_bytes())
-
-
-def _chunk(case: Case, draws: range, folder: Path, methods: str) -> pd.DataFrame:
-    path, fits = fitted(case, draws, folder)
-    if not (path := path.with_suffix(f".{methods}.parquet")).exists():
-        rows = [
-            row
-            for index, draw in zip(draws, fits, strict=True)
-            for row in judge_draw(case, index, draw)
-        ]
+        fitted = zip(draws, fit_chunk(case, draws, folder), strict=True)
+        rows = [row for index, draw in fitted for row in judge_draw(case, index, draw)]
         with atomic(path) as scratch:
             pd.DataFrame(rows).to_parquet(scratch)
     return pd.read_parquet(path)
 
 
-def _digest(*paths: Path) -> str:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).hexdigest()[:8]
+def _locate(case: Case, draws: range, folder: Path) -> Path:
+    key = repr((case, draws, sklearn.__version__)).encode()
+    if isinstance(case.population, RealRows):
+        key += case.population.fingerprint
+    return folder / f"{_digest(key)}.pickle"
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
