@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
+from harness.analysis.requirements import require_known_methods
 from harness.benchmark import Benchmark
 from harness.errors import HarnessError
 from harness.options import Options
@@ -14,6 +15,7 @@ def require_methods_for_runs(options: Options, partition: Partition) -> None:
     """Refuse an interval or a test that would ignore the seeds, or pair them by position."""
     if partition.scheme != "seeds":
         return
+    require_known_methods(options)
     for key, name in (("interval", options.interval), ("compare.test", options.compare.test)):
         if name not in ("auto", "seeds"):
             raise HarnessError(

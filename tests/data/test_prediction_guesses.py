@@ -186,7 +186,8 @@ def test_signs_of_copies_that_prove_nothing_raise_a_caution():
 
 
 def test_stratified_folds_and_other_columns_are_no_copies():
-    by_class = pd.concat([PLAIN.sort_values("truth").assign(fold=at) for at in range(3)])
+    folds = (PLAIN.sample(frac=1, random_state=at).assign(fold=at) for at in range(3))
+    by_class = pd.concat(fold.sort_values("truth") for fold in folds)
     frame = by_class.assign(index=np.tile(np.arange(48), 3), label_id=by_class.truth == "yes")
     found = read(frame.assign(store_id=np.arange(144) % 7, site=by_class.fold))
     assert (len(found.partition.problem), found.partition.scheme, codes(found)) == (

@@ -38,6 +38,7 @@ def draw_runs(model, seeds, skill=1.2):
 A, B, C = draw_runs("a", [1, 2, 3, 4, 5]), draw_runs("b", [13, 42, 87], 0.9), draw_runs("c", [7])
 LONG = pd.concat([A, B, C], ignore_index=True)
 ALONE = {"a": A.drop(columns="model"), "b": B.drop(columns="model")}
+FILES = {f"{m}{s}": run for (m, s), run in pd.concat([A, B]).groupby(["model", "seed"])}
 
 
 def score(predictions, **options):
@@ -207,13 +208,16 @@ def test_all_with_one_run_is_the_same_as_no_flag():
     assert any("Each classifier has one run" in notice for notice in found.notices)
 
 
-def test_a_run_on_which_the_metric_is_undefined_is_left_out():
+def test_a_run_on_which_the_metric_is_undefined_is_left_out(tmp_path):
     collapsed = ALONE["b"].assign(prediction=B.prediction.where(B.seed != 42, 0))
-    found = score({"a": ALONE["a"], "b": collapsed}, metrics=["precision"])
+    found = score({"a": ALONE["a"], "b": collapsed}, metrics=["precision"], rank_by="precision")
     rest = score({"a": ALONE["a"], "b": collapsed[B.seed != 42]}, metrics=["precision"])
     row = deciding(found, "precision")
     assert row.p == pytest.approx(deciding(rest, "precision").p)
     assert row.note == "undefined on 1 of 3 runs of b, which are left out"
+    folder = harness.save(found, tmp_path / "run").folder
+    assert "| b | 2 of 3 |" in (folder / "summary.md").read_text("utf-8")
+    assert "We left out 1 of the 3 runs of b" in (folder / "report.html").read_text("utf-8")
 
 
 def test_lucky_seeds_win_no_more_often_than_the_level_allows():
@@ -253,10 +257,7 @@ def test_a_wide_table_has_each_classifiers_runs():
         ),
         (pd.concat([A, B]).assign(seed=lambda t: "run" + t.seed.astype(str)), {}),
         (pd.concat([A, B]).assign(fold=0, repeat=lambda t: t.seed), {}),
-        (
-            {f"{m}{s}": run for (m, s), run in pd.concat([A, B]).groupby(["model", "seed"])},
-            {"classifier": "model"},
-        ),
+        (FILES, {"classifier": "model"}),
         (
             {name: one.drop(columns="truth") for name, one in ALONE.items()},
             {"truth_file": C[["row", "truth"]]},
@@ -278,6 +279,79 @@ def test_namesakes_that_share_a_seed_stay_apart():
         {"old": A, "new": B.assign(model="a", seed=B.seed.replace(13, 1))}, classifier="model"
     )
     assert_accuracy_test(comparison(found, "old/a", "new/a"), correct(A), correct(B))
+
+
+def list_doubts(results):
+    return [one.message for one in results.cautions if one.code == "duplicates"]
+
+
+def test_files_are_joined_whatever_they_call_their_predictions(two):
+    renamed = {"b13": FILES["b13"].rename(columns={"prediction": "y_pred"})}
+    assert_same_figures(score(FILES | renamed, classifier="model"), two)
+
+
+@pytest.mark.parametrize(
+    ("odd", "cause"),
+    [
+        ({"again": FILES["b13"]}, "the table b13 and the table again both have seed 13"),
+        ({"b42": FILES["b42"].drop(columns="score")}, "the table b13 and the table b42 differ"),
+        ({"b42": FILES["b42"].drop(columns="seed")}, "the table b42 has no seed"),
+    ],
+)
+def test_a_file_that_cannot_be_joined_is_named_and_spares_other_classifiers(odd, cause):
+    found = score(FILES | odd, classifier="model", metrics=["accuracy"])
+    assert_accuracy_test(comparison(found, "a", "b87/b"), correct(A), correct(B)[2:])
+    (doubt,) = list_doubts(found)
+    assert f"The runs of b are not joined, since {cause}" in doubt
+
+
+BY_CLASS = ALONE["a"].sort_values(["seed", "truth", "row"]).drop(columns="row")
+
+
+@pytest.mark.parametrize(
+    ("predictions", "options"),
+    [
+        (BY_CLASS.drop(columns="seed"), {}),
+        (BY_CLASS.drop(columns=["seed", "score"]), {}),
+        (BY_CLASS.drop(columns=["seed", "prediction"]), {"metrics": ["roc_auc"]}),
+        (BY_CLASS.assign(seed=np.nan), {"seed_column": "seed"}),
+        (BY_CLASS, {"fold": "seed"}),
+        (BY_CLASS, {"group": "seed"}),
+        (A.assign(row=A.index), {"row": "row", "repeat": "seed"}),
+        (A.assign(row=A.index), {"row": "row", "fold": "seed"}),
+    ],
+)
+def test_runs_that_pass_for_other_rows_raise_a_caution(predictions, options):
+    (doubt,) = list_doubts(score(predictions, **{"seed_column": None} | options))
+    assert "the same 120 labels 5 times over" in doubt
+
+
+def test_stratified_folds_of_sorted_rows_are_not_taken_for_runs():
+    random = np.random.default_rng(0)
+    folds = BY_CLASS.iloc[np.lexsort((random.random(5 * N), BY_CLASS.truth, BY_CLASS.seed))]
+    assert not list_doubts(score(folds.rename(columns={"seed": "fold"}), seed_column=None))
+
+
+@pytest.mark.parametrize("name", ["seed_id", "run_idx", "rng"])
+def test_other_names_of_seeds_raise_a_caution(name):
+    shuffled = ALONE["a"].sample(frac=1, random_state=0).drop(columns="row")
+    (doubt,) = list_doubts(score(shuffled.rename(columns={"seed": name}), seed_column=None))
+    assert f"--seed {name}" in doubt
+
+
+def test_a_feature_named_seed_is_told_from_runs_by_its_uneven_counts():
+    teams = C.drop(columns="seed").assign(team_seed=np.repeat([1, 2, 3, 4], [55, 35, 20, 10]))
+    assert not list_doubts(score(teams, seed_column=None))
+    assert list_doubts(score(ALONE["a"][:-100].drop(columns="row"), seed_column=None))
+
+
+def test_a_run_without_any_answer_is_refused_or_counts_as_wrong():
+    wide = lay_out_wide().assign(b=lambda t: t.b.mask(t.seed == 3))
+    for invalid in (None, "drop"):
+        with pytest.raises(HarnessError, match='seed 3 of "b" .* in every row'):
+            score(wide, prediction=["a", "b"], invalid=invalid)
+    found = score(wide, prediction=["a", "b"], invalid="wrong")
+    assert_accuracy_test(deciding(found), correct(A)[:3], correct(B) * [[1], [1], [0]])
 
 
 def test_a_column_that_divides_the_runs_raises_a_caution():
@@ -339,6 +413,7 @@ def test_a_run_without_some_answers(flag):
 
 
 FOLDS = A.assign(fold=A.row % 4)
+EPOCHS = pd.concat([A.assign(epoch=1), A.assign(epoch=2)])
 OWN_SPLITS = A[(A.row + A.seed) % 5 < 2]
 
 
@@ -361,6 +436,12 @@ OWN_SPLITS = A[(A.row + A.seed) % 5 < 2]
         (A.drop(columns="row"), {"seed_column": None}, "--seed seed"),
         (A.drop(columns="row"), {"seed_column": None, "repeat": "seed"}, "--seed instead"),
         (A[1:], {"seed_column": None, "repeat": "seed"}, "--missing"),
+        (FOLDS, {"seed_column": None}, "--repeat seed"),
+        (FOLDS, {"seed_column": None, "row": "row"}, "--repeat seed"),
+        (EPOCHS, {}, "--classifier epoch, or keep the rows of one"),
+        (EPOCHS, {"row": "row"}, "--classifier epoch, or keep the rows of one"),
+        (A.assign(row=A.index), {}, '20% of the ids in "row"'),
+        (A, {"compare": {"test": "macnemar"}}, "cannot be 'macnemar'"),
         (C, {"compare": {"test": "seeds"}}, "needs several training runs"),
     ],
 )

@@ -39,6 +39,7 @@ from harness.data.prediction_files.repeated_rows import (
     check_repeated_rows,
     check_repeated_truth,
     check_unused_seeds,
+    splits_by_seeds,
 )
 from harness.data.prediction_files.row_ids import check_pairing, choose_row_ids
 from harness.data.prediction_files.rows import (
@@ -50,8 +51,10 @@ from harness.data.prediction_files.rows import (
 from harness.data.prediction_files.runs import (
     are_runs_of_one_classifier,
     check_mixed_runs,
+    check_unjoined_runs,
     count_runs,
     describe_runs,
+    refuse_empty_runs,
     refuse_other_test_rows,
     require_one_test_set,
     split_by_seed,
@@ -127,6 +130,8 @@ def read_predictions(
     )
     if policy.missing is None:
         refuse_other_test_rows(runs)
+    if policy.invalid != "wrong":
+        refuse_empty_runs(runs)
     classifiers, known, score_cautions = _check_guesses(stack_runs(runs), known, options)
     runs, answer_cautions = treat_invalid_answers(unstack_runs(classifiers, runs), known, policy)
     valid_shares = {}
@@ -255,9 +260,12 @@ def _pair_rows(
         cautions += check_unused_seeds(run)
     whole = [(name, drop_empty_outputs(one)) for name, part in named for one in part]
     by_source = [(name, run) for name, one in whole for run in split_by_seed(one)]
-    classifiers = choose_row_ids(_name_classifiers(by_source))
-    if columns.row is None:
-        cautions += [caution for one in classifiers for caution in check_repeated_truth(one)]
+    classifiers, doubts = _name_classifiers(by_source)
+    classifiers = choose_row_ids(classifiers)
+    cautions += doubts
+    for one in classifiers:
+        if columns.row is None or splits_by_seeds(one):
+            cautions += check_repeated_truth(one)
     classifiers, notices, doubts = split_repeats_of_one_test_set(classifiers)
     classifiers = require_one_test_set(classifiers)
     cautions += [*doubts, *check_mixed_runs(classifiers)]
@@ -289,16 +297,24 @@ def _order_labels(table: PredictionTable, labels: tuple[str, ...]) -> Prediction
     return replace(table, y_true=tuple(table.y_true[at] for at in order), outputs=outputs)
 
 
-def _name_classifiers(by_source: list[tuple[str, ClassifierRows]]) -> list[ClassifierRows]:
-    """A classifier takes its source's name if it has none, and as a prefix if names clash."""
+def _name_classifiers(
+    by_source: list[tuple[str, ClassifierRows]],
+) -> tuple[list[ClassifierRows], list[Caution]]:
+    """A classifier takes its source's name if it has none, and as a prefix if names clash.
+
+    Runs that are joined from several sources keep their name, whatever clashes among the others.
+    """
     namesakes = defaultdict(list)
     for source, classifier in by_source:
         namesakes[classifier.name or source].append(classifier)
-    clash = not all(map(are_runs_of_one_classifier, namesakes.values()))
-    return [
-        replace(one, name=f"{source}/{one.name}" if clash and one.name else one.name or source)
+    clashing = {name for name, own in namesakes.items() if not are_runs_of_one_classifier(own)}
+    in_one_source = {name for name, own in namesakes.items() if own[0].table is own[-1].table}
+    prefixed = (clashing | in_one_source) - {""} if clashing else set()
+    named = [
+        replace(one, name=f"{source}/{one.name}" if one.name in prefixed else one.name or source)
         for source, one in by_source
     ]
+    return named, [caution for own in namesakes.values() for caution in check_unjoined_runs(own)]
 
 
 def _check_guesses(

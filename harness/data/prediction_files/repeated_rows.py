@@ -17,7 +17,7 @@ from harness.data.prediction_files.key_columns import (
     names_models,
     names_rows,
 )
-from harness.data.prediction_files.rows import ClassifierRows
+from harness.data.prediction_files.rows import ClassifierRows, in_any_column
 from harness.data.prediction_files.truth_patterns import (
     are_copies,
     come_in_turn,
@@ -26,10 +26,14 @@ from harness.data.prediction_files.truth_patterns import (
     has_one_truth,
     is_distinctive,
     mark_repeats,
+    recur_in_blocks,
 )
 from harness.errors import HarnessError
 
 _SEED_NAME = re.compile(r".*seed|randomstate")
+_LOOSE_SEED_NAME = re.compile(
+    r"(.*seed|randomstate|rng)(id|idx|index|no|num|number|value)?|run(idx|index|num|number)"
+)
 _RUN_NAME = re.compile(
     r"(run|trial|rep|repetition|epoch|checkpoint|prompt|experiment)(id|no|name)?"
 )
@@ -99,7 +103,7 @@ def _check_parts(classifier: ClassifierRows, name: str, parts: Ints) -> list[Cau
     message = (
         f"The {len(sizes)} values of {quote(name)} in {classifier.table.origin} are scored "
         "together. If they are models or runs on the same rows, the figures mix them and the "
-        f"intervals are too narrow. {_suggest_flags(name)}"
+        f"intervals are too narrow. {_suggest_flags(classifier, name)}"
     )
     return [Caution("duplicates", message)]
 
@@ -111,25 +115,50 @@ def check_unused_seeds(classifier: ClassifierRows) -> list[Caution]:
     """
     cautions = []
     for name in classifier.table.unused:
-        if _SEED_NAME.fullmatch(plain_name(name)):
+        if _LOOSE_SEED_NAME.fullmatch(plain_name(name)):
             seeds = factorize(as_text(classifier.cells(name)))[0]
             n_test_sets = np.count_nonzero(~find_repeats(classifier, np.zeros_like(seeds)))
             n_parts = np.count_nonzero(~find_repeats(classifier, seeds))
-            if n_test_sets < n_parts <= len(classifier) / _MIN_PART_ROWS:
+            if n_test_sets < n_parts <= len(classifier) / _MIN_PART_ROWS and _are_even(seeds):
                 message = (
                     f"The values of {quote(name)} in {classifier.table.origin} are scored "
                     "together, so the variance between seeds is not counted and wins may be too "
-                    f"sure. If they are training runs, add {format_setting('--seed', name)}"
+                    f"sure. {_suggest_flags(classifier, name)}"
                 )
                 cautions.append(Caution("duplicates", message))
     return cautions
 
 
-def _suggest_flags(name: str) -> str:
+def _are_even(parts: Ints) -> bool:
+    """Tell whether parts have the like sizes of runs, unlike a feature such as a team's seed.
+
+    Some runs may have been cut short, so it is enough that the largest two agree.
+    """
+    sizes = np.sort(np.unique(parts, return_counts=True)[1])
+    return bool(sizes[0] >= sizes[-1] / 2 or sizes[-2] >= 0.9 * sizes[-1])
+
+
+def splits_by_seeds(classifier: ClassifierRows) -> bool:
+    """Tell whether the column of folds, repeats or groups is named like one of seeds."""
+    keys = classifier.table.keys
+    names = (keys[purpose].name for purpose in ("fold", "repeat", "group") if purpose in keys)
+    return any(_LOOSE_SEED_NAME.fullmatch(plain_name(name)) for name in names)
+
+
+def _has_folds(classifier: ClassifierRows) -> bool:
+    folds = classifier.keys.get("fold")
+    return folds is not None and bool((folds != folds[0]).any())
+
+
+def _suggest_flags(classifier: ClassifierRows, name: str) -> str:
     """Say how to score a column whose values each hold the same rows."""
     apart = f"Score each apart with {format_setting('--classifier', name)}"
     if names_models(name):
         return apart
+    if classifier.run is not None:
+        return f"{apart}, or keep the rows of one value"
+    if _has_folds(classifier) and name != classifier.table.keys["fold"].name:
+        return f"{apart}, or as repeats of the folds with {format_setting('--repeat', name)}"
     return f"{apart}, or as training runs of one classifier with {format_setting('--seed', name)}"
 
 
@@ -154,16 +183,28 @@ def check_repeated_truth(classifier: ClassifierRows) -> list[Caution]:
         if folds.max() and are_copies(folds, y_true):
             raise _stacked_error(classifier, classifier.table.keys["fold"].name, folds.max() + 1)
     period = find_period(encode_rows(y_true))
-    if period == len(y_true) or not is_distinctive(y_true[:period]):
+    if period == len(y_true) or not pd.Index(classifier.keys["row"]).is_unique:
         return []
-    if not pd.Index(classifier.keys["row"]).is_unique:
+    if not (is_distinctive(y_true[:period]) or _have_same_hard_rows(classifier, period)):
         return []
     message = (
         f"The truth of {classifier.origin} is the same {period:,} labels {len(y_true) // period} "
         "times over. If these are the same rows, the intervals are too narrow and wins too sure. "
-        "Give each row an id (--row), and name what differs with --classifier, --seed or --repeat."
+        "Give the copies of a row one id (--row), and name what differs with --classifier, --seed "
+        "or --repeat."
     )
     return [Caution("duplicates", message)]
+
+
+def _have_same_hard_rows(classifier: ClassifierRows, period: int) -> bool:
+    """Tell copies from other rows by the outputs, where a truth that is sorted by class cannot."""
+    if period < _MIN_PART_ROWS:
+        return False
+    outputs = [np.asarray(pd.Series(own).rank(pct=True)) for own in classifier.y_score.values()][:1]
+    if classifier.y_pred is not None:
+        outputs.append(in_any_column(classifier.y_pred != classifier.y_true).astype(float))
+    y_true = classifier.y_true[:period]
+    return any(recur_in_blocks(values.reshape(-1, period), y_true) for values in outputs)
 
 
 def _holds_fractions(cells: pd.Series) -> bool:
@@ -212,7 +253,9 @@ def repeated_id_error(classifier: ClassifierRows, ids: Array, name: str) -> Harn
         if len((found := factorize(as_text(classifier.cells(other))))[1]) <= 2 * most
     }
     apart = [other for other in others if not find_repeats(classifier, codes, others[other]).any()]
-    if apart:
+    if apart and (classifier.run is not None or _has_folds(classifier)):
+        fix = f"Column {quote(apart[0])} tells them apart. {_suggest_flags(classifier, apart[0])}."
+    elif apart:
         fix = (
             f"Column {quote(apart[0])} tells them apart. If it names training runs on one test "
             f"set, add {format_setting('--seed', apart[0])}; if classifiers, "
@@ -236,6 +279,6 @@ def _stacked_error(classifier: ClassifierRows, name: str, n_parts: int) -> Harne
     return HarnessError(
         f"{classifier.origin} seems to hold the same rows under each of the {n_parts} values of "
         f"{quote(name)}.",
-        f"{_suggest_flags(name)}. If they are other rows, name a column of ids that tells them "
-        "apart with --row.",
+        f"{_suggest_flags(classifier, name)}. If they are other rows, name a column of ids that "
+        "tells them apart with --row.",
     )

@@ -4,7 +4,7 @@ Each run is matched with the others, and checked for lacking rows, like a classi
 Runs are stacked wherever one decision must hold for them all, such as what their scores mean.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,6 +15,7 @@ from harness.cautions import Caution
 from harness.data.cells import MISSING_MARKERS, as_text, clean, factorize, quote
 from harness.data.names import format_setting
 from harness.data.prediction_files.alignment import rank_keys
+from harness.data.prediction_files.invalid import find_unanswered
 from harness.data.prediction_files.rows import ClassifierRows, read_key_column
 from harness.data.prediction_files.truth_patterns import encode_rows, find_dominant, has_one_truth
 from harness.errors import HarnessError, listing
@@ -54,16 +55,43 @@ def _split(classifier: ClassifierRows, values: Array, column: str) -> list[Class
 
 def are_runs_of_one_classifier(namesakes: Sequence[ClassifierRows]) -> bool:
     """Tell whether those of one name, from any files, each have a seed and the same columns."""
-    first, *others = namesakes
-    if not others:
-        return True
-    seeds = {one.run for one in namesakes} - {None}
-    return len(seeds) == len(namesakes) and all(
-        one.output == first.output
-        and one.y_score.keys() == first.y_score.keys()
-        and (one.y_pred is None) == (first.y_pred is None)
-        for one in others
+    return _find_obstacle(namesakes) is None
+
+
+def _find_obstacle(namesakes: Sequence[ClassifierRows]) -> str | None:
+    """Say what keeps those of one name from being runs of one classifier, if anything does."""
+    first, origins = namesakes[0], dict[str, str]()
+    for one in namesakes if len(namesakes) > 1 else ():
+        origin = one.table.origin
+        if one.run is None:
+            return f"{origin} has no seed"
+        if one.run in origins:
+            return f"{origins[one.run]} and {origin} both have {one.run}"
+        if _describe_outputs(one) != _describe_outputs(first):
+            return f"{first.table.origin} and {origin} differ in their columns of outputs"
+        origins[one.run] = origin
+    return None
+
+
+def _describe_outputs(run: ClassifierRows) -> tuple[object, ...]:
+    """Return what must be equal for runs to be stacked. Only a score's name affects its meaning."""
+    return replace(run.output, y_pred=()), set(run.y_score), run.y_pred is None
+
+
+def check_unjoined_runs(namesakes: Sequence[ClassifierRows]) -> list[Caution]:
+    """Warn where files of one run each share a classifier's name, but cannot be joined."""
+    runs_in_file = Counter(one.table for one in namesakes)
+    has_seeds = len({one.run for one in namesakes} - {None}) > 1
+    if not has_seeds or 1 not in runs_in_file.values():
+        return []
+    if (obstacle := _find_obstacle(namesakes)) is None:
+        return []
+    message = (
+        f"The runs of {namesakes[0].name} are not joined, since {obstacle}. Each file is scored as "
+        "a classifier of its own, so a lucky seed may win. To join them, give each run its own "
+        "seed and the same columns."
     )
+    return [Caution("duplicates", message)]
 
 
 def split_repeats_of_one_test_set(
@@ -158,9 +186,21 @@ def refuse_other_test_rows(runs: Sequence[ClassifierRows]) -> None:
         if share < _MOST_ROWS:
             raise HarnessError(
                 f"the runs of {own[0].name} test different rows: none has more than "
-                f"{format_percent(share)} of them.",
+                f"{format_percent(share)} of the ids in {quote(own[0].id_column)}.",
                 "--seed is for one test set. If the seed also drew the split, name its column with "
-                "--repeat instead. Otherwise check the ids (--row), or add --missing.",
+                "--repeat instead; if each fold has a seed, leave out --seed. Otherwise give a row "
+                "the same id in every run (--row).",
+            )
+
+
+def refuse_empty_runs(runs: Sequence[ClassifierRows]) -> None:
+    """Refuse a run without any answer, as when it diverged, or fills a gap in a wide table."""
+    for run in runs:
+        if run.run is not None and find_unanswered(run).all():
+            raise HarnessError(
+                f"{run.origin} has an empty prediction or score in every row.",
+                "If that run failed, count it with --invalid wrong. If it was never made, remove "
+                "it: in a long table (--classifier), classifiers may differ in their runs.",
             )
 
 

@@ -3,7 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from harness.arrays import Array, Ints
+from harness.arrays import Array, Floats, Ints
+
+_BEYOND_CHANCE = 4
+"""The number of standard errors from which outputs count as recurring."""
 
 
 def encode_rows(values: Array) -> Ints:
@@ -39,6 +42,23 @@ def find_period(codes: Ints) -> int:
     # A sequence first recurs within two copies of itself after one period. A code has 4 bytes.
     text = codes.astype(np.int32).tobytes()
     return (text + text).find(text, 4) // 4 or len(codes)
+
+
+def recur_in_blocks(outputs: Floats, y_true: Ints) -> bool:
+    """Tell whether blocks with one truth also resemble each other in their outputs, row by row.
+
+    Runs on the same rows find the same ones hard, and folds of other rows do not. `outputs` has a
+    row for each block. The products of all pairs of blocks, each centred within its classes, are
+    summed and compared with their standard error under independence.
+    """
+    by_row = pd.DataFrame(outputs.T)
+    centred = (by_row - by_row.groupby(encode_rows(y_true)).transform("mean")).fillna(0).to_numpy()
+
+    def sum_over_pairs(values: Floats) -> float:
+        return float((values.sum(axis=1) ** 2 - (values**2).sum(axis=1)).sum() / 2)
+
+    variance = sum_over_pairs(centred**2)
+    return variance > 1e-12 and sum_over_pairs(centred) > _BEYOND_CHANCE * variance**0.5
 
 
 def has_one_truth(ids: Ints, y_true: Ints) -> bool:

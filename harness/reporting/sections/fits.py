@@ -36,7 +36,7 @@ def _tabulate_runs(leaderboard: Leaderboard) -> Iterator[Table]:
     """Show how the ranking metric varies over each classifier's training runs."""
     if not (names := leaderboard.ranked):
         return
-    by_run = (leaderboard.split_scores[name, leaderboard.rank_by] for name in names)
+    by_run = [leaderboard.split_scores[name, leaderboard.rank_by] for name in names]
     scores, digits = [x[~np.isnan(x)] for x in by_run], cells.count_digits(leaderboard)
     figures = {
         "mean": [x.mean() for x in scores],
@@ -44,7 +44,11 @@ def _tabulate_runs(leaderboard: Leaderboard) -> Iterator[Table]:
         "lowest": [x.min() for x in scores],
         "highest": [x.max() for x in scores],
     }
-    columns = [cells.make_names_column(names), Column.of("runs", map(len, scores))]
+    counts = (
+        f"{len(defined)} of {len(every)}" if len(defined) < len(every) else str(len(every))
+        for defined, every in zip(scores, by_run, strict=True)
+    )
+    columns = [cells.make_names_column(names), Column.of("runs", counts)]
     for title, values in figures.items():
         columns.append(Column.of(title, (format_number(value, digits) for value in values)))
     yield Table(columns, f"{leaderboard.rank_by} over training runs")

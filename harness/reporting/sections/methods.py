@@ -1,5 +1,6 @@
 """A paragraph for a paper, made from what ran."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -60,6 +61,7 @@ def _describe_design(results: Results) -> Iterator[str]:
         protocols += f", with the same {shared} for all that were compared"
     yield f"The evaluation used {protocols}."
     yield from _describe_runs(benchmarks)
+    yield from _describe_undefined_runs(results.leaderboards)
     yield from _describe_tested_rows(results.leaderboards)
     if any(info.scale is not None for _, info in infos):
         yield "Preprocessing was fitted on the training rows of each split only."
@@ -127,6 +129,20 @@ def _describe_runs(benchmarks: Sequence[Benchmark]) -> Iterator[str]:
             f"We had one run of {_join_distinct(single)}, for which the variance between seeds is "
             "not counted."
         )
+
+
+def _describe_undefined_runs(leaderboards: Sequence[Leaderboard]) -> Iterator[str]:
+    """Count the runs that the primary metric's mean leaves out, since that may flatter it."""
+    counts = [
+        f"{n_undefined} of the {len(scores)} runs of {name}"
+        for leaderboard in leaderboards
+        if leaderboard.benchmark.partition.scheme == "seeds"
+        for name in leaderboard.ranked
+        for scores in [leaderboard.split_scores[name, leaderboard.rank_by]]
+        if (n_undefined := sum(map(math.isnan, scores)))
+    ]
+    if counts:
+        yield f"We left out {_join_distinct(counts)}, on which the primary metric was undefined."
 
 
 def _describe_tested_rows(leaderboards: Sequence[Leaderboard]) -> Iterator[str]:
