@@ -131,6 +131,11 @@ UNLIKE = [
     _case("logistic", "balanced", 400, 1.5, rival="stump"),
 ]
 
+MIXED_GROUPS = [
+    _case("logistic", "mixed groups", 400, 1.5, gap=True),
+    _case("naive Bayes", "mixed groups", 600, 2.0, gap=True),
+]
+
 REAL = [case for name in BUILTIN for case in on_real_rows(RealRows(name))]
 
 _FORWARD, _HOLDOUT = ProtocolOptions(name="forward"), ProtocolOptions(name="holdout")
@@ -162,6 +167,7 @@ SUITES = {
     "standard": CORE,
     "harder learners, thresholds and costs": HARDER,
     "unlike learners": UNLIKE,
+    "groups of mixed classes": MIXED_GROUPS,
     "real rows": REAL,
     "time order": TIME_ORDER,
     "one test set": ONE_TEST_SET,

@@ -6,11 +6,12 @@ from typing import Any
 
 from calibration.cases import CORE, Case
 from calibration.fitting import METRICS, Draw
+from calibration.populations import Gaussian
 from harness.inference.design import SamplingDesign
 from harness.inference.estimates import estimate
 from harness.inference.metric_scores import MetricScores, Pair, prepare_scores
 from harness.inference.paired_tests import run_test
-from harness.inference.stability import Weakness, find_weaknesses
+from harness.inference.stability import Weakness, find_weakness
 from harness.inference.verdicts import compare_pairs
 from harness.metrics.catalogue import catalogue
 from harness.options import Options
@@ -31,11 +32,11 @@ def judge_draw(case: Case, index: int, draw: Draw) -> Iterator[Row]:
     design, metrics = SamplingDesign(partition, index), catalogue(partition.problem)
     scorers = [prepare_scores(result, design) for result in draw.results]
     n_units = int(partition.problem.units.max()) + 1
-    weaknesses = [find_weaknesses(scorer(metrics["accuracy"]), n_units) for scorer in scorers[:2]]
+    weaknesses = [find_weakness(scorer(metrics["accuracy"]), n_units) for scorer in scorers[:2]]
     for name in METRICS:
         scores = [scorer(metrics[name]) for scorer in scorers]
         place = {"case": case.name, "protocol": case.protocol_name, "published": case.published}
-        place |= {"draw": index, "metric": name}
+        place |= {"draw": index, "metric": name, "learner": ""}
         for row in (*_intervals(case, draw, scores, weaknesses), *_tests(case, draw, scores)):
             yield place | row
 
@@ -57,10 +58,11 @@ def _test_methods(case: Case) -> list[str]:
 
 
 def _intervals(
-    case: Case, draw: Draw, scores: list[MetricScores], weaknesses: list[list[Weakness]]
+    case: Case, draw: Draw, scores: list[MetricScores], weaknesses: list[Weakness | None]
 ) -> Iterator[Row]:
     metric = scores[0].metric.name
-    for index, own in enumerate(scores[:2]):
+    is_series = isinstance(case.population, Gaussian) and case.population.kind == "drifting"
+    for index, (own, weakness) in enumerate(zip(scores[:2], weaknesses, strict=True)):
         for method in _interval_methods(case, metric):
             found = estimate(own, LEVEL, method)
             low, high = found.low, found.high
@@ -70,14 +72,14 @@ def _intervals(
             yield {
                 "question": "interval",
                 "method": method,
-                "learner": case.rival if case.rival and index else case.learner,
+                "learner": (case.learner, case.rival)[index] if case.rival else "",
                 "low": low,
                 "high": high,
-                # No fresh rows continue a series in time, so the target is the mean estimate.
-                "truth": own.value if case.protocol.name == "forward" else truth,
+                # No fresh rows continue a drifting series, so the target is the mean estimate.
+                "truth": own.value if is_series else truth,
                 "exact": case.fixes_training_rows or method in ("influence", "nested_cv"),
                 "gave_way": method in PUBLISHED_METHODS and found.method != method,
-                "cautioned": any(one.affects(own.metric) for one in weaknesses[index]),
+                "cautioned": weakness is not None and weakness.affects(own.metric),
             }
 
 
@@ -86,6 +88,7 @@ def _tests(case: Case, draw: Draw, scores: list[MetricScores]) -> Iterator[Row]:
     for method in _test_methods(case):
         test = run_test(equal, method, LEVEL, "two-sided")
         row = {"question": "null", "method": method}
+        row["gave_way"] = method in PUBLISHED_METHODS and test.name != method
         if case.rival:
             # Two learners are never exactly equal, so the null is their true difference.
             first, second = (true[metric.name] for true in draw.true_scores)

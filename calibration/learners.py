@@ -10,6 +10,7 @@ import numpy as np
 from lightgbm import LGBMClassifier
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeRegressor
 
 from harness.arrays import Floats, Ints
@@ -45,7 +46,7 @@ class Logistic(QuickClassifier):
         n_columns = targets.shape[1]
         penalty = np.tile([1 / self.C] * (X.shape[1] - 1) + [1e-8], n_columns)
         self.coef_ = np.zeros((n_columns, X.shape[1]))
-        for _ in range(100):
+        for _ in range(30):
             p = self._probabilities(X)[:, -n_columns:]
             gradient = ((p - targets).T @ X).ravel() + penalty * self.coef_.ravel()
             blocks = [
@@ -57,7 +58,10 @@ class Logistic(QuickClassifier):
             self.coef_ -= step.reshape(self.coef_.shape)
             if gradient @ step < 1e-6:
                 return self
-        raise RuntimeError("Newton's method did not converge")
+        # Full steps can overshoot where the classes are separable.
+        exact = LogisticRegression(C=self.C, max_iter=1000).fit(X[:, :-1], y)
+        self.coef_ = np.column_stack([exact.coef_, exact.intercept_])
+        return self
 
     def predict_proba(self, X: Floats) -> Floats:
         return self._probabilities(_add_intercept(X))

@@ -27,10 +27,12 @@ SHARES = {
     "10% positives": (0.9, 0.1),
     "3 classes": (0.5, 0.3, 0.2),
     "grouped": (0.5, 0.5),
+    "mixed groups": (0.7, 0.3),
     "drifting": (0.7, 0.3),
 }
 N_FEATURES = 4
 GROUP_SIZE = 6
+N_MIXED_GROUPS = 20
 MIN_CLASS_SIZE = 3
 WEAKER_SIGNAL = 0.6
 DRIFT = 0.4
@@ -71,6 +73,8 @@ class Gaussian:
         return self._draw(n, [1.0], random)
 
     def _draw(self, n: int, strengths: list[float], random: np.random.Generator) -> Sample:
+        if self.kind == "mixed groups":
+            return self._draw_mixed_groups(n, strengths, random)
         shares, size = SHARES[self.kind], GROUP_SIZE if self.kind == "grouped" else 1
         labels = _draw_labels(np.array(shares), n // size, random)
         unit = np.repeat(np.arange(len(labels)), size)
@@ -83,6 +87,20 @@ class Gaussian:
             drift = DRIFT * _wander(n, random)[:, None] if self.kind == "drifting" else 0.0
             blocks.append(strength * (1 + drift) * means + noise)
         return Sample(blocks, labels[unit], unit if size > 1 else None)
+
+    def _draw_mixed_groups(
+        self, n: int, strengths: list[float], random: np.random.Generator
+    ) -> Sample:
+        """Draw groups like hospitals, which differ in size, class shares and feature means."""
+        n_groups = N_MIXED_GROUPS * n // self.n
+        groups = np.sort(random.choice(n_groups, n, p=random.dirichlet([3] * n_groups)))
+        positive_shares = random.beta(*(10 * np.array(SHARES[self.kind][::-1])), size=n_groups)
+        y_true = (random.random(n) < positive_shares[groups]).astype(int)
+        means, blocks = self.signal * _class_means(2)[y_true], []
+        for strength in strengths:
+            shifts = 0.5 * random.normal(size=(n_groups, N_FEATURES))[groups]
+            blocks.append(strength * means + shifts + random.normal(size=means.shape))
+        return Sample(blocks, y_true, groups)
 
 
 def _draw_labels(shares: Floats, n: int, random: np.random.Generator) -> Ints:

@@ -3,16 +3,17 @@
 import numpy as np
 import pandas as pd
 
-KEYS = ["protocol", "case", "published", "question", "method", "metric"]
+KEYS = ["protocol", "case", "learner", "published", "question", "method", "metric"]
 
 
 def with_hits(rows: pd.DataFrame) -> pd.DataFrame:
     """Add `hit`, which is 100 where an interval covers or a test finds a difference, or else 0.
 
     An interval for a difference counts as a false finding where it misses the true one.
+    Draws on which a metric is undefined are left out of its coverage.
     """
     rows = rows.reindex(columns=rows.columns.union(["found"], sort=False))
-    expected = rows.groupby([*KEYS, "learner"], dropna=False).truth.transform("mean")
+    expected = rows.groupby(KEYS).truth.transform("mean")
     target = rows.truth.where(rows.exact.eq(True), expected)
     covers = (rows.low <= target) & (target <= rows.high)
     misses = (target < rows.low) | (rows.high < target)

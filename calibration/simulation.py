@@ -17,16 +17,23 @@ from harness.disk import atomic
 
 ROOT = Path(__file__).parents[1]
 CHUNK = 50
+FITTING = (
+    "calibration/fitting.py",
+    "calibration/learners.py",
+    "calibration/populations.py",
+    "harness/decisions.py",
+    "harness/protocols/**/*.py",
+)
+"""Draws are made again when one of these files changes."""
+
+JUDGING = ("calibration/judging.py", "harness/inference/**/*.py", "harness/metrics/**/*.py")
+"""The kept draws are judged again when one of these files changes."""
 
 
 def simulate(cases: Sequence[Case], n_draws: int, folder: Path, workers: int = -1) -> pd.DataFrame:
     """Return one row for each case, draw, metric and method."""
-    sources = [
-        *(ROOT / "harness/inference").rglob("*.py"),
-        *(ROOT / "harness/metrics").rglob("*.py"),
-        ROOT / "calibration/judging.py",
-    ]
-    methods = _digest(b"".join(path.read_bytes() for path in sorted(sources)))
+    folder, methods = folder / _digest_sources(FITTING), _digest_sources(JUDGING)
+    folder.mkdir(parents=True, exist_ok=True)
     chunks = (
         delayed(_judge_chunk)(case, range(start, min(start + CHUNK, n_draws)), folder, methods)
         for case in cases
@@ -61,6 +68,11 @@ def _locate(case: Case, draws: range, folder: Path) -> Path:
     if isinstance(case.population, RealRows):
         key += case.population.fingerprint
     return folder / f"{_digest(key)}.pickle"
+
+
+def _digest_sources(patterns: Sequence[str]) -> str:
+    paths = sorted(path for pattern in patterns for path in ROOT.glob(pattern))
+    return _digest(b"".join(path.read_bytes() for path in paths))
 
 
 def _digest(content: bytes) -> str:

@@ -68,6 +68,12 @@ def methods(title: str, rates: pd.DataFrame) -> str:
             cells = (ratios.at[metric, method] for metric in METRICS)
             yield [label, f"`{method}`", *("" if pd.isna(x) else f"{x:.2f}" for x in cells)]
             label = ""
+        label, shares = "gave way to `auto`", rates[rates.question != "gap"]
+        for method, own in shares.groupby("method", sort=False):
+            if own.gave_way.any():
+                by_metric = own.groupby("metric").gave_way.mean()
+                yield [label, f"`{method}`", *(f"{by_metric[one]:.1f}" for one in METRICS)]
+                label = ""
 
     return _markdown(title, ["rate", "method", *METRICS], lines())
 
@@ -94,6 +100,7 @@ def weak_cases(rates: pd.DataFrame) -> str:
     intervals, nulls = (own[own.question == one].set_index(keys) for one in ("interval", "null"))
     both = intervals.join(nulls.rate.rename("false_wins"))
     weak = both[(both.rate < MIN_COVERAGE) | (both.false_wins > MAX_FALSE_WINS)].reset_index()
+    weak["case"] += weak.learner.map(lambda learner: learner and f": {learner}")
     figures = weak[["rate", "false_wins", "cautioned"]].map("{:.1f}".format)
     lines = weak[["case", "protocol", "metric"]].join(figures).to_numpy().tolist()
     sound = both[both.rate >= 94].cautioned.mean()

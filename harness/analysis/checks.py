@@ -5,7 +5,7 @@ it has been saved, loaded and compared.
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from harness.analysis.verdict import join_names
 from harness.cautions import Caution
 from harness.inference.design import SamplingDesign
 from harness.inference.metric_scores import prepare_scores
-from harness.inference.stability import find_weaknesses
+from harness.inference.stability import WEAKNESSES, find_weakness
 from harness.metrics.catalogue import catalogue
 from harness.results.leaderboard import Leaderboard
 
@@ -162,32 +162,30 @@ def _unstable_decisions(leaderboard: Leaderboard) -> Iterator[str]:
         return
     design, metrics = SamplingDesign(benchmark.partition, 0), catalogue(benchmark.problem)
     n_units = benchmark.dataset.n_groups or benchmark.dataset.n_rows
-    reasons, affected = [], set()
+    names_by_weakness = defaultdict(list)
     for name in _learners(leaderboard):
         accuracy = prepare_scores(benchmark.classifiers[name], design)(metrics["accuracy"])
-        shown = [
+        names_by_weakness[find_weakness(accuracy, n_units)].append(name)
+    shown = dict.fromkeys([leaderboard.rank_by, *leaderboard.greater_is_better])
+    sentences, is_ranking_affected = [], False
+    for weakness in WEAKNESSES:
+        names = names_by_weakness[weakness]
+        # Nothing is known about a user's own metric, so it is taken to be affected.
+        if affected := [
             metric
-            for metric in leaderboard.greater_is_better
-            if not math.isnan(leaderboard.estimate(name, metric).low)
-        ]
-        for weakness in find_weaknesses(accuracy, n_units):
-            # Nothing is known about a user's own metric, so it is taken to be affected.
-            own = [one for one in shown if one not in metrics or weakness.affects(metrics[one])]
-            if own:
-                reasons.append((name, weakness.description))
-                affected.update(own)
-    if not reasons:
-        return
-    names = list(dict.fromkeys(name for name, _ in reasons))
-    in_order = dict.fromkeys([leaderboard.rank_by, *leaderboard.greater_is_better])
-    message = (
-        f"For {join_names(names)}, the intervals and tests of "
-        f"{join_names([metric for metric in in_order if metric in affected])} may be too sure, "
-        f"since another sample could shift many decisions together ({' '.join(reasons[0])})."
-    )
-    if leaderboard.rank_by not in affected:
-        message += f" Those of {leaderboard.rank_by} hold up better."
-    yield message
+            for metric in shown
+            if (metric not in metrics or weakness.affects(metrics[metric]))
+            and any(not math.isnan(leaderboard.estimate(name, metric).low) for name in names)
+        ]:
+            is_ranking_affected |= leaderboard.rank_by in affected
+            sentences.append(
+                f"For {join_names(names)}, {weakness.description}, so the intervals and tests of "
+                f"{join_names(affected)} may be too sure."
+            )
+    if sentences and not is_ranking_affected:
+        sentences.append(f"Those of {leaderboard.rank_by} hold up better.")
+    if sentences:
+        yield " ".join(sentences)
 
 
 def _hard_probabilities(leaderboard: Leaderboard) -> Iterator[str]:

@@ -41,10 +41,11 @@ def describe_undecided(leaderboard: Leaderboard, leader: str, other: str, option
     sentence = f"Its lead over {other} ({lead}) could be chance"
     reason = _explain_doubt(standing, options)
     outlook = describe_outlook(leaderboard, standing, options)
-    if reason or outlook or math.isnan(standing.detectable):
+    if reason or math.isnan(standing.detectable) or (outlook and not standing.outlook.is_remote):
         return " ".join([f"{sentence}{reason}.", *outlook])
     detectable = f"{scale * standing.detectable:.{digits}f}{unit}"
-    return f"{sentence}; this study could have detected a gap of about {detectable}."
+    sentence += f"; this study could have detected a gap of about {detectable}."
+    return " ".join([sentence, *outlook])
 
 
 def _explain_doubt(standing: Standing, options: Options) -> str:
@@ -68,8 +69,8 @@ def describe_outlook(leaderboard: Leaderboard, standing: Standing, options: Opti
     rows = "test rows" if is_test_set else "rows"
     if outlook.is_remote:
         return [
-            f"No practical number of {rows} would settle so small a gap, which does not make the "
-            "two equal."
+            f"No practical number of {rows} would settle so small a gap, if it stays. That does "
+            "not make the two equal."
         ]
     remedies = [_REMEDIES[outlook.remedy]] if outlook.remedy else []
     if math.isnan(outlook.rows):

@@ -87,6 +87,8 @@ class DecisionShifts:
             return flat
         if self._decide is None:
             return None
+        if self._ignores_features:
+            return flat
         if metric.from_counts:
             values = metric.from_counts(self._shifted_counts)
         else:
@@ -106,6 +108,15 @@ class DecisionShifts:
         """
         y_pred, y_score = self.inputs.require_y_pred(), self.inputs.require_y_score()
         return self.design.partition.problem.costs is None and _picks_highest(y_pred, y_score)
+
+    @cached_property
+    def _ignores_features(self) -> bool:
+        """Whether each fit gives all rows the same probabilities, as a dummy classifier does.
+
+        A shift then changes all of its decisions or none, which is a jump and not a slope.
+        """
+        scores = (split.require_y_score() for split in self.inputs.splits)
+        return all((y_score == y_score[0]).all() for y_score in scores)
 
     @cached_property
     def _steps(self) -> tuple[Ints, Floats]:
@@ -142,12 +153,19 @@ class DecisionShifts:
             return _by_least_cost(y_score, costs)
         if _picks_highest(y_pred, y_score):
             return _by_highest_score(y_pred, y_score)
-        return _by_threshold(y_pred, y_score) if self.inputs.n_classes == 2 else None
+        if self.inputs.n_classes == 2 and all(map(_has_threshold, self.inputs.splits)):
+            return _by_threshold(y_pred, y_score)
+        return None
 
 
 def _picks_highest(y_pred: Ints, gains: Floats) -> bool:
     picked = np.take_along_axis(gains, y_pred[:, None], axis=1)
     return bool((picked >= gains - 1e-12).all())
+
+
+def _has_threshold(split: MetricInput) -> bool:
+    y_pred, scores = split.require_y_pred(), split.require_y_score()[:, 1]
+    return bool(scores[y_pred == 0].max(initial=0) <= scores[y_pred == 1].min(initial=1) + 1e-12)
 
 
 def _by_least_cost(y_score: Floats, costs: Floats) -> Decide:

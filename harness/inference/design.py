@@ -59,10 +59,27 @@ class SamplingDesign:
         """Whether one model was tested on rows that are independent of each other."""
         return self.partition.scheme == "single" and not self.is_grouped
 
-    @property
+    @cached_property
     def has_repeats(self) -> bool:
-        """Whether some unit is tested by several fits, each with its own training rows."""
-        return self.partition.scheme in ("folds", "resampled", "loo") and self.repeats.exist
+        """Whether some row is in several different test sets.
+
+        Repeats of the same folds do not count, since they do not vary the training rows.
+        """
+        if self.partition.scheme not in ("folds", "resampled"):
+            return False
+        sizes = {split.test.tobytes(): len(split.test) for split in self.partition.splits}
+        return sum(sizes.values()) > self.n_rows
+
+    @cached_property
+    def train_to_test(self) -> float:
+        """The size of a training set over that of a test set.
+
+        Where a file does not tell, each fit is taken to have trained on the file's other rows.
+        """
+        partition = self.partition
+        if math.isnan(partition.test_to_train):
+            return self.n_rows * len(partition.splits) / len(partition.test_rows) - 1
+        return 1 / partition.test_to_train
 
     @property
     def df(self) -> float:
@@ -100,6 +117,14 @@ class SamplingDesign:
     @cached_property
     def class_shares(self) -> Floats:
         return np.asarray(self.class_counts / self.class_counts.sum())
+
+    def variance_by_class(self, values: Floats) -> float:
+        """Return the variance over units, if each row has the value of its class."""
+        if self.is_grouped:
+            y_true = self.partition.problem.y_true[self.partition.test_rows]
+            by_row = values[y_true] - values[y_true].mean()
+            return float(self.repeats.by_unit(by_row).var())
+        return float(self.class_shares @ (values - self.class_shares @ values) ** 2)
 
     @cached_property
     def repeats(self) -> Repeats:

@@ -55,4 +55,7 @@ def _test_gate(pair: Pair | Untestable, options: Options) -> tuple[bool, str]:
         return False, f"it is not shown to be better (one-sided p = {test.p:.3g})"
     if method.may_be_fragile and run_test(pair, "record", level, side).p >= alpha:
         return False, "its win is fragile: the record-level test does not confirm it"
-    return True, f"it is better (one-sided p = {test.p:.3g})"
+    reason = f"it is better (one-sided p = {test.p:.3g})"
+    if options.compare.sides == 2 and 2 * test.p >= alpha:
+        reason += ", which is too little for the verdict's two-sided test"
+    return True, reason

@@ -128,7 +128,11 @@ def record_test(
     level: float = 0.95,
     alternative: Side = "two-sided",
 ) -> PairedTest:
-    """A z-test on record-level variance, from tables of scores by repeat and by data row."""
+    """A z-test on record-level variance, from tables of scores by repeat and by data row.
+
+    A table does not show whether a fit's predictions move together, so this finds too many
+    differences for such learners. `harness.score` on the predictions allows for that.
+    """
     parts = record_variance(_differences(a, b), train_to_test=train_to_test)
     error = math.sqrt(parts.variance + 1 / parts.n**2)
     return studentized_test("record", parts.mean, error, math.inf, level, alternative)

@@ -102,7 +102,10 @@ def _by_variance(
         if pair.design.n_units < 2:
             return PairedTest(name="", note="one record or group was tested")
         error, df = math.sqrt(variance_of(pair)), math.inf if normal else pair.df
-        return formulas.studentized_test("", pair.difference, error, df, level, side)
+        test = formulas.studentized_test("", pair.difference, error, df, level, side)
+        span = pair.metric.bounds[1] - pair.metric.bounds[0]
+        low, high = np.clip([test.low, test.high], -span, span).tolist()
+        return replace(test, low=low, high=high)
 
     return run
 

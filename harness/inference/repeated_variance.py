@@ -21,8 +21,8 @@ and v between two rows of the same split.
         entry grows where a fit is worse for lack of easy training rows, and the second where fits
         are good or bad as a whole. M is noisy, so it is used only for metrics of probabilities,
         and with groups for metrics of decisions too.
-    S = max(0, sum of share (a + g)^2 - sum of share a^2), over the classes
-        Another sample has other class shares. a is the mean of x in a class, which B already
+    S = max(0, var(a + g) - var(a))
+        Another sample has other class shares. a is the mean of x in a row's class, which B already
         counts. g is how the metric changes when the learner sees more of that class.
 
 S is 0 for metrics of scores, and for accuracy unless a threshold or costs decide. It needs
@@ -118,8 +118,7 @@ def measure_terms(parts: InfluenceParts, metric: Metric, design: SamplingDesign)
     """Compute the terms of the rule."""
     repeats, n, between = design.repeats, len(parts.means), float(parts.means.var())
     e, t, h = parts.deviations, parts.from_decisions, parts.within_class
-    # Predictions made elsewhere do not say how large the training sets were.
-    ratio = float(np.nan_to_num(1 / design.partition.test_to_train, nan=MIN_TRAIN_TO_TEST))
+    ratio = design.train_to_test
     noise = max(MIN_TRAIN_TO_TEST, ratio) * repeats.variance_over_repeats(e)
 
     def q(u: Floats, v: Floats) -> float:
@@ -132,7 +131,7 @@ def measure_terms(parts: InfluenceParts, metric: Metric, design: SamplingDesign)
     class_shares = ALLOWANCE * between if metric.threshold_sensitive else 0.0
     if parts.class_means is not None and parts.class_slopes is not None:
         a, g = parts.class_means, parts.class_slopes
-        class_shares = max(0.0, float(design.class_shares @ ((a + g) ** 2 - a**2)))
+        class_shares = max(0.0, design.variance_by_class(a + g) - design.variance_by_class(a))
     instability = min(ALLOWANCE * between, INSTABILITY_FACTOR * noise)
     return VarianceTerms(n, between, instability, decisions, whole_fits, class_shares)
 

@@ -24,11 +24,6 @@ class Repeats:
     partition: Partition
     row_units: Ints
 
-    @property
-    def exist(self) -> bool:
-        """Whether some unit is tested more than once."""
-        return len(self._test_units) > len(self._n_tests)
-
     def row_means(self, by_row: Floats) -> Floats:
         """Replace each test row's value by the mean of that row's values in all repeats."""
         rows = self.partition.test_rows

@@ -6,8 +6,9 @@ would find a gap of `detectable` four times in five finds the observed gap as of
     rows_needed = n (detectable / gap)^2
 
 at the same protocol and group size. Here `detectable` is taken at the level that Holm's adjustment
-leaves for the pair, and at the degrees of freedom that the larger study would have. The observed
-gap is itself uncertain, and learners change as they get more rows, so this is a rough figure.
+leaves for the pair, and with groups at the degrees of freedom that more of them would give. The
+observed gap is itself uncertain, and learners change as they get more rows, so this is a rough
+figure.
 """
 
 import math

@@ -23,7 +23,7 @@ class Weakness:
     """A sign that some of a classifier's intervals may be too narrow.
 
     Attributes:
-        description: What was seen, to follow the classifier's name.
+        description: What was seen, as a clause.
         is_shown: Looks for it, given the scores on accuracy and the data set's rows or groups.
         affects: Whether it puts a metric's intervals and tests in doubt.
     """
@@ -33,15 +33,15 @@ class Weakness:
     affects: Callable[[Metric], bool]
 
 
-def find_weaknesses(accuracy: MetricScores, n_units: int) -> list[Weakness]:
-    """Return the signs that a classifier shows, given its scores on accuracy.
+def find_weakness(accuracy: MetricScores, n_units: int) -> Weakness | None:
+    """Return the sign that affects most metrics, given a classifier's scores on accuracy.
 
     `n_units` is the number of rows or groups in the whole data set. The intervals of one test set
     are about the models at hand, so other samples do not concern them.
     """
     if accuracy.missing_input or accuracy.partition.scheme in ("single", "seeds", "loo"):
-        return []
-    return [weakness for weakness in WEAKNESSES if weakness.is_shown(accuracy, n_units)]
+        return None
+    return next((one for one in WEAKNESSES if one.is_shown(accuracy, n_units)), None)
 
 
 def _swings(accuracy: MetricScores, n_units: int) -> bool:
@@ -63,8 +63,9 @@ def _has_coarse_scores(accuracy: MetricScores, n_units: int) -> bool:
     """
 
     def is_coarse(split: MetricInput) -> bool:
-        scores = np.unique(split.require_y_score()[:, 0])
-        return len(scores) <= MAX_COARSE_SCORES and bool(((scores > 0) & (scores < 1)).any())
+        scores = np.unique(split.require_y_score(), axis=0)
+        is_few = len(scores) <= min(MAX_COARSE_SCORES, len(split) / 2)
+        return is_few and bool(((scores > 0) & (scores < 1)).any())
 
     return accuracy.result.predictions.probabilistic and all(map(is_coarse, accuracy.inputs.splits))
 
@@ -83,24 +84,25 @@ def _crowds_threshold(accuracy: MetricScores, n_units: int) -> bool:
     return bool(np.mean(distances < near) > CROWDED_SHARE)
 
 
+# Each affects at least the metrics that the next one does.
 WEAKNESSES = (
     Weakness(
-        "changes many decisions at once from one fit to the next",
+        "many decisions change at once from one fit to the next",
         _swings,
         affects=lambda metric: metric.needs != "scores",
     ),
     Weakness(
-        "gives only a few distinct probabilities",
+        "the probabilities take only a few values",
         _has_coarse_scores,
         affects=lambda metric: metric.threshold_sensitive or metric.needs == "probabilities",
     ),
     Weakness(
-        "has many probabilities close to the threshold",
+        "many probabilities lie close to the threshold",
         _crowds_threshold,
         affects=lambda metric: metric.threshold_sensitive,
     ),
     Weakness(
-        "never predicts some class in a split that holds it",
+        "some split holds a class that is never predicted in it",
         _never_predicts_a_class,
         affects=lambda metric: metric.threshold_sensitive,
     ),

@@ -1,5 +1,7 @@
 """The caution `rough_interval` names the classifiers and the metrics that are in doubt."""
 
+import re
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
@@ -17,9 +19,23 @@ def messages(results):
 
 def test_it_names_only_the_affected_metrics_of_the_run():
     (message,) = messages(evaluate(*signal(), STUMP, metrics=["accuracy", "roc_auc", "f1"]))
-    assert message.startswith("For stump, the intervals and tests of f1 may be too sure")
-    assert "stump gives only a few distinct probabilities" in message
-    assert message.endswith("Those of accuracy hold up better.")
+    assert message == (
+        "For stump, the probabilities take only a few values, so the intervals and tests of f1 may "
+        "be too sure. Those of accuracy hold up better."
+    )
+
+
+def test_each_sign_names_its_own_classifiers_and_metrics():
+    classifiers = {"stump": STUMP["stump"], "penalised": LogisticRegression(C=0.001)}
+    results = evaluate(*signal(strength=2), classifiers, metrics=["f1", "brier"], rank_by="f1")
+    (message,) = messages(results)
+    assert re.match(r"For stump, [^.]* of f1 and brier may", message)
+    assert re.search(r"For penalised, [^.]* of f1 may", message)
+
+
+def test_folds_of_a_few_rows_do_not_make_probabilities_coarse():
+    results = evaluate(*signal(14, strength=5), {"lr": STUMP["lr"]}, metrics=["brier"])
+    assert not messages(results)
 
 
 def test_it_is_not_raised_where_no_metric_of_the_run_is_affected():
@@ -49,4 +65,6 @@ def test_fits_that_swing_put_accuracy_in_doubt(n_rare):
     found = messages(
         evaluate(np.column_stack([X, rare]), y, {"nb": GaussianNB()}, metrics=["accuracy"])
     )
-    assert ["nb changes many decisions at once" in message for message in found] == [True] * n_rare
+    assert ["For nb, many decisions change at once" in message for message in found] == [
+        True
+    ] * n_rare

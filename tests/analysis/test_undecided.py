@@ -238,3 +238,11 @@ def test_seeds_that_vary_widely_are_not_settled_by_rows(n_wrong, ending):
     results = score_runs([range(k) for k in (130, 200, 270)], [range(n_wrong)] * 3, 4000)
     assert math.isnan(deciding(results).rows_needed)
     assert results.verdict.endswith(f"could be chance. {ending}")
+
+
+def test_a_gate_that_passes_without_a_win_says_why():
+    results = score(21, 10, gate="a", baseline="b")
+    assert deciding(results).verdict == "inconclusive"
+    assert results.gate.passed
+    assert results.gate.reason.endswith("too little for the verdict's two-sided test")
+    assert "two-sided" not in score(30, 10, gate="a", baseline="b").gate.reason

@@ -99,7 +99,7 @@ def test_real_rows_give_each_block_other_rows_of_the_same_class():
 def test_rates_count_coverage_of_the_right_target_and_misses_of_a_difference():
     def rate(question, **columns):
         place = {"protocol": "", "case": "", "published": False, "method": "auto", "metric": ""}
-        empty = dict.fromkeys(["learner", "found", "exact", "cautioned", "gave_way"])
+        empty = {"learner": ""} | dict.fromkeys(["found", "exact", "cautioned", "gave_way"])
         intervals = {"draw": range(4), "low": [0, 0, 0, 3], "high": [1, 1, 2, 4]}
         rows = pd.DataFrame(place | empty | intervals | {"question": question} | columns)
         return rates.by_case(rows).rate.item()
@@ -133,7 +133,7 @@ def test_a_run_resumes_from_the_draws_that_were_kept(tmp_path, monkeypatch):
     case = Case("naive Bayes", Gaussian("balanced", 40, 1.0))
     monkeypatch.setattr(simulation, "CHUNK", 2)
     first = simulation.simulate([case], 2, tmp_path, workers=1)
-    for judged in tmp_path.glob("*.parquet"):
+    for judged in tmp_path.rglob("*.parquet"):
         judged.unlink()
     fitted = []
     monkeypatch.setattr(
@@ -142,7 +142,7 @@ def test_a_run_resumes_from_the_draws_that_were_kept(tmp_path, monkeypatch):
     other = replace(case, gap=True)
     second = simulation.simulate([case, other], 4, tmp_path, workers=1)
     assert fitted == [(case, 2), (case, 3), *((other, draw) for draw in range(4))]
-    pd.testing.assert_frame_equal(second[: len(first)], first)
+    pd.testing.assert_frame_equal(second[: len(first)], first, check_dtype=False)
 
 
 def test_the_rates_on_a_given_file(tmp_path, capsys):

@@ -9,7 +9,12 @@ from pytest import approx
 from scipy import stats
 from scipy.special import softmax
 from sklearn import metrics as reference
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
 
+import harness
 from harness.benchmark import ClassifierInfo, ClassifierResult
 from harness.inference.design import SamplingDesign
 from harness.inference.metric_scores import Pair, prepare_scores
@@ -18,7 +23,7 @@ from harness.inference.repeated_variance import VarianceTerms
 from harness.metrics.catalogue import catalogue
 from harness.partition import Partition, Split
 from harness.predictions import Predictions
-from tests.builders import problem_of
+from tests.builders import deciding, evaluate, problem_of, signal, value
 
 COSTS = np.array([[0, 1, 2], [4, 0, 1], [6, 2, 0.0]])
 
@@ -82,7 +87,7 @@ def random_probabilities(study, random):
     return softmax(logits + np.array(list(map(np.take, by_fit, study.folds, [0] * 3))), axis=2)
 
 
-def plain_parts(study, x, p, decide, value):
+def plain_parts(study, x, p, decide, formula):
     """Return x, t, h, a and g from tables by repeat and row, without any shortcut."""
     y, classes, n = study.y, range(study.n_classes), len(study.y)
     x = x - x.mean()
@@ -90,11 +95,11 @@ def plain_parts(study, x, p, decide, value):
     d = (d - d.mean(axis=0)).reshape(e.size, -1)
     t = (d @ np.linalg.lstsq(d, e.ravel(), rcond=1e-9)[0]).reshape(e.shape)
     a, g = np.array([x[:, y == c].mean() for c in classes]), np.zeros(study.n_classes)
-    for c in classes if value else ():
+    for c in classes if formula else ():
         size = np.sum(y == c)
         step = min(1, 2 * np.sqrt(1 / size + 1 / (n - size)))
         raised, lowered = (
-            value(np.tile(y, len(x)), decide(p * np.exp(z * np.eye(len(g))[c])).ravel())
+            formula(np.tile(y, len(x)), decide(p * np.exp(z * np.eye(len(g))[c])).ravel())
             for z in (step, -step)
         )
         g[c] = (raised - lowered) / (2 * step * size / n)
@@ -121,7 +126,7 @@ def plain_terms(study, parts, group_size, has_whole_fits):
         min(1.5 * between, 3 * within),
         6 * q(t, t),
         max(-2 * q(h, e), 3 * q(e, e) - 12 * within) if has_whole_fits else 0,
-        max(0, np.mean(((a + g) ** 2 - a**2)[study.y])),
+        max(0, np.subtract(*(v[study.y].reshape(n, -1).mean(axis=1).var() for v in (a + g, a)))),
     )
 
 
@@ -139,7 +144,7 @@ def macro_f1(y_true, y_pred):
 
 @pytest.mark.parametrize("group_size", [1, 3])
 @pytest.mark.parametrize(
-    ("metric", "shares", "decide", "value"),
+    ("metric", "shares", "decide", "formula"),
     [
         ("accuracy", (0.7, 0.3), most_probable, None),
         ("accuracy", (0.4, 0.3, 0.3), cheapest, reference.accuracy_score),
@@ -151,13 +156,13 @@ def macro_f1(y_true, y_pred):
         ("roc_auc", (0.7, 0.3), most_probable, None),
     ],
 )
-def test_terms_match_the_plain_rule(metric, shares, decide, value, group_size):
+def test_terms_match_the_plain_rule(metric, shares, decide, formula, group_size):
     costs = COSTS if decide is cheapest else None
     study, random = random_study(1, shares, group_size=group_size, costs=costs)
     probabilities = [random_probabilities(study, random) for _ in range(2)]
     a, b = (study.score(metric, p, decide(p)) for p in probabilities)
     first, second = (
-        plain_parts(study, study.table(own.influence), p, decide, value)
+        plain_parts(study, study.table(own.influence), p, decide, formula)
         for own, p in zip((a, b), probabilities, strict=True)
     )
     difference = [u - v for u, v in zip(first, second, strict=True)]
@@ -235,10 +240,11 @@ def test_a_threshold_does_not_change_the_variance_of_a_metric_of_scores(metric):
     assert moved.terms() == study.score(metric, p).terms()
 
 
-def test_without_probabilities_a_threshold_sensitive_metric_gets_the_allowance():
-    study, random = random_study(5, (0.4, 0.3, 0.3))
+@pytest.mark.parametrize("shares", [(0.7, 0.3), (0.4, 0.3, 0.3)])
+def test_without_probabilities_a_threshold_sensitive_metric_gets_the_allowance(shares):
+    study, random = random_study(5, shares)
     p = random_probabilities(study, random)
-    unrelated = random.integers(3, size=study.folds.shape)
+    unrelated = random.integers(len(shares), size=study.folds.shape)
     for settings in ({"probabilistic": False}, {"decided": unrelated}):
         f1 = study.score("f1", p, **settings)
         for terms in (f1.terms(), study.score("f1", p).terms(minus=f1)):
@@ -274,3 +280,48 @@ def test_rows_that_are_tested_unequally_often():
     terms = found.terms()
     assert (terms.n, terms.between) == approx((np.sum(n_tests > 0), between))
     assert terms.instability == approx(min(1.5 * between, 3 * within))
+
+
+def test_repeats_of_the_same_folds_count_as_one():
+    study, random = random_study(9)
+    p = random_probabilities(study, random)[:1]
+    once, thrice = (Study(study.y, study.folds[[0] * n]) for n in (1, 3))
+    for metric in ("accuracy", "f1", "log_loss"):
+        expected = once.score(metric, p).variance()
+        assert thrice.score(metric, p[[0, 0, 0]]).variance() == approx(expected, rel=0.02)
+
+
+def test_groups_of_independent_rows_leave_the_variance_about_the_same():
+    X, y = signal(1000, strength=0.5)
+    plain, grouped = (
+        value(
+            evaluate(X, y, {"nb": GaussianNB()}, metrics=["recall"], groups=groups), "nb", "recall"
+        )
+        for groups in (None, np.arange(1000) % 50)
+    )
+    assert grouped.high - grouped.low == approx(plain.high - plain.low, rel=0.3)
+
+
+def test_a_good_learner_beats_the_majority_on_f1_when_the_classes_are_nearly_even():
+    y = (np.arange(200) < 110).astype(int)
+    X = np.random.default_rng(0).normal(size=(200, 2)) + 3 * y[:, None]
+    results = evaluate(X, y, {"nb": GaussianNB(), "majority": DummyClassifier()}, positive=1)
+    assert deciding(results, "f1").verdict == "a_better"
+
+
+@pytest.mark.parametrize("protocol", ["subsampling", "bootstrap"])
+def test_a_file_that_lacks_training_sizes_gives_the_study_s_figures(protocol, tmp_path):
+    classifiers = {"stump": DecisionTreeClassifier(max_depth=1), "lr": LogisticRegression(C=0.01)}
+    study = evaluate(*signal(60), classifiers, protocol=protocol, metrics=["f1", "log_loss"])
+    study.predictions.to_csv(tmp_path / "predictions.csv", index=False)
+    scored = harness.score(tmp_path / "predictions.csv", metrics=["f1", "log_loss"])
+    for metric in ("f1", "log_loss"):
+        assert deciding(scored, metric).high == approx(deciding(study, metric).high)
+
+
+def test_the_interval_of_a_difference_stays_within_what_is_possible():
+    study = Study([1, 1] + [0] * 10, [np.arange(12) % 2, np.arange(12) // 3 % 2])
+    random = np.random.default_rng(0)
+    a, b = (study.score("recall", random_probabilities(study, random)) for _ in range(2))
+    test = run_test(Pair(a, b), "auto", 0.999, "two-sided")
+    assert (test.low, test.high) == (-1, 1)
