@@ -168,7 +168,10 @@ def _describe_splits(sheet: ScoreSheet, place: str, options: Options) -> tuple[f
         return share / (1 - share), f"repeated {share:.0%} holdout"
     fix = "protocol.test_size to the share of rows that a split tests (0.37 for a bootstrap)."
     if n_folds < 2:
-        raise HarnessError(f"each repeat in {place} has one split, of unknown size.", f"Set {fix}")
+        raise HarnessError(
+            f"each repeat in {place} has one split, of unknown size.",
+            f"Set {fix} If they are seeds on one test set, use harness score --seed instead.",
+        )
     if sheet.other_design and n_repeats == 1 and not (is_set or sheet.test_share):
         raise HarnessError(
             f'{place} says "{sheet.other_design}", so the size of its splits is unknown.',

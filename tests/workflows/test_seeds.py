@@ -521,6 +521,15 @@ def test_runs_scored_apart_are_paired_only_on_the_same_rows(results):
     assert len(harness.compare(score({"a": ALONE["a"]}), fewer_rows).benchmarks) == 2
 
 
+def test_finished_results_are_paired_whatever_their_numbers_of_runs(two):
+    assert_same_figures(harness.compare(*(score({n: runs}) for n, runs in ALONE.items())), two)
+
+
+def test_the_scores_of_runs_are_not_taken_for_those_of_folds(two):
+    with pytest.raises(HarnessError, match="score --seed"):
+        harness.compare(folds=two.folds.query("repeat < 3"))
+
+
 def test_runs_are_paired_with_a_study_on_the_same_test_set(tmp_path):
     study = evaluate(DIFFICULTY[:, None] + TRUTH[:, None], TRUTH, ["logistic"], protocol="holdout")
     own = study.predictions
