@@ -12,7 +12,7 @@ some learners. Let e be x less its row's mean over repeats, W the variance of e,
 training set over that of a test set, and c = max(4, r). Let Q(u, v) be n times the covariance of u
 and v between two rows of the same split.
 
-    U = min(1.5 B, 0.75 c W)
+    U = min(1.5 B, c W)
         An unstable learner gives a row different scores in different repeats.
     L = 2 r Q(t, t)
         One fit's decisions move together. t is the part of e that follows the predicted class.
@@ -41,7 +41,6 @@ from harness.inference.design import SamplingDesign
 from harness.inference.variance import ALLOWANCE, MIN_TRAIN_TO_TEST
 from harness.metrics.metric import Metric
 
-INSTABILITY_FACTOR = 0.75
 DECISION_FACTOR = 2.0
 NOISE_FACTOR = 3.0
 
@@ -132,7 +131,7 @@ def measure_terms(parts: InfluenceParts, metric: Metric, design: SamplingDesign)
     if parts.class_means is not None and parts.class_slopes is not None:
         a, g = parts.class_means, parts.class_slopes
         class_shares = max(0.0, design.variance_by_class(a + g) - design.variance_by_class(a))
-    instability = min(ALLOWANCE * between, INSTABILITY_FACTOR * noise)
+    instability = min(ALLOWANCE * between, noise)
     return VarianceTerms(n, between, instability, decisions, whole_fits, class_shares)
 
 

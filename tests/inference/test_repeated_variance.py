@@ -123,7 +123,7 @@ def plain_terms(study, parts, group_size, has_whole_fits):
     return (
         n,
         between,
-        min(1.5 * between, 3 * within),
+        min(1.5 * between, 4 * within),
         6 * q(t, t),
         max(-2 * q(h, e), 3 * q(e, e) - 12 * within) if has_whole_fits else 0,
         max(0, np.subtract(*(v[study.y].reshape(n, -1).mean(axis=1).var() for v in (a + g, a)))),
@@ -186,7 +186,7 @@ def test_the_worked_example_of_f1():
     found = study.score(replace(f1, influence=derivative), np.dstack([1 - positive, positive]))
     terms, within, together = found.terms(), 0.107139, 0.188291
     assert (f1.value(found.inputs), terms.between) == approx((0.769231, 0.144953), abs=1e-6)
-    assert terms.instability == approx(min(1.5 * 0.144953, 3 * within), abs=2e-6)
+    assert terms.instability == approx(min(1.5 * 0.144953, 4 * within), abs=2e-6)
     assert (terms.decisions, terms.class_shares) == approx((2 * together, 0.042730), abs=2e-6)
     assert found.variance() == approx(0.056427, abs=1e-6)
 
@@ -279,7 +279,7 @@ def test_rows_that_are_tested_unequally_often():
     within = np.nanvar(x[:, n_tests > 1], axis=0).mean()
     terms = found.terms()
     assert (terms.n, terms.between) == approx((np.sum(n_tests > 0), between))
-    assert terms.instability == approx(min(1.5 * between, 3 * within))
+    assert terms.instability == approx(min(1.5 * between, 4 * within))
 
 
 def test_repeats_of_the_same_folds_count_as_one():
