@@ -49,7 +49,7 @@ def write_manual(folder: Path) -> None:
         simulate([*cases.OTHER_PROTOCOLS, *cases.PUBLISHED], DRAWS // 2, folder),
     ]
     found = rates.by_case(pd.concat(rows, ignore_index=True))
-    found.to_csv(folder / "rates.csv", index=False)
+    found.round(4).to_csv(ROOT / "docs/calibration.csv", index=False)
     print(text := tables.for_the_manual(found))
     page = ROOT / "docs/calibration.md"
     prose = page.read_text(encoding="utf-8").partition(MARK)[0]
