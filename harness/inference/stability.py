@@ -1,6 +1,6 @@
 """Signs that a learner's predictions depend on its sample more than resampling can show.
 
-In simulation, the intervals that covered under 90% of the time came with one of these signs.
+In simulation, most intervals that covered under 90% of the time came with one of these signs.
 """
 
 from collections.abc import Callable
