@@ -239,7 +239,7 @@ class Tree(HTMLParser):
 
     def handle_starttag(self, tag, attrs):
         self.open[-1].children.append(node := Node(tag))
-        if tag not in ("meta", "link"):
+        if tag not in ("meta", "link", "wbr"):
             self.open.append(node)
 
     def handle_endtag(self, tag):
