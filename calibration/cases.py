@@ -147,7 +147,13 @@ TIME_ORDER = [
 ]
 
 ONE_TEST_SET = [
-    replace(CORE[index], equals=2, protocol=_HOLDOUT, one_model=True) for index in (2, 4, 5, 7, 17)
+    replace(case, equals=2, protocol=_HOLDOUT, one_model=True)
+    for case in (
+        *(CORE[index] for index in (2, 4, 5, 7, 17)),
+        _case("logistic", "25% positives", 120, 1.0),
+        _case("naive Bayes", "balanced", 450, 3.0, gap=True),
+        _case("5-NN", "10% positives", 300, 2.0),
+    )
 ]
 
 SEEDS = [

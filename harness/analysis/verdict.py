@@ -113,8 +113,7 @@ def _against_the_rest(leaderboard: Leaderboard, options: Options) -> list[str]:
 
 def _may_win(leaderboard: Leaderboard, name: str, other: str, options: Options) -> bool:
     """Whether the test can find this classifier the better one. A one-sided test may not ask."""
-    alternative, is_a = options.compare.alternative, (name, other) in leaderboard.deciding
-    return alternative == "two-sided" or is_a == (alternative == "better")
+    return options.compare.allows_win(by_a=(name, other) in leaderboard.deciding)
 
 
 def _qualify_wins(options: Options) -> str:

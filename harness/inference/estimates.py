@@ -91,7 +91,9 @@ def _notes(scores: MetricScores) -> list[str]:
         return [f"{n_undefined} empty splits are left out"] if n_undefined else []
     notes = [scores.metric.note(scores.inputs)] if scores.metric.note else []
     if n_undefined:
-        parts = "runs" if scores.has_runs else "splits" if scores.by_repeat is None else "repeats"
+        parts = "splits" if scores.by_repeat is None else "repeats"
+        if scores.has_runs:
+            parts = "runs"
         total = len(scores.averaged)
         notes.append(f"undefined on {n_undefined} of {total} {parts}, which are left out")
     return notes

@@ -57,5 +57,5 @@ def _test_gate(pair: Pair | Untestable, options: Options) -> tuple[bool, str]:
         return False, "its win is fragile: the record-level test does not confirm it"
     reason = f"it is better (one-sided p = {test.p:.3g})"
     if options.compare.sides == 2 and 2 * test.p >= alpha:
-        reason += ", which is too little for the verdict's two-sided test"
+        reason += ", though the verdict's two-sided test needs stronger evidence"
     return True, reason

@@ -16,6 +16,8 @@ MAX_BOOTSTRAP_CELLS = 10_000
 """One test set is bootstrapped up to this many rows times classes. Beyond that, the rows'
 influence gives the same variance for a thousandth of the work."""
 
+MIN_HITS_AND_MISSES = 5
+
 
 def choose_interval(scores: MetricScores) -> str:
     """Return the name of the method that `interval=auto` stands for."""
@@ -27,9 +29,26 @@ def choose_interval(scores: MetricScores) -> str:
         return "record"
     if _suits_wilson(scores):
         return "wilson"
+    if _rests_on_few_rows(scores):
+        return "record"
     if scores.metric.scale == "auc":
         return "delong"
     return "bootstrap" if is_bootstrap_affordable(scores) else "record"
+
+
+def _rests_on_few_rows(scores: MetricScores) -> bool:
+    """Whether a metric of the classes has too few hits or misses for DeLong or the bootstrap.
+
+    Both then cover only 80 to 90% of the time, as a normal interval for a small count does.
+    """
+    metric, inputs = scores.metric, scores.inputs
+    if metric.per_row or metric.influence is None:
+        return False
+    if metric.needs == "decisions":
+        counts = inputs.counts
+        return bool(np.minimum(counts.tp, counts.fn)[counts.actual > 0].min() < MIN_HITS_AND_MISSES)
+    sizes = inputs.indicators.sum(axis=0)
+    return bool(sizes[sizes > 0].min() * min(scores.value, 1 - scores.value) < MIN_HITS_AND_MISSES)
 
 
 def is_bootstrap_affordable(scores: MetricScores) -> bool:
@@ -151,7 +170,10 @@ INTERVAL_METHODS = {
             applies=_suits_wilson,
         ),
         IntervalMethod(
-            name="delong", description="DeLong's method", compute=_delong, selectable=False
+            name="delong",
+            description="DeLong's method",
+            compute=_delong,
+            applies=lambda scores: scores.metric.scale == "auc" and scores.design.is_independent,
         ),
         IntervalMethod(
             name="bootstrap",

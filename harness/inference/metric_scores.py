@@ -139,7 +139,8 @@ class MetricScores:
     @cached_property
     def _parts(self) -> InfluenceParts:
         assert self.influence is not None, "a metric without influence values is bootstrapped"
-        return InfluenceParts.of(self.influence, self.metric, self.shifts)
+        by_split = None if self.metric.pooled else self.by_split
+        return InfluenceParts.of(self.influence, self.metric, self.shifts, by_split)
 
     @cached_property
     def resolution(self) -> float:
@@ -224,6 +225,22 @@ class Pair:
         if not self.design.has_repeats or self.a.influence is None:
             return self.design.df
         return limit_df_by_classes(self.a.influence - self.b.influence, self.design)
+
+    @property
+    def step(self) -> float:
+        """How far one unit can move either score. Tests add its square to their variance.
+
+        On one test set, a row of a rare class can move a metric such as F1 by far more than 1/n,
+        and a variance from a handful of such rows is often too small.
+        """
+        steps = [self.a.resolution, self.b.resolution]
+        if self.design.is_independent and not self.metric.per_row:
+            for scores in (self.a, self.b):
+                if scores.influence is not None:
+                    steps.append(np.abs(scores.influence).max() / len(scores.influence))
+                if self.metric.n_trials and self.metric.scale in ("proportion", "f1"):
+                    steps.append(1 / max(1, self.metric.n_trials(scores.inputs)))
+        return float(max(steps))
 
     @property
     def difference(self) -> float:

@@ -110,16 +110,12 @@ def _by_variance(
     return run
 
 
-def _min_variance(pair: Pair) -> float:
-    return max(pair.a.resolution, pair.b.resolution) ** 2
-
-
 def _record_variance(pair: Pair) -> float:
-    return pair.a.variance(minus=pair.b) + _min_variance(pair)
+    return pair.a.variance(minus=pair.b) + pair.step**2
 
 
 def _bootstrap_variance(pair: Pair) -> float:
-    return bootstrap_variance(pair.a.replicates - pair.b.replicates) + _min_variance(pair)
+    return bootstrap_variance(pair.a.replicates - pair.b.replicates) + pair.step**2
 
 
 def _delong_variance(pair: Pair) -> float:

@@ -4,23 +4,25 @@ The scores of folds vary far too little, because folds share training rows and s
 the class shares still. This rule works from each row's influence x on the metric instead. It is
 this project's own, and its constants were chosen by simulation. Over n rows, or n groups:
 
-    V = (B + max(U, L, M) + S) / n
+    V = (B + max(U, L, M, F) + S) / n
 
 B, the variance of the rows' means over repeats, is what one fixed model would show. The other terms
-are what another training sample would add. U, L and M measure that in three ways, and each misses
-some learners. Let e be x less its row's mean over repeats, W the variance of e, r the size of a
-training set over that of a test set, and c = max(4, r). Let Q(u, v) be n times the covariance of u
-and v between two rows of the same split.
+are what another training sample would add. U, L, M and F measure that in four ways, and each
+misses some learners. Let e be x less its row's mean over repeats, W the variance of e, r the size
+of a training set over that of a test set, and c = max(4, r). Let Q(u, v) be n times the covariance
+of u and v between two rows of the same split.
 
     U = min(1.5 B, c W)
         An unstable learner gives a row different scores in different repeats.
     L = 2 r Q(t, t)
         One fit's decisions move together. t is the part of e that follows the predicted class.
-    M = max(-2 Q(h, e), r Q(e, e) - 3 c W)
-        One fit's scores move together. h is a row's mean of x, less that of its class. The first
-        entry grows where a fit is worse for lack of easy training rows, and the second where fits
-        are good or bad as a whole. M is noisy, so it is used only for metrics of probabilities,
-        and with groups for metrics of decisions too.
+    M = 2 C + C^2 / B, where C = max(0, -Q(h, e))
+        A fit is worse for lack of easy training rows. h is a row's mean of x, less that of its
+        class. So C is the covariance of what a row adds as a test row and as a training row, and
+        the variance of the latter is at least C^2 / B. M is noisy, so it is used only for metrics
+        of probabilities, and with groups for metrics of decisions too.
+    F = r Q(e, e) - 4 c W
+        Fits are good or bad as a whole. The second part allows for the noise in the first.
     S = max(0, var(a + g) - var(a))
         Another sample has other class shares. a is the mean of x in a row's class, which B already
         counts. g is how the metric changes when the learner sees more of that class.
@@ -39,10 +41,11 @@ from harness.arrays import Floats
 from harness.inference.decision_shifts import DecisionShifts
 from harness.inference.design import SamplingDesign
 from harness.inference.variance import ALLOWANCE, MIN_TRAIN_TO_TEST
-from harness.metrics.metric import Metric
+from harness.metrics.metric import Metric, defined_mean
 
 DECISION_FACTOR = 2.0
-NOISE_FACTOR = 3.0
+NOISE_FACTOR = 4.0
+_ROUNDING = 1e-20
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,26 +54,37 @@ class InfluenceParts:
 
     Attributes:
         means: Each unit's mean over repeats.
-        deviations: e, by test.
-        from_decisions: t, by test. None for several labels, as are the parts by class.
-        within_class: h, by test. None where M is not used.
+        deviations: e, by evaluation. `Repeats` says what an evaluation is.
+        shared_deviations: e as F reads it, by evaluation.
+        from_decisions: t, by evaluation. None for several labels, as are the parts by class.
+        within_class: h, by evaluation. None where M is not used.
         class_means: a, by class.
         class_slopes: g, by class. None where it cannot be measured.
     """
 
     means: Floats
     deviations: Floats
+    shared_deviations: Floats
     from_decisions: Floats | None = None
     within_class: Floats | None = None
     class_means: Floats | None = None
     class_slopes: Floats | None = None
 
     @classmethod
-    def of(cls, influence: Floats, metric: Metric, shifts: DecisionShifts) -> Self:
-        """Take a classifier's influence values apart."""
+    def of(
+        cls, influence: Floats, metric: Metric, shifts: DecisionShifts, by_split: Floats | None
+    ) -> Self:
+        """Take a classifier's influence values apart.
+
+        `by_split` holds the scores of a metric that is averaged over splits, and is otherwise None.
+        """
         design, y_true = shifts.design, shifts.inputs.y_true
         repeats, centred = design.repeats, influence - influence.mean()
-        parts = cls(repeats.by_unit(influence), repeats.deviations(influence))
+        means, deviations = repeats.decompose(influence)
+        shared = deviations
+        if by_split is not None:
+            shared = repeats.decompose(_match_split_scores(influence, by_split, design))[1]
+        parts = cls(means, deviations, shared)
         row_means = within_class = repeats.row_means(centred)
         if not design.partition.problem.multilabel:
             n_classes = shifts.inputs.n_classes
@@ -79,14 +93,14 @@ class InfluenceParts:
             within_class = row_means - class_means[y_true]
             parts = replace(
                 parts,
-                from_decisions=repeats.by_test(
+                from_decisions=repeats.by_evaluation(
                     shifts.regression(metric).predict(centred - row_means)
                 ),
                 class_means=class_means,
                 class_slopes=shifts.slopes(metric) if metric.needs == "decisions" else None,
             )
         if metric.needs == "probabilities" or (metric.needs == "decisions" and design.is_grouped):
-            return replace(parts, within_class=repeats.by_test(within_class))
+            return replace(parts, within_class=repeats.by_evaluation(within_class))
         return parts
 
     def __sub__(self, other: Self) -> Self:
@@ -96,20 +110,34 @@ class InfluenceParts:
         return type(self)(**{name: mine[name] - theirs[name] for name in shared})
 
 
+def _match_split_scores(influence: Floats, by_split: Floats, design: SamplingDesign) -> Floats:
+    """Shift each split's influence values, so that they add up to its share of the estimate.
+
+    DeLong's placements count a split's area twice, among the positives and among the negatives. Q
+    would take that for a difference between fits.
+    """
+    slices = design.partition.split_slices
+    shares = np.nan_to_num(by_split - defined_mean(by_split)) / np.sum(~np.isnan(by_split))
+    sizes = np.array([rows.stop - rows.start for rows in slices])
+    sums = np.add.reduceat(influence, [rows.start for rows in slices])
+    return np.asarray(influence + np.repeat((shares * len(influence) - sums) / sizes, sizes))
+
+
 @dataclass(frozen=True)
 class VarianceTerms:
-    """The terms B, U, L, M and S of the rule, for n units."""
+    """The terms B, U, L, M, F and S of the rule, for n units."""
 
     n: int
     between: float
     instability: float
     decisions: float
+    easy_rows: float
     whole_fits: float
     class_shares: float
 
     @property
     def variance(self) -> float:
-        training = max(self.instability, self.decisions, self.whole_fits)
+        training = max(self.instability, self.decisions, self.easy_rows, self.whole_fits)
         return (self.between + training + self.class_shares) / self.n
 
 
@@ -124,15 +152,15 @@ def measure_terms(parts: InfluenceParts, metric: Metric, design: SamplingDesign)
         return n * repeats.covariance_in_splits(u, v)
 
     decisions = 0.0 if t is None else DECISION_FACTOR * ratio * q(t, t)
-    whole_fits = 0.0
-    if h is not None:
-        whole_fits = max(-2 * q(h, e), ratio * q(e, e) - NOISE_FACTOR * noise)
+    covariance = 0.0 if h is None else max(0.0, -q(h, e))
+    easy_rows = 2 * covariance + covariance**2 / between if between > _ROUNDING else 0.0
+    whole_fits = ratio * q(parts.shared_deviations, parts.shared_deviations) - NOISE_FACTOR * noise
     class_shares = ALLOWANCE * between if metric.threshold_sensitive else 0.0
     if parts.class_means is not None and parts.class_slopes is not None:
         a, g = parts.class_means, parts.class_slopes
         class_shares = max(0.0, design.variance_by_class(a + g) - design.variance_by_class(a))
     instability = min(ALLOWANCE * between, noise)
-    return VarianceTerms(n, between, instability, decisions, whole_fits, class_shares)
+    return VarianceTerms(n, between, instability, decisions, easy_rows, whole_fits, class_shares)
 
 
 def limit_df_by_classes(influence: Floats, design: SamplingDesign) -> float:

@@ -111,8 +111,7 @@ def _could_win(pair: Pair, test: PairedTest, options: Options) -> bool:
         return True
     if test.difference * pair.difference <= 0:  # The test and the ranking disagree on who leads.
         return False
-    alternative, a_leads = options.compare.alternative, pair.metric.sign * test.difference > 0
-    return alternative == "two-sided" or a_leads == (alternative == "better")
+    return options.compare.allows_win(by_a=pair.metric.sign * test.difference > 0)
 
 
 def _has_df_of_groups(pair: Pair, test: PairedTest) -> bool:
@@ -130,7 +129,7 @@ def _grow_groups(pair: Pair, test: PairedTest, gap: float, alpha: float, sides: 
     """
     variance, allowance = test.standard_error**2, 0.0
     if test.name in ("record", "bootstrap"):
-        allowance = min(variance, max(pair.a.resolution, pair.b.resolution) ** 2)
+        allowance = min(variance, pair.step**2)
 
     def shortfall(growth: float) -> float:
         error = math.sqrt((variance - allowance) / growth + allowance / growth**2)

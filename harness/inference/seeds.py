@@ -49,7 +49,7 @@ def difference_variance(pair: Pair) -> SeedVariance:
     rows cannot decide. Here that is added only as far as the seed terms fall short of it.
     """
     runs = [_run_scores(pair.a), _run_scores(pair.b)]
-    step = max(pair.a.resolution, pair.b.resolution)
+    step = pair.step
     shortfall = max(0.0, step**2 - sum(map(_variance_of_mean, runs)))
     return _combine(_row_variance(pair.a, pair.b) + shortfall, pair.design.n_units, runs)
 

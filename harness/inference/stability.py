@@ -15,7 +15,8 @@ from harness.metrics.metric import Metric
 MAX_COARSE_SCORES = 3
 CROWDED_SHARE = 1 / 3
 MAX_SWING = 4.0
-"""The largest ratio of L to B, for accuracy, that is taken for normal."""
+"""How many times as much variance as the test rows cause in accuracy may come from decisions that
+move together. These are the terms B and L of `repeated_variance`."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ WEAKNESSES = (
     Weakness(
         "many decisions change at once from one fit to the next",
         _swings,
-        affects=lambda metric: metric.needs != "scores",
+        affects=lambda metric: True,
     ),
     Weakness(
         "the probabilities take only a few values",

@@ -190,11 +190,13 @@ def compare_pairs(
             replace(one, fragile=_needs_confirmation(one) and record.p_adjusted >= options.alpha)
             for one, record in zip(deciding, test_all("record"), strict=True)
         ]
+    if options.compare.test == "paired_t" or not any(map(_has_paired_splits, family.values())):
+        return deciding
     comparisons = []
     references = map(test_all, REFERENCE_TESTS)
     for pair, one, *others in zip(family.values(), deciding, *references, strict=True):
         comparisons.append(one)
-        if _has_paired_splits(pair) and one.test.name != "paired_t":
+        if _has_paired_splits(pair):
             comparisons += [_add_note(row) for row in others if row.test.name != one.test.name]
     return comparisons
 

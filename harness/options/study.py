@@ -55,6 +55,10 @@ class CompareOptions:
             f"the classifier that {self.gate} is gated against",
         )
 
+    def allows_win(self, *, by_a: bool) -> bool:
+        """Whether the test can find a, or else b, the better one. A one-sided test asks for one."""
+        return self.alternative == "two-sided" or by_a == (self.alternative == "better")
+
     @property
     def sides(self) -> int:
         return 2 if self.alternative == "two-sided" else 1

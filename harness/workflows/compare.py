@@ -8,7 +8,6 @@ import pandas as pd
 
 from harness.analysis.benchmarks import analyse_benchmarks
 from harness.analysis.rethreshold import rethreshold
-from harness.analysis.runs import align_runs
 from harness.data import read_table
 from harness.errors import HarnessError
 from harness.options import Options, parse
@@ -79,8 +78,6 @@ def _compare_runs(
             )
             for benchmark in run.benchmarks
         ]
-    aligned = align_runs([part.benchmark for part in parts])
-    parts = [replace(part, benchmark=one) for part, one in zip(parts, aligned, strict=True)]
     benchmarks, assumed = merge_benchmarks(parts)
     options, lost = drop_lost_metrics(options, given, benchmarks)
     results = analyse_benchmarks("compare", benchmarks, options)

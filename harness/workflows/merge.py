@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.analysis.runs import align_runs
 from harness.benchmark import Benchmark, ClassifierResult, SweepPoint
 from harness.partition import IMPORTED, Partition
 from harness.results import Results
@@ -43,6 +44,8 @@ def name_identifies_rows(run: Results) -> bool:
 
 def merge_benchmarks(parts: Sequence[RunBenchmark]) -> tuple[list[Benchmark], list[str]]:
     """Return one benchmark for each set of runs that can be paired, and what was assumed."""
+    aligned = align_runs([part.benchmark for part in parts])
+    parts = [replace(part, benchmark=one) for part, one in zip(parts, aligned, strict=True)]
     groups = _group_by_pairing(parts)
     swept_keys = labels.varying_keys([part.overrides for part in parts])
     # Ranks over data sets go by the protocol's label, so it must not depend on the runs' order.

@@ -9,7 +9,6 @@ import pandas as pd
 
 from harness.analysis.benchmarks import analyse_benchmarks
 from harness.analysis.rethreshold import rethreshold
-from harness.analysis.runs import align_runs
 from harness.benchmark import Benchmark, ClassifierInfo, ClassifierResult, DatasetInfo
 from harness.cautions import Caution
 from harness.data import (
@@ -100,9 +99,8 @@ def score_sources(
         name = options.dataset.name or (next(iter(others)) if len(others) == 1 else "predictions")
         parts.append(RunBenchmark(_as_benchmark(name, imported), label=name))
         notices += imported.notices
-    aligned = align_runs([rethreshold(part.benchmark, options) for part in parts])
     benchmarks, assumed = merge_benchmarks(
-        [replace(part, benchmark=one) for part, one in zip(parts, aligned, strict=True)]
+        [replace(part, benchmark=rethreshold(part.benchmark, options)) for part in parts]
     )
     if len(sources) > 1 and len(benchmarks) > 1:
         raise HarnessError(

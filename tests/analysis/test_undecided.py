@@ -244,5 +244,5 @@ def test_a_gate_that_passes_without_a_win_says_why():
     results = score(21, 10, gate="a", baseline="b")
     assert deciding(results).verdict == "inconclusive"
     assert results.gate.passed
-    assert results.gate.reason.endswith("too little for the verdict's two-sided test")
+    assert results.gate.reason.endswith("two-sided test needs stronger evidence")
     assert "two-sided" not in score(30, 10, gate="a", baseline="b").gate.reason

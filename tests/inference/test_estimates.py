@@ -9,7 +9,10 @@ from scipy import stats
 from sklearn.metrics import matthews_corrcoef
 
 from harness import inference
+from harness.inference.design import SamplingDesign
 from harness.inference.estimates import estimate
+from harness.inference.metric_scores import Pair
+from harness.inference.paired_tests import run_test
 from harness.inference.selection import bbc_cv
 from harness.metrics.catalogue import defaults
 from tests.builders import partition_of, problem_of, scored
@@ -122,3 +125,42 @@ def test_selection_is_corrected_only_where_it_flatters(skill):
         best.append(max(entry.value for entry in entries))
     assert np.mean(corrected) == approx(0.5 + skill / 2, abs=0.025)
     assert np.mean(best) == approx(0.95 if skill else 0.61, abs=0.025)
+
+
+def binormal(truth, signal, random):
+    """Return the decisions and probabilities of a model whose class means are `signal` apart."""
+    p = stats.logistic.cdf(signal * (random.normal(size=len(truth)) + signal * (truth - 0.5)))
+    return (p > 0.5).astype(int), np.column_stack([1 - p, p])
+
+
+def test_a_high_auc_on_few_positives_is_covered():
+    random, truth = np.random.default_rng(0), np.repeat([1, 0], [12, 100])
+    partition, true_auc = partition_of(problem_of(truth)), stats.norm.cdf(2.5 / np.sqrt(2))
+    covered = {"auto": 0, "delong": 0}
+    for _ in range(200):
+        scores = scored("roc_auc", partition, *binormal(truth, 2.5, random))
+        for method in covered:
+            found = estimate(scores, 0.95, method)
+            covered[method] += found.low <= true_auc <= found.high
+    assert covered["auto"] >= 186
+    assert covered["delong"] < 176
+
+
+@pytest.mark.parametrize(("metric", "usual"), [("roc_auc", "delong"), ("mcc", "bootstrap")])
+def test_only_few_hits_or_misses_change_the_method_on_one_test_set(metric, usual):
+    def method(n_positives, signal):
+        truth = np.repeat([1, 0], [n_positives, 100])
+        predictions = binormal(truth, signal, np.random.default_rng(0))
+        return estimate(scored(metric, partition_of(problem_of(truth)), *predictions), 0.95).method
+
+    assert (method(100, 1), method(8, 1), method(100, 5)) == (usual, "record", "record")
+
+
+def test_three_more_hits_among_five_positives_are_no_win():
+    """The exact sign test gives p = 0.25 for three rows against none."""
+    truth = np.repeat([1, 0], [5, 95])
+    partition = partition_of(problem_of(truth))
+    design = SamplingDesign(partition, 0)
+    for metric in ("recall", "f1", "balanced_accuracy"):
+        a, b = (scored(metric, partition, 1 * (np.arange(100) < n), design=design) for n in (4, 1))
+        assert run_test(Pair(a, b), "auto", 0.95, "two-sided").p > 0.05, metric

@@ -87,8 +87,8 @@ def random_probabilities(study, random):
     return softmax(logits + np.array(list(map(np.take, by_fit, study.folds, [0] * 3))), axis=2)
 
 
-def plain_parts(study, x, p, decide, formula):
-    """Return x, t, h, a and g from tables by repeat and row, without any shortcut."""
+def plain_parts(study, x, p, decide, formula, is_area=False):
+    """Return x, t, h, x as F reads it, a and g from tables by repeat and row, with no shortcut."""
     y, classes, n = study.y, range(study.n_classes), len(study.y)
     x = x - x.mean()
     e, d = x - x.mean(axis=0), np.eye(study.n_classes)[decide(p)]
@@ -103,12 +103,23 @@ def plain_parts(study, x, p, decide, formula):
             for z in (step, -step)
         )
         g[c] = (raised - lowered) / (2 * step * size / n)
-    return x, t, np.broadcast_to(x.mean(axis=0) - a[y], x.shape), a, g - g[y].mean()
+    h = np.broadcast_to(x.mean(axis=0) - a[y], x.shape)
+    return x, t, h, with_plain_areas(study, x, p) if is_area else x, a, g - g[y].mean()
 
 
-def plain_terms(study, parts, group_size, has_whole_fits):
+def with_plain_areas(study, x, p):
+    """Give each fold's rows the mean that scikit-learn's ROC AUC of that fold calls for."""
+    folds = [(r, own == k) for r, own in enumerate(study.folds) for k in range(4)]
+    areas = [reference.roc_auc_score(study.y[rows], p[r, rows, 1]) for r, rows in folds]
+    x = x.copy()
+    for (r, rows), area in zip(folds, areas, strict=True):
+        x[r, rows] += area - np.mean(areas) - x[r, rows].mean()
+    return x
+
+
+def plain_terms(study, parts, group_size, has_easy_rows):
     *tables, a, g = parts
-    x, t, h = (one.reshape(len(one), -1, group_size).mean(axis=2) for one in tables)
+    x, t, h, y = (one.reshape(len(one), -1, group_size).mean(axis=2) for one in tables)
     folds, e, (n_repeats, n) = study.folds[:, ::group_size], x - x.mean(axis=0), x.shape
 
     def q(u, v):
@@ -120,12 +131,14 @@ def plain_terms(study, parts, group_size, has_whole_fits):
         return n * sum(means) / ((n_repeats - 1) * 4)
 
     between, within = x.mean(axis=0).var(), x.var(axis=0).mean()
+    c, shared = max(0, -q(h, e)), y - y.mean(axis=0)
     return (
         n,
         between,
         min(1.5 * between, 4 * within),
         6 * q(t, t),
-        max(-2 * q(h, e), 3 * q(e, e) - 12 * within) if has_whole_fits else 0,
+        2 * c + c**2 / between if has_easy_rows else 0,
+        3 * q(shared, shared) - 16 * within,
         max(0, np.subtract(*(v[study.y].reshape(n, -1).mean(axis=1).var() for v in (a + g, a)))),
     )
 
@@ -162,13 +175,13 @@ def test_terms_match_the_plain_rule(metric, shares, decide, formula, group_size)
     probabilities = [random_probabilities(study, random) for _ in range(2)]
     a, b = (study.score(metric, p, decide(p)) for p in probabilities)
     first, second = (
-        plain_parts(study, study.table(own.influence), p, decide, formula)
+        plain_parts(study, study.table(own.influence), p, decide, formula, metric == "roc_auc")
         for own, p in zip((a, b), probabilities, strict=True)
     )
     difference = [u - v for u, v in zip(first, second, strict=True)]
-    whole_fits = metric == "log_loss" or (group_size > 1 and metric != "roc_auc")
+    easy_rows = metric == "log_loss" or (group_size > 1 and metric != "roc_auc")
     for found, parts in [(a.terms(), first), (a.terms(minus=b), difference)]:
-        expected = plain_terms(study, parts, group_size, whole_fits)
+        expected = plain_terms(study, parts, group_size, easy_rows)
         assert tuple(vars(found).values()) == approx(expected, abs=1e-9)
 
 
@@ -191,8 +204,8 @@ def test_the_worked_example_of_f1():
     assert found.variance() == approx(0.056427, abs=1e-6)
 
 
-def test_the_largest_of_the_three_training_terms_counts():
-    for training in permutations([0.04, 0.06, -0.01]):
+def test_the_largest_of_the_four_training_terms_counts():
+    for training in permutations([0.04, 0.06, 0.0, -0.01]):
         assert VarianceTerms(200, 0.10, *training, 0.004).variance == approx(0.00082)
 
 
