@@ -141,9 +141,9 @@ def _predict(
             cross_validated = ModelOutput.concatenate(
                 [_fit_and_predict(learner, dataset, *rows, seed) for rows in inner]
             )
-        threshold = policy.choose_threshold(cross_validated, y_true)
+        threshold = policy.choose_threshold(cross_validated, dataset.problem)
         outputs.append(_fit_and_predict(learner, dataset, train, split.test, seed))
-        y_pred.append(policy.decide(outputs[-1], threshold))
+        y_pred.append(policy.decide(outputs[-1], threshold, dataset.problem.row_costs(split.test)))
         fits.append(FitRecord(repeat=split.repeat, fold=split.fold, seconds=0, threshold=threshold))
     joined = ModelOutput.concatenate(outputs)
     thresholds = [fit.threshold for fit in fits if fit.threshold is not None]

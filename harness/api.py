@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from harness.data import InvalidPolicy, PredictionColumns, from_arrays
+from harness.data.keys import refuse_final_path
 from harness.errors import HarnessError
 from harness.fitting.configured import build_preset
 from harness.options import Classifier, Options, parse
@@ -21,6 +22,8 @@ from harness.workflows.run_folder import check_folder, new_folder, save_run
 from harness.workflows.score import name_sources, score_sources
 from harness.workflows.session import Session
 
+_DATASET_KEYWORDS = ("positive", "costs", "prevalence", "sample_weight", "row_id")
+
 
 def evaluate(
     X: Any,
@@ -30,6 +33,7 @@ def evaluate(
     groups: Any = None,
     time: Any = None,
     folds: Any = None,
+    sample_weight: Any = None,
     progress: bool = False,
     out: PathLike | None = None,
     **options: Any,
@@ -41,13 +45,15 @@ def evaluate(
         y: The labels, a 0/1 table of several labels, or the name of a column of X.
         classifiers: A list of presets' names, such as `["logistic", "lightgbm"]`, or a mapping
             from names to classifiers. Each is an estimator, a preset's name, or a mapping with
-            either as `estimator` and any of `preprocess`, `multiclass` and `tune`.
+            either as `estimator` and any other key of a classifier, such as `tune` or `drop`.
         groups, time, folds: For each row, its group, its time, or its fold for protocol "given".
+        sample_weight: Each row's sampling weight, or the name of a column of X that holds it.
         progress: Whether to show a progress bar.
         out: A folder for the tables and the report. Without it nothing is written.
         **options: Keys of the config, such as `level=0.99` or `compare={"margin": 0.01}`.
-            `protocol` is a name, a mapping or a scikit-learn splitter. `positive` and `costs`
-            are short for those of `dataset`. `cache` and `tracking` are off unless given.
+            `protocol` is a name, a mapping or a scikit-learn splitter. `positive`, `costs`,
+            `prevalence` and `row_id` are short for those of `dataset`. `cache` and `tracking` are
+            off unless given.
     """
     splitter = options["protocol"] if _is_splitter(options.get("protocol")) else None
     if splitter is not None:
@@ -57,9 +63,9 @@ def evaluate(
         str(name): _as_classifier(str(name), given)
         for name, given in _name_classifiers(classifiers).items()
     }
-    dataset = from_arrays(
-        X, y, settings.dataset, settings.limits, groups=groups, time=time, folds=folds
-    )
+    refuse_final_path(settings.final_test.path, "data given in Python")
+    vectors = {"groups": groups, "time": time, "folds": folds, "sample_weight": sample_weight}
+    dataset = from_arrays(X, y, settings.dataset, settings.limits, **vectors)
     if out is not None:
         check_folder(Path(out))
     with Session() as session:
@@ -106,7 +112,7 @@ def score(
         invalid: Whether empty predictions and labels outside the classes count as wrong, or
             their rows are dropped for every classifier. By default they are refused.
         missing: The same for the rows that a classifier lacks.
-        out, **options: As for `evaluate`.
+        out, **options: As for `evaluate`. `sample_weight` and `slices` name columns.
     """
     columns = PredictionColumns(
         truth=truth,
@@ -205,7 +211,7 @@ def _as_config(keywords: dict[str, Any]) -> dict[str, Any]:
     for key in ("protocol", "executor"):
         if isinstance(config.get(key), str):
             config[key] = {"name": config[key]}
-    if short := {key: config.pop(key) for key in ("positive", "costs") if key in config}:
+    if short := {key: config.pop(key) for key in _DATASET_KEYWORDS if key in config}:
         dataset = config.get("dataset", {})
         require(isinstance(dataset, Mapping), "dataset", dataset, "a mapping of its keys")
         config["dataset"] = {**dataset, **short}

@@ -16,12 +16,16 @@ from harness.errors import HarnessError
 from harness.partition import Partition, Split
 from harness.predictions import Predictions
 from harness.problem import Problem
+from harness.row_details import RowDetails
 
 Status = Literal["complete", "failed", "stopped"]
 """Whether a classifier was tested on every split, failed on some, or was not run on all."""
 
 TRAIN = "train"
 """The auxiliary predictions that each split's model made for its own training rows."""
+
+LEARNING_CURVE = "learning_curve"
+"""The start of the name of each auxiliary partition that has smaller training sets."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +83,9 @@ class ClassifierInfo:
         params: Its arguments, preprocessing and tuning, as text for people to read.
         settings: The swept keys that set it apart, with their values.
         scale: The value of `preprocess.scale`, or None if harness did no preprocessing.
+        columns: The features that it was given, if that was not all of them.
+        calibration: How its scores were turned into probabilities, if harness did that.
+        weighted: Whether its probabilities were fitted with the rows' sampling weights.
     """
 
     name: str
@@ -88,6 +95,9 @@ class ClassifierInfo:
     scale: str | None = None
     multiclass: str = "native"
     tuning: TuningInfo | None = None
+    columns: list[str] | None = None
+    calibration: str | None = None
+    weighted: bool = False
 
     @property
     def is_dummy(self) -> bool:
@@ -142,6 +152,7 @@ class SavedMetric:
     low: float | None
     high: float | None
     digest: str
+    ideal: float | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -213,6 +224,7 @@ class Benchmark:
         protocol: Its label in the tables. With the data set's name, it is unique in a run.
         partition: For a table of fold scores, its splits hold no rows.
         classifiers: Each one's result, by its name on the leaderboard and in the order given.
+        details: The rows' ids, columns and subgroups.
         cautions: Those about the data and the fits, which predictions alone would not raise.
         unseen_share: The share of test rows whose class their split's training rows lack.
         swept: Whether the classifiers are candidates of a sweep, so that the best score is
@@ -225,6 +237,7 @@ class Benchmark:
     protocol: str
     partition: Partition
     classifiers: Mapping[str, ClassifierResult]
+    details: RowDetails = field(default_factory=RowDetails)
     cautions: tuple[Caution, ...] = ()
     unseen_share: float = 0.0
     swept: bool = False

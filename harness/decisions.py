@@ -3,43 +3,52 @@
 This step follows fitting, so new costs or a new threshold need no new fits.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from harness.arrays import Floats, Ints
 from harness.errors import HarnessError
-from harness.metrics.curves import Curve
-from harness.metrics.levels import Levels
+from harness.metrics.curves import Curve, cost_by_threshold
+from harness.metrics.inputs import MetricInput
 from harness.options import Threshold
 from harness.options.parsing import require
 from harness.predictions import DecisionRule, ModelOutput
 from harness.problem import Problem
 
 TUNING_CRITERIA = ("accuracy", "cost", "f1", "youden")
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
 class DecisionPolicy:
     """The value of the config's `threshold`, with what it needs to know about the problem.
 
-    One policy serves all classifiers. Each gets its own `DecisionRule` from it, which depends on
-    whether the classifier gives probabilities, other scores or only labels.
+    Each classifier gets its own `DecisionRule` from it, which depends on whether the classifier
+    gives probabilities, other scores or only labels.
+
+    Attributes:
+        cost_columns: The actual class, the predicted class and the column of each cost by row.
+        class_factors: What each class's probability is multiplied by, so that decisions by cost
+            follow the prevalence in deployment and not the share in the training rows.
     """
 
     setting: Threshold
     positive: int | None
     costs: Floats | None
+    cost_columns: tuple[tuple[int, int, str], ...] = ()
+    class_factors: Floats | None = None
 
     @classmethod
     def of(cls, setting: Threshold, problem: Problem) -> Self:
         """Build the policy, or refuse a setting that does not suit the problem."""
-        policy = cls(setting, problem.positive, problem.costs)
+        columns = tuple((one.actual, one.predicted, one.name) for one in problem.cost_columns)
+        policy = cls(setting, problem.positive, problem.costs, columns)
         is_fixed = isinstance(setting, float) and not problem.multilabel
         if (policy.is_tuned or is_fixed) and problem.positive is None:
             raise HarnessError(
-                f"threshold={setting} needs one target with two classes.",
+                f"threshold={policy.spelling} needs one target with two classes.",
                 "Use threshold=auto; with dataset.costs it makes the cheapest decision.",
             )
         if setting == "cost" and problem.costs is None:
@@ -48,10 +57,27 @@ class DecisionPolicy:
             )
         return policy
 
+    def trained_on(self, problem: Problem, rows: Ints, *, weighted: bool) -> Self:
+        """Return the policy for a model of these rows, fitted with their weights or without."""
+        if (shares := problem.target_shares) is None:
+            return self
+        totals = problem.weigh_classes(rows) if weighted else problem.count_classes(rows)
+        return replace(self, class_factors=shares / np.where(totals > 0, totals / totals.sum(), 1))
+
+    @property
+    def constraint(self) -> tuple[str, float] | None:
+        """The rate that the threshold must keep to a limit, and that limit."""
+        return next(iter(self.setting.items())) if isinstance(self.setting, dict) else None
+
+    @property
+    def spelling(self) -> str:
+        """The setting as it is written in a config."""
+        return "{{{}: {:g}}}".format(*self.constraint) if self.constraint else str(self.setting)
+
     @property
     def is_tuned(self) -> bool:
-        """Whether the threshold is tuned on each training set."""
-        return self.setting in TUNING_CRITERIA
+        """Whether the threshold is chosen on each training set."""
+        return self.constraint is not None or self.setting in TUNING_CRITERIA
 
     @property
     def minimises_cost(self) -> bool:
@@ -71,32 +97,54 @@ class DecisionPolicy:
             return DecisionRule("predict", ignores_costs=self.minimises_cost)
         if isinstance(self.setting, float):
             return DecisionRule("fixed_threshold", threshold=self.setting)
-        return DecisionRule("tuned_threshold", criterion=self.setting)
+        criterion, limit = self.constraint or (str(self.setting), None)
+        return DecisionRule("tuned_threshold", criterion=criterion, limit=limit)
 
-    def choose_threshold(self, cross_validated: ModelOutput | None, y_true: Ints) -> float | None:
+    def choose_threshold(
+        self, cross_validated: ModelOutput | None, problem: Problem
+    ) -> float | None:
         """Return the fixed threshold, or the best one on a training set's cross-validated scores.
 
-        `y_true` holds the labels of the whole problem. None means that no threshold applies.
+        None means that no threshold applies. Where none meets the constraint, it is infinite, so
+        that no row is called positive.
         """
         if isinstance(self.setting, float):
             return self.setting
         output, positive = cross_validated, self.positive
         if not self.is_tuned or output is None or output.y_score is None or positive is None:
             return None
-        curve = Curve.of(Levels.of(y_true[output.rows] == positive, output.y_score[:, positive]))
-        gains = {"accuracy": -curve.error_rate, "f1": curve.f1, "youden": curve.tpr - curve.fpr}
-        if self.costs is not None:
-            gains["cost"] = -curve.cost(self.costs, positive)
-        best = int(np.nan_to_num(gains[self.setting], nan=-np.inf).argmax())
+        inputs = MetricInput.of_rows(problem, output.rows, None, output.y_score)
+        curve = Curve.of(inputs.levels(positive))
+        if self.constraint:
+            gains = _gain_under(curve, *self.constraint)
+        elif self.setting == "cost" and self.costs is not None:
+            gains = -cost_by_threshold(inputs, self.costs, positive)
+        else:
+            criteria = {"accuracy": -curve.error_rate, "f1": curve.f1}
+            gains = criteria.get(str(self.setting), curve.tpr - curve.fpr)
+        best = int(np.nan_to_num(gains, nan=-np.inf).argmax())
         # The midpoint to the next score leaves the widest margin for new rows.
         return float(np.append(curve.thresholds, -np.inf)[best : best + 2].mean())
 
-    def decide(self, output: ModelOutput, threshold: float | None) -> Ints:
-        """Return the predicted labels, given the threshold that `choose_threshold` gave."""
+    def decide(
+        self, output: ModelOutput, threshold: float | None, row_costs: Floats | None = None
+    ) -> Ints:
+        """Return the predicted labels, given the threshold that `choose_threshold` gave.
+
+        `row_costs` is needed where costs differ by row, and holds each row's matrix.
+        """
         if output.y_score is None:
             return output.y_pred
         if self.minimises_cost and output.probabilistic:
-            return np.asarray((output.y_score @ self.costs).argmin(axis=1))
+            p = (
+                output.y_score
+                if self.class_factors is None
+                else output.y_score * self.class_factors
+            )
+            if not self.cost_columns:
+                return np.asarray((p @ self.costs).argmin(axis=1))
+            assert row_costs is not None, "costs by row must be given for these rows"
+            return np.asarray(np.einsum("ra,rap->rp", p, row_costs).argmin(axis=1))
         if threshold is None:
             return output.y_pred
         if self.positive is None:
@@ -112,7 +160,11 @@ class DecisionPolicy:
         if self.positive is None or output.y_score is None:
             return None
         if self.costs is not None and self.minimises_cost and output.probabilistic:
+            if self.cost_columns:
+                return None  # Each row has its own.
             positive, negative, costs = self.positive, 1 - self.positive, self.costs
+            if self.class_factors is not None:
+                costs = costs * self.class_factors[:, None]
             false_alarm = costs[negative, positive] - costs[negative, negative]
             miss = costs[positive, negative] - costs[positive, positive]
             return float(false_alarm / (false_alarm + miss)) if min(false_alarm, miss) > 0 else None
@@ -121,3 +173,18 @@ class DecisionPolicy:
         default, scores = 0.5 if output.probabilistic else 0.0, output.y_score[:, self.positive]
         agrees = ((scores > default) == (output.y_pred == self.positive)) | (scores == default)
         return default if agrees.all() else None
+
+
+def _gain_under(curve: Curve, rate: str, limit: float) -> Floats:
+    """Rate each threshold under a constraint. It is NaN where the constraint is not met.
+
+    A floor on recall is met with the fewest false alarms, and `top` flags as many rows as it may.
+    The others find as many positives as they can.
+    """
+    slack, gains = {
+        "fpr": (limit - curve.fpr, curve.tp),
+        "recall": (curve.tpr - limit, -curve.fp),
+        "precision": (curve.precision - limit, curve.tp),
+        "top": (limit - curve.selection_rate, curve.selection_rate),
+    }[rate]
+    return np.where(slack > -_ROUNDING, gains, np.nan)

@@ -85,6 +85,15 @@ class Partition:
         return np.flatnonzero(np.bincount(self.test_rows))
 
     @cached_property
+    def distinct_train_rows(self) -> Ints:
+        """The rows that some model is trained on, or all rows if that is unknown."""
+        is_trained = np.zeros(len(self.problem), bool)
+        for split in self.splits:
+            if split.train_size and not is_trained.all():
+                is_trained[split.train_rows(len(self.problem))] = True
+        return np.flatnonzero(is_trained if is_trained.any() else ~is_trained)
+
+    @cached_property
     def split_slices(self) -> tuple[slice, ...]:
         """Where each split lies in `test_rows`."""
         ends = np.cumsum([len(split.test) for split in self.splits], dtype=int).tolist()

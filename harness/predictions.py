@@ -51,6 +51,7 @@ class DecisionRule:
             fixed_threshold: positive at or above `threshold`.
             tuned_threshold: by a threshold that was tuned for `criterion` in each split.
             other_class: by a threshold on the class that used to be the positive one.
+        limit: For a threshold under a constraint, the limit on the rate that `criterion` names.
         ignores_costs: Whether costs should have decided, but there were no probabilities.
     """
 
@@ -67,6 +68,7 @@ class DecisionRule:
     threshold: float | None = None
     criterion: str | None = None
     ignores_costs: bool = False
+    limit: float | None = None
 
     @property
     def uses_threshold(self) -> bool:
@@ -82,6 +84,8 @@ class DecisionRule:
         """Put the rule into words, for scores that are probabilities or are not."""
         if self.kind == "fixed_threshold":
             return f"a {'probability' if probabilistic else 'score'} of {self.threshold:g} or more"
+        if self.kind == "tuned_threshold" and self.limit is not None:
+            return f"a threshold chosen on training rows {self.describe_constraint()}"
         if self.kind == "tuned_threshold":
             return f"a threshold tuned for {self.criterion} on training rows"
         return {
@@ -92,6 +96,14 @@ class DecisionRule:
             "least_cost": "least expected cost",
             "other_class": "the earlier run's threshold, which was for the other class",
         }[self.kind]
+
+    def describe_constraint(self) -> str:
+        """Complete "a threshold that is chosen ..." for a rule that has a limit."""
+        share = f"{100 * (self.limit or 0):g}%"
+        return {
+            "fpr": f"for a false positive rate of at most {share}",
+            "top": f"to flag at most {share} of the rows",
+        }.get(str(self.criterion), f"for a {self.criterion} of at least {share}")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

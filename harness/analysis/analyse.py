@@ -8,26 +8,27 @@ import numpy as np
 
 from harness.analysis.auxiliary_scores import add_auxiliary_scores
 from harness.analysis.custom_scores import save_custom_scores
+from harness.analysis.gates import decide_gate
+from harness.analysis.learning_curve import trace_learning_curves
 from harness.analysis.metric_choice import MetricChoice
-from harness.analysis.requirements import require_suitable_methods
+from harness.analysis.requirements import require_possible_limits, require_suitable_methods
 from harness.analysis.runs import recognise_runs, require_methods_for_runs
+from harness.analysis.subgroups import estimate_subgroups
+from harness.analysis.thresholds import tabulate_thresholds
 from harness.analysis.verdict import write_verdict
 from harness.benchmark import Benchmark
 from harness.inference.design import SamplingDesign
 from harness.inference.estimates import Estimate, estimate
-from harness.inference.gate import Gate, decide_gate
+from harness.inference.gate import Gate
 from harness.inference.metric_scores import MetricScores, Pair, prepare_scores
 from harness.inference.selection import bbc_cv
 from harness.inference.verdicts import Comparison, Family, Untestable, compare_pairs, list_pairs
 from harness.metrics import catalogue
-from harness.metrics.curves import Curve
 from harness.metrics.metric import Metric
 from harness.options import Options
 from harness.partition import Partition
-from harness.results.leaderboard import EstimateKey, Leaderboard, Subset, ThresholdTable
+from harness.results.leaderboard import EstimateKey, Leaderboard, Subset
 from harness.text import natural_order
-
-N_THRESHOLDS = 19
 
 
 def analyse(
@@ -41,6 +42,7 @@ def analyse(
     has_runs = benchmark.partition.scheme == "seeds"
     require_methods_for_runs(options, benchmark.partition)
     require_suitable_methods(options, benchmark.partition, choice.rank_by)
+    require_possible_limits(options, choice)
     benchmark = save_custom_scores(benchmark, choice.metrics, choice.custom, options.seed)
     benchmark = add_auxiliary_scores(
         benchmark, choice.metrics, choice.rank_by, options.train_scores
@@ -60,11 +62,14 @@ def analyse(
             if benchmark.partition.scheme != "loo" or not np.isnan(own.by_split).all():
                 split_scores[name, metric.name] = own.by_split
         family = _pair_up(scores, benchmark, options.compare.baseline)
-        comparisons += compare_pairs(
-            family, metric.name, metric.sign, options, benchmark.dataset.n_rows
-        )
+        if not (metric.is_descriptive and benchmark.has_predictions):
+            n_rows = benchmark.dataset.n_rows
+            comparisons += compare_pairs(family, metric.name, metric.sign, options, n_rows)
         if metric is choice.rank_by:
-            ranked, gate = _rank(scores, benchmark), decide_gate(family, metric.name, options)
+            ranked = _rank(scores, benchmark)
+            gate = decide_gate(
+                benchmark, scorers, family, next(iter(ranked), None), choice, options
+            )
             if benchmark.swept and len(ranked) > 1 and metric.has_function and not has_runs:
                 best = EstimateKey(ranked[0], metric.name)
                 extras = {**estimates[best].extras, "bbc_cv": bbc_cv([scores[n] for n in ranked])}
@@ -72,9 +77,9 @@ def analyse(
 
     threshold_tables = {}
     for name, scorer in scorers.items():
-        predicted = benchmark.classifiers[name].predictions.partition
-        estimates.update(_estimate_by_class(name, scorer, predicted, options))
-        if table := _tabulate_thresholds(scorer(choice.rank_by)):
+        predictions = benchmark.classifiers[name].predictions
+        estimates.update(_estimate_by_class(name, scorer, predictions.partition, options))
+        if table := tabulate_thresholds(predictions):
             threshold_tables[name] = table
     leaderboard = Leaderboard(
         benchmark=benchmark,
@@ -86,6 +91,11 @@ def analyse(
         comparisons={None: tuple(comparisons)},
         split_scores=split_scores,
         threshold_tables=threshold_tables,
+        ideals={metric.name: metric.ideal for metric in choice.metrics if metric.ideal is not None},
+        subgroups=estimate_subgroups(benchmark, choice.metrics, options),
+        learning_curve=tuple(trace_learning_curves(benchmark, scorers, choice, options)),
+        gated=options.compare.gate,
+        alpha=options.alpha,
     )
     return replace(leaderboard, verdict=write_verdict(leaderboard, options)), gate
 
@@ -126,7 +136,7 @@ def _pair_up(
 def _rank(scores: Mapping[str, MetricScores], benchmark: Benchmark) -> tuple[str, ...]:
     """Put the best first. Equal scores go by name, so that the order of listing decides nothing."""
     signed_scores = {
-        name: round(own.metric.sign * own.value, 12)
+        name: round(float(own.metric.signed(own.value)), 12)
         for name, own in scores.items()
         if benchmark.status(name) == "complete" and not math.isnan(own.value)
     }
@@ -144,28 +154,3 @@ def _estimate_by_class(
                 key = EstimateKey(name, scores.metric.name, Subset("class", label))
                 found = estimate(scores, options.level, options.interval)
                 yield key, replace(found, n_rows=n_rows[index])
-
-
-def _tabulate_thresholds(scores: MetricScores) -> ThresholdTable | None:
-    """Find what each threshold would have done on the test rows, pooled over splits."""
-    predictions, problem = scores.result.predictions, scores.partition.problem
-    if problem.positive is None or predictions.y_score is None:
-        return None
-    grid = np.arange(1, N_THRESHOLDS + 1) / (N_THRESHOLDS + 1)
-    if not predictions.probabilistic:
-        grid = np.quantile(predictions.y_score[:, problem.positive], grid)
-    grid = np.unique(grid if predictions.threshold is None else [*grid, predictions.threshold])
-    curve = Curve.of(scores.inputs.levels(problem.positive)).at(grid[::-1])
-    rising = slice(len(grid), 0, -1)  # The curve falls, and has an extra point at either end.
-    costs = np.full(len(grid) + 2, np.nan)
-    if problem.costs is not None:
-        costs = curve.cost(problem.costs, problem.positive)
-    return ThresholdTable(
-        threshold=grid,
-        tpr=curve.tpr[rising],
-        fpr=curve.fpr[rising],
-        precision=curve.precision[rising],
-        f1=curve.f1[rising],
-        error_rate=curve.error_rate[rising],
-        cost=costs[rising],
-    )

@@ -2,11 +2,12 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from harness.analysis.analyse import analyse
 from harness.analysis.checks import find_cautions
+from harness.analysis.gates import combine_gates, restrict_to
 from harness.analysis.method_notices import describe_deciding_test
 from harness.analysis.metric_choice import MetricChoice, choose_metrics
 from harness.analysis.ranks import find_ranking_cautions, rank_over_datasets
@@ -14,7 +15,6 @@ from harness.analysis.requirements import require_known_classifiers
 from harness.analysis.verdict import join_names
 from harness.benchmark import Benchmark
 from harness.cautions import Caution
-from harness.inference.gate import Gate
 from harness.options import Options
 from harness.plain import plain
 from harness.provenance import collect_versions
@@ -44,7 +44,7 @@ def analyse_benchmarks(
         metrics = choice or choose_metrics(
             options, benchmark.problem, benchmark.classifiers.values()
         )
-        own_options = _restrict_to(benchmark.classifiers, options)
+        own_options = restrict_to(benchmark.classifiers, options)
         leaderboard, gate = analyse(benchmark, metrics, own_options)
         leaderboards.append(leaderboard)
         gates.append(gate)
@@ -66,7 +66,7 @@ def analyse_benchmarks(
         rankings=tuple(rankings),
         cautions=order_cautions(cautions),
         notices=tuple(dict.fromkeys([*notices, *ranking_notices])),
-        gate=_combine_gates(leaderboards, gates, options),
+        gate=combine_gates(leaderboards, gates, options),
         versions=collect_versions(library_versions),
         seconds=time.perf_counter() - start,
     )
@@ -75,35 +75,6 @@ def analyse_benchmarks(
 def order_cautions(cautions: Iterable[Caution]) -> tuple[Caution, ...]:
     """Drop repeats, and move estimators' own warnings to the end, as they matter least."""
     return tuple(sorted(dict.fromkeys(cautions), key=lambda one: one.code == "estimator_warning"))
-
-
-def strictest_gate(gates: Iterable[Gate]) -> Gate | None:
-    """Return a gate that failed if there is one, since a gate must pass everywhere."""
-    return min(gates, key=lambda gate: gate.passed, default=None)
-
-
-def _restrict_to(names: Collection[str], options: Options) -> Options:
-    """Unset the baseline and the gate where they are not among these classifiers."""
-    compare = options.compare
-    baseline = compare.baseline if compare.baseline in names else None
-    gate = compare.gate if baseline and compare.gate in names else None
-    return replace(options, compare=replace(compare, baseline=baseline, gate=gate))
-
-
-def _combine_gates(
-    leaderboards: Sequence[Leaderboard], gates: Sequence[Gate | None], options: Options
-) -> Gate | None:
-    candidate, baseline = options.compare.gate, options.compare.baseline
-    if candidate is None or baseline is None:
-        return None
-    placed = []
-    for leaderboard, gate in zip(leaderboards, gates, strict=True):
-        if gate is None:
-            gate = Gate(candidate, baseline, leaderboard.rank_by, False, "the two were not paired")
-        if len(leaderboards) > 1:
-            gate = replace(gate, reason=f"on {leaderboard.dataset}, {gate.reason}")
-        placed.append(gate)
-    return strictest_gate(placed)
 
 
 def _kept_cautions(benchmarks: Sequence[Benchmark]) -> Iterator[Caution]:
@@ -181,7 +152,8 @@ def _rank_by_protocol(
                 protocol=protocol,
                 metric=metric,
                 greater_is_better=group[0].greater_is_better[metric],
-                options=_restrict_to(names, options),
+                ideal=group[0].ideals.get(metric),
+                options=restrict_to(names, options),
             )
             rankings.append(ranking)
     return rankings, notices

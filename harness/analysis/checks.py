@@ -11,6 +11,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from harness.analysis.decision_checks import (
+    find_ignored_constraints,
+    find_unmet_constraints,
+    find_worse_subgroups,
+)
 from harness.analysis.unseen_classes import is_spoiled
 from harness.analysis.verdict import join_names
 from harness.cautions import Caution
@@ -138,9 +143,11 @@ def _no_better_than_majority(leaderboard: Leaderboard) -> Iterator[str]:
     has_accuracy = "accuracy" in leaderboard.greater_is_better
     if problem.multilabel or problem.costs is not None or not has_accuracy:
         return
-    if is_spoiled(leaderboard.benchmark):
+    results = leaderboard.benchmark.classifiers.values()
+    # A constraint gives up accuracy on purpose.
+    if is_spoiled(leaderboard.benchmark) or any(one.predictions.rule.limit for one in results):
         return
-    counts = problem.count_classes(partition.test_rows)
+    counts = problem.score_shares(partition.test_rows)
     share, label = counts.max() / counts.sum(), problem.classes[counts.argmax()]
     accuracies = {name: leaderboard.estimate(name, "accuracy") for name in _learners(leaderboard)}
     accuracies = {name: one for name, one in accuracies.items() if not math.isnan(one.value)}
@@ -217,6 +224,9 @@ CHECKS = (
     Check("reversed_scores", _reversed_scores),
     Check("costs_ignored", _costs_ignored),
     Check("no_better_than_majority", _no_better_than_majority),
+    Check("unmet_constraint", find_unmet_constraints),
+    Check("unmet_constraint", find_ignored_constraints),
+    Check("subgroup", find_worse_subgroups),
     Check("rough_interval", _unstable_decisions),
     Check("rough_interval", _hard_probabilities),
 )

@@ -65,7 +65,11 @@ def find_saved_metric(entry: Any, results: Collection[ClassifierResult]) -> Metr
         return None
     name, saved, _ = found[0]
     declared = CustomMetric(
-        greater_is_better=saved.greater_is_better, needs=saved.needs, low=saved.low, high=saved.high
+        greater_is_better=saved.greater_is_better,
+        ideal=saved.ideal,
+        needs=saved.needs,
+        low=saved.low,
+        high=saved.high,
     )
     return declare_metric(name, declared, value=None)
 
@@ -75,6 +79,7 @@ def _describe(metric: Metric, entry: Any) -> SavedMetric:
     return SavedMetric(
         entry=plain(entry),
         greater_is_better=metric.greater_is_better,
+        ideal=metric.ideal,
         needs=metric.needs,
         low=low,
         high=high,

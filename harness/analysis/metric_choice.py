@@ -6,13 +6,21 @@ from typing import Any
 
 from harness.analysis.custom_scores import find_saved_metric
 from harness.benchmark import ClassifierResult
-from harness.errors import HarnessError
-from harness.metrics.catalogue import catalogue, defaults, is_custom, resolve
+from harness.errors import HarnessError, unknown
+from harness.metrics.catalogue import ALIASES, catalogue, defaults, is_custom, resolve
 from harness.metrics.metric import Metric
 from harness.notices import RoutineNotice
 from harness.options import Options
 from harness.predictions import Predictions
 from harness.problem import Problem
+
+CONSTRAINED_METRICS = {
+    "fpr": ("fpr", "recall"),
+    "recall": ("recall", "specificity"),
+    "precision": ("precision", "recall"),
+    "top": ("selection_rate", "precision"),
+}
+"""For each constraint on the threshold, the metric that it limits and the one that then ranks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +41,13 @@ class MetricChoice:
         """Return what the config has for a metric's name or, without a name, for `rank_by`."""
         name = name or self.rank_by.name
         return self.entries.get(name, name)
+
+    def find(self, name: str) -> Metric:
+        """Return the reported metric that has this name, alias or entry."""
+        for metric in self.metrics:
+            if name in (metric.name, self.entry(metric.name)) or ALIASES.get(name) == metric.name:
+                return metric
+        raise unknown("metric", name, [metric.name for metric in self.metrics])
 
     @property
     def custom(self) -> dict[Metric, Any]:
@@ -63,11 +78,17 @@ def choose_metrics(
     metrics = list(entries) or defaults(problem)
     if not entries and results and not any(result.info.estimator for result in results):
         metrics = [metric for metric in metrics if _can_score_any(metric, predictions)]
-    wanted = options.rank_by or _default_rank_by(problem, predictions)
+    limited, objective = _find_constraint(options, predictions)
+    if problem.positive is None:  # The constraint itself is then refused.
+        limited = objective = ""
+    wanted = options.rank_by or objective or _default_rank_by(problem, predictions)
     rank_by = find(wanted, metrics)
     entries.setdefault(rank_by, wanted)
     by_name = {metric.name: metric for metric in metrics}
     rank_by = by_name.setdefault(rank_by.name, rank_by)
+    for name in filter(None, [limited, *(name for _, name, _ in options.compare.limits)]):
+        if name not in entries.values() and (metric := find(name, metrics)).name not in by_name:
+            by_name[metric.name], entries[metric] = metric, name
 
     custom = [metric for metric, entry in entries.items() if is_custom(entry)]
     names = [metric.name for metric in metrics]
@@ -85,10 +106,23 @@ def choose_metrics(
     )
 
 
+def _find_constraint(options: Options, predictions: Collection[Predictions]) -> tuple[str, str]:
+    """Return the metric that the threshold is constrained on and the one that it leaves free.
+
+    Both are empty unless there is one constraint. Finished runs say so in their decision rules.
+    """
+    rates = {one.rule.criterion for one in predictions if one.rule.limit is not None}
+    if isinstance(options.threshold, dict):
+        rates = set(options.threshold)
+    return CONSTRAINED_METRICS[str(rates.pop())] if len(rates) == 1 else ("", "")
+
+
 def _describe_custom(metric: Metric) -> str:
     if not metric.has_function:
         return f"{metric.name} cannot be imported, so the scores that the run saved for it are used"
     direction = f"{'more' if metric.sign > 0 else 'less'} is better"
+    if metric.ideal is not None:
+        direction = f"nearer to {metric.ideal:g} is better"
     return RoutineNotice(
         f"{metric.name} is given {metric.needs}, and {direction} "
         "(needs and greater_is_better, in its entry of metrics)",

@@ -9,7 +9,8 @@ from harness.analysis.requirements import require_known_classifiers
 from harness.analysis.verdict import join_names
 from harness.arrays import Floats
 from harness.cautions import Caution
-from harness.inference.gate import Gate
+from harness.errors import HarnessError
+from harness.inference.gate import Gate, GateCondition
 from harness.inference.ranks import DIGITS, datasets_needed, friedman, wilcoxon
 from harness.inference.verdicts import (
     Comparison,
@@ -32,11 +33,16 @@ def rank_over_datasets(
     metric: str,
     greater_is_better: bool,
     options: Options,
+    ideal: float | None = None,
 ) -> Ranking:
     """Rank classifiers, given each one's score on every data set.
 
-    `protocol` is None if the scores come from a table.
+    `protocol` is None if the scores come from a table. A metric with an `ideal` is replaced by the
+    distance from it.
     """
+    if ideal is not None:
+        scores = {name: [abs(x - ideal) for x in column] for name, column in scores.items()}
+        metric = f"distance of {metric} from {ideal:g}"
     require_known_classifiers(options, scores)
     table = np.column_stack([np.asarray(column, float) for column in scores.values()])
     overall = friedman(table, greater_is_better=greater_is_better, alpha=options.alpha)
@@ -81,8 +87,14 @@ def find_ranking_cautions(ranking: Ranking, options: Options) -> list[Caution]:
 def decide_ranking_gate(ranking: Ranking, options: Options) -> Gate | None:
     """Decide `compare.gate` by a one-sided test over the data sets, if it is set."""
     compare, sign = options.compare, 1 if ranking.greater_is_better else -1
+    if compare.limits:
+        raise HarnessError(
+            "compare.at_least and .at_most need intervals, which scores by data set do not give.",
+            "Compare the runs or their predictions, or leave those keys out.",
+        )
     if compare.gate is None or compare.baseline is None:
-        return None
+        candidate = compare.gate or ranking.ranked[0]
+        return Gate.of(candidate, None, ranking.metric, []) if compare.fail_on else None
     own, baseline = (sign * np.array(ranking.scores[n]) for n in (compare.gate, compare.baseline))
     p = wilcoxon(own + (compare.margin or 0), baseline, alternative="greater").p
     passed = p < options.alpha or (compare.margin is not None and np.array_equal(own, baseline))
@@ -90,7 +102,16 @@ def decide_ranking_gate(ranking: Ranking, options: Options) -> Gate | None:
     if not passed:
         claim = f"not shown to be {claim}"
     reason = f"it is {claim} over the data sets (one-sided p = {p:.3g})"
-    return Gate(compare.gate, compare.baseline, ranking.metric, passed, reason)
+    condition = GateCondition(
+        kind="baseline",
+        metric=ranking.metric,
+        passed=bool(passed),
+        reason=reason,
+        limit=0.0 - (compare.margin or 0.0),
+        value=float(np.mean(own - baseline)),
+        p=p,
+    )
+    return Gate.of(compare.gate, compare.baseline, ranking.metric, [condition])
 
 
 def _tally(own: Floats, rivals: Sequence[Floats]) -> Tally:

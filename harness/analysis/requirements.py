@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from harness.analysis.metric_choice import MetricChoice
+from harness.cautions import CODES
 from harness.errors import HarnessError, unknown
 from harness.inference.intervals import INTERVAL_METHODS
 from harness.inference.method import Method
@@ -20,7 +22,10 @@ def require_known_classifiers(options: Options, names: Collection[str]) -> None:
 
 
 def require_known_methods(options: Options) -> None:
-    """Refuse an `interval` or a `compare.test` that is not in its registry."""
+    """Refuse an `interval`, a `compare.test` or a caution's code that is not in its registry."""
+    for code in options.compare.fail_on:
+        if code not in CODES:
+            raise unknown("caution in compare.fail_on:", code, CODES)
     intervals = ["auto", *(name for name, method in INTERVAL_METHODS.items() if method.selectable)]
     for key, name, choices in (
         ("interval", options.interval, intervals),
@@ -30,6 +35,15 @@ def require_known_methods(options: Options) -> None:
         if key == "interval" and name in INTERVAL_METHODS:
             wanted += f"; only auto picks {name}, where it is valid"
         require(name in choices, key, name, wanted)
+
+
+def require_possible_limits(options: Options, choice: MetricChoice) -> None:
+    """Refuse a floor or a ceiling of the gate that lies outside its metric's range."""
+    for kind, name, limit in options.compare.limits:
+        metric = choice.find(name)
+        low, high = metric.bounds
+        wanted = f"a value that {metric.name} can take, from {low:g} to {high:g}"
+        require(low <= limit <= high, f"compare.{kind}.{name}", limit, wanted)
 
 
 def require_margin_in_range(options: Options, rank_by: Metric) -> None:
@@ -43,6 +57,11 @@ def require_suitable_methods(options: Options, partition: Partition, rank_by: Me
     """Refuse a test, an interval or a ranking metric that this partition cannot give."""
     require_known_methods(options)
     require_margin_in_range(options, rank_by)
+    if rank_by.is_descriptive and len(partition.problem):
+        raise HarnessError(
+            f"no value of {rank_by.name} is better than another, so it cannot rank.",
+            "List it in metrics, and set another rank_by.",
+        )
     if test := PAIRED_TESTS.get(options.compare.test):
         need = _unmet_need(test, partition)
         if need is None and test.metrics and not test.suits(rank_by.name):
@@ -55,7 +74,7 @@ def require_suitable_methods(options: Options, partition: Partition, rank_by: Me
     interval = INTERVAL_METHODS.get(options.interval)
     if interval and (need := _unmet_need(interval, partition)):
         raise HarnessError(f"interval={interval.name} needs {need}.", "Set interval=auto.")
-    if partition.scheme == "loo" and not rank_by.pooled:
+    if partition.scheme == "loo" and rank_by.ranks_rows:
         raise HarnessError(
             f"{rank_by.name} is undefined under leave-one-out, so it cannot rank.",
             "Use protocol=repeated_kfold, or another rank_by.",

@@ -1,11 +1,13 @@
-"""A benchmark under another positive class, other costs or another threshold."""
+"""A benchmark under another positive class, prevalence, costs or threshold."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from harness.arrays import Floats
 from harness.benchmark import Benchmark, ClassifierResult
-from harness.data import cost_matrix, find_label
+from harness.data import add_costs, add_prevalence, find_column, find_label
 from harness.decisions import DecisionPolicy
 from harness.errors import HarnessError
 from harness.options import DatasetOptions, Options
@@ -15,7 +17,7 @@ from harness.problem import Problem
 
 
 def rethreshold(benchmark: Benchmark, options: Options) -> Benchmark:
-    """Apply `dataset.positive`, `dataset.costs` and `threshold`, where they are set.
+    """Apply `dataset.positive`, `.prevalence`, `.costs` and `threshold`, where they are set.
 
     Labels are decided again from the kept scores, on auxiliary predictions too. A classifier
     whose scores cannot follow the new rule keeps the labels that it had.
@@ -29,44 +31,69 @@ def rethreshold(benchmark: Benchmark, options: Options) -> Benchmark:
             "Run the study again with threshold=model, or give the threshold as a number.",
         )
     decides_again = options.dataset.costs is not None or options.threshold != "auto"
-    if not decides_again and options.dataset.positive is None:
+    if not decides_again and (options.dataset.positive, options.dataset.prevalence) == (None, None):
         return benchmark
-    problem = _update_problem(benchmark.problem, options.dataset)
+    problem = _update_problem(benchmark, options.dataset)
     policy = DecisionPolicy.of(options.threshold, problem)
     if policy.is_tuned:
         raise HarnessError(
-            f"threshold={options.threshold} needs training rows, and only test rows are here.",
-            "Give the threshold as a number, or tune it in a study.",
+            f"threshold={policy.spelling} needs training rows, and only test rows are here.",
+            "Give the threshold as a number, or tune it in a study. To compare the scores at an "
+            "operating point, use a metric such as recall_at_fpr_0.05.",
         )
     policy.check_range(any(result.predictions.probabilistic for result in results.values()))
     partition = replace(benchmark.partition, problem=problem)
     positive = None if problem.positive is None else problem.classes[problem.positive]
+
+    def choose_policy(result: ClassifierResult) -> DecisionPolicy | None:
+        """Decisions by cost follow a new prevalence. Any other rule stays unless one is given."""
+        if not decides_again and result.predictions.rule.kind != "least_cost":
+            return None
+        rows, is_outside = partition.distinct_train_rows, not result.info.estimator
+        return policy.trained_on(problem, rows, weighted=result.info.weighted or is_outside)
+
     return replace(
         benchmark,
         dataset=replace(benchmark.dataset, positive=positive),
         partition=partition,
         classifiers={
-            name: _update_result(result, partition, policy if decides_again else None)
+            name: _update_result(result, partition, choose_policy(result))
             for name, result in results.items()
         },
     )
 
 
-def _update_problem(problem: Problem, given: DatasetOptions) -> Problem:
+def _update_problem(benchmark: Benchmark, given: DatasetOptions) -> Problem:
+    problem = benchmark.problem
     if given.positive is not None:
         if problem.positive is None:
             raise HarnessError(
                 "a positive class needs one target with two classes.", "Leave it out."
             )
-        problem = replace(problem, positive=find_label(given.positive, problem.classes))
+        positive, shares = find_label(given.positive, problem.classes), problem.target_shares
+        prevalence = None if shares is None else float(shares[positive])
+        problem = replace(problem, positive=positive, prevalence=prevalence)
+    if given.prevalence is not None:
+        problem = add_prevalence(problem, given.prevalence)
     if given.costs is not None:
         if problem.multilabel:
             raise HarnessError(
                 "costs do not apply to multi-label data.", "Leave dataset.costs out."
             )
-        costs = cost_matrix(given.costs, problem.classes, problem.positive)
-        problem = replace(problem, costs=costs)
+        problem = add_costs(problem, given.costs, partial(_find_kept_costs, problem))
     return problem
+
+
+def _find_kept_costs(problem: Problem, given: str) -> tuple[str, Floats]:
+    kept = {column.name: column.values for column in problem.cost_columns}
+    try:
+        name = find_column(given, list(kept), "", "")
+    except HarnessError:
+        raise HarnessError(
+            f'dataset.costs names "{given}", and the run did not keep that column.',
+            "Run the study again with these costs, which reuses its fits.",
+        ) from None
+    return name, kept[name]
 
 
 def _update_result(
@@ -91,8 +118,8 @@ def _update_result(
     same_rule = (
         replace(earlier.rule, ignores_costs=predictions.rule.ignores_costs) == predictions.rule
     )
-    same_costs = np.array_equal(np.asarray(old.costs), np.asarray(new.costs))
-    if same_rule and same_costs and old.positive == new.positive:
+    rows = partition.distinct_test_rows
+    if same_rule and old.digest_scoring(rows) == new.digest_scoring(rows):
         return result
     fits = tuple(replace(fit, train_accuracy=None) for fit in fits)
     return replace(result, fits=fits, auxiliary_scores={}, saved_scores={})
@@ -118,7 +145,7 @@ def _update_predictions(
         return replace(predictions, rule=replace(predictions.rule, ignores_costs=ignores_costs))
     return replace(
         predictions,
-        y_pred=policy.decide(output, rule.threshold),
+        y_pred=policy.decide(output, rule.threshold, problem.row_costs(own.test_rows)),
         rule=rule,
         threshold=policy.effective_threshold(output, rule.threshold),
     )

@@ -69,9 +69,8 @@ def align_runs(benchmarks: Sequence[Benchmark]) -> list[Benchmark]:
 
 def _identify_test_set(benchmark: Benchmark) -> Hashable:
     partition, problem = benchmark.partition, benchmark.problem
-    costs = None if problem.costs is None else problem.costs.tobytes()
     fingerprint = partition.with_splits(partition.splits[:1]).fingerprint
-    return fingerprint, problem.classes, problem.positive, costs
+    return fingerprint, problem.digest_scoring(partition.distinct_test_rows)
 
 
 def _count_runs(benchmark: Benchmark) -> list[int]:

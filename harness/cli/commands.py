@@ -42,8 +42,12 @@ def _score(flags: argparse.Namespace, paths: list[Path], config: dict[str, Any])
     from harness.data import InvalidPolicy, PredictionColumns
     from harness.workflows.score import name_sources, score_sources
 
-    if flags.positive is not None:
-        config["dataset"] = {**config.get("dataset", {}), "positive": flags.positive}
+    for key in ("positive", "sample_weight"):
+        if (value := getattr(flags, key)) is not None:
+            config["dataset"] = {**config.get("dataset", {}), key: value}
+    if flags.slice:
+        given = config.get("slices") or []
+        config["slices"] = [*flags.slice, *(given if isinstance(given, list) else [given])]
     columns = PredictionColumns(
         prediction=tuple(flags.prediction),
         score=tuple(flags.score),
@@ -107,7 +111,7 @@ def _manage_cache(action: str, folder: Path) -> None:
 
 
 def _list_choices() -> None:
-    from harness.metrics.catalogue import MULTI_LABEL, SINGLE_LABEL
+    from harness.metrics.catalogue import MULTI_LABEL, ON_REQUEST, SINGLE_LABEL
 
     for group in GROUPS:
         print(f"{group}=")
@@ -116,3 +120,4 @@ def _list_choices() -> None:
     print("metrics=")
     print(format_item("one label", ", ".join(SINGLE_LABEL)))
     print(format_item("several labels", ", ".join(MULTI_LABEL)))
+    print(format_item("on request", ", ".join(ON_REQUEST)))

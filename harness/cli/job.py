@@ -87,13 +87,15 @@ def _evaluate(config: DictConfig, invocation: Invocation, label: str) -> Results
     options = study.options
     if options.tracking.enabled:
         session.tracker(options)  # A URI that can never work is refused before any fit.
-    key = repr((study.config["dataset"], options.seed, options.limits))
+    source = (options.limits, options.seed, options.final_test.path)
+    key = repr((study.config["dataset"], source))
     if key not in invocation.datasets:
-        invocation.datasets = {key: load_dataset(options.dataset, options.limits, options.seed)}
+        invocation.datasets = {key: load_dataset(options.dataset, *source)}
     dataset = invocation.datasets[key]
     print_notices(dataset.notices, invocation.printed_notices)
     with progress_bar(label) as advance:
-        results = run_study(dataset, study.classifiers, options, session.runner(options, advance))
+        runner, is_job = session.runner(options, advance), hydra.mode == RunMode.MULTIRUN
+        results = run_study(dataset, study.classifiers, options, runner, is_job=is_job)
     print_notices(results.notices, invocation.printed_notices)
     return replace(results, config=plain(study.config))
 

@@ -16,7 +16,9 @@ from harness.options import Options
 
 _OVERRIDE = re.compile(r"(?P<prefix>\+{0,2})(?P<key>[A-Za-z_][\w.\-]*)=(?P<value>.*)", re.DOTALL)
 # Keys with these prefixes may be new without Hydra's +. They are checked when they are used.
-_OPEN = re.compile(r"classifiers\.[^.]+\.|dataset\.(costs|loader|missing)\b")
+_OPEN = re.compile(
+    r"classifiers\.[^.]+\.|dataset\.(costs|loader|missing)\b|(slices|threshold|compare\.at_(least|most))\b"
+)
 _MISSING_IN_COLUMN = re.compile(r"\+{0,2}dataset\.missing\.(.+?)=(\[.*|[^=]*)", re.DOTALL)
 _QUOTED = "'[^']*'|\"[^\"]*\""
 _COLUMN_ENTRY = re.compile(

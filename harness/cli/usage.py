@@ -2,13 +2,13 @@
 
 import argparse
 import textwrap
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import NoReturn
 
 from harness.cli.locations import GROUPS, find_choices
 from harness.errors import HarnessError
-from harness.options import Options
+from harness.options import Classifier, Options
 
 COMMANDS = {
     "score": "score and compare predictions made elsewhere",
@@ -75,6 +75,8 @@ def make_parser(command: str) -> CommandParser:
         add("--repeat", metavar="COLUMN", help="the repeat in which the row was tested")
         add("--seed", metavar="COLUMN", help="the training run, if several share one test set")
         add("--group", metavar="COLUMN", help="the group that the row belongs to")
+        add("--sample-weight", metavar="COLUMN", help="the row's sampling weight")
+        add("--slice", metavar="COLUMN", action="append", default=[], help="results by subgroup")
         add("--positive", metavar="LABEL", help="the positive class")
         treatments = ["wrong", "drop"]
         add("--invalid", choices=treatments, help="for empty answers and labels that are no class")
@@ -104,7 +106,7 @@ def format_help() -> str:
     defaults = asdict(Options())
     keys = {"": [key for key, value in defaults.items() if not isinstance(value, dict)]}
     keys |= {f"{key}.": list(value) for key, value in defaults.items() if isinstance(value, dict)}
-    keys["classifiers.NAME."] = ["estimator", "preprocess", "multiclass", "tune"]
+    keys["classifiers.NAME."] = [field.name for field in fields(Classifier)]
     sections = {
         "Commands, each with its own --help": COMMANDS,
         "Groups, chosen with group=name": {

@@ -7,10 +7,12 @@
 RawTable too.
 """
 
-from harness.data.costs import cost_matrix
 from harness.data.dataset import Dataset
+from harness.data.decision import add_costs, add_prevalence
 from harness.data.features import FeatureReader
 from harness.data.labels import find_label
+from harness.data.names import find_column
+from harness.data.own_columns import describe_rows
 from harness.data.prediction_files.columns import PredictionColumns
 from harness.data.prediction_files.invalid import REFUSE_INVALID, InvalidPolicy
 from harness.data.prediction_files.reading import ImportedPredictions, read_predictions
@@ -24,7 +26,10 @@ __all__ = [
     "ImportedPredictions",
     "InvalidPolicy",
     "PredictionColumns",
-    "cost_matrix",
+    "add_costs",
+    "add_prevalence",
+    "describe_rows",
+    "find_column",
     "find_label",
     "from_arrays",
     "load_dataset",

@@ -1,21 +1,26 @@
 """From a RawTable to a Dataset. The data of every source passes through here."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from harness.arrays import Array, Ints
+from harness.arrays import Array, Floats, Ints
+from harness.data.amounts import read_amounts, read_weights, require_amounts
 from harness.data.cells import quote, to_series, to_strings
 from harness.data.checks import check_duplicates, check_hidden_groups, check_imbalance, check_leak
 from harness.data.column_types.conventions import TableConventions
-from harness.data.costs import cost_matrix
+from harness.data.column_types.typed_column import TypedColumn
+from harness.data.costs import list_cost_columns
 from harness.data.dataset import Dataset
-from harness.data.features import TypedFeatures, make_features, summarise_features
+from harness.data.decision import define_decision
+from harness.data.features import FeatureReader, TypedFeatures, make_features, summarise_features
 from harness.data.fingerprint import fingerprint
 from harness.data.keys import describe_idle_keys
-from harness.data.labels import choose_positive
 from harness.data.limits import check_width
+from harness.data.names import find_column
+from harness.data.own_columns import find_id_column, read_ids
 from harness.data.roles import ColumnRoles, find_roles
 from harness.data.split_columns import read_folds, read_groups, read_time
 from harness.data.table import RawTable
@@ -26,7 +31,7 @@ from harness.options import DatasetOptions, Limits
 from harness.problem import Problem
 from harness.text import format_count
 
-_UNUSED = {"id", "constant", "nested", "meta", "dropped"}
+_UNUSED = {"id", "constant", "nested", "meta", "dropped", "weight"}
 
 
 def assemble(
@@ -50,19 +55,30 @@ def assemble(
     if len(roles.target) == 1:
         options = translate_codes(options, table, roles.target[0])
     non_numeric = [name for name, role in roles.forced.items() if role != "numeric"]
-    table = table.densify([*roles.non_features, *non_numeric, *filter(None, [roles.time])])
+    cost_columns = _find_cost_columns(table, roles, options)
+    table = table.densify(
+        [*roles.non_features, *non_numeric, *cost_columns.values(), *filter(None, [roles.time])]
+    )
 
     forced = roles.forced.get(roles.target[0]) == "categorical"
     target = read_target(table, roles.target, options, limits, forced=forced)
     if own_labels:
         target = use_own_labels(target, table.columns[roles.target[0]])
     rows = np.flatnonzero(target.is_labelled)
-    first_test_row = len(table) - table.n_test_rows
+    first_final_row = len(table) - table.n_final_rows
+    first_test_row = first_final_row - table.n_test_rows
+    is_final = rows >= first_final_row
+    if table.n_final_rows and (is_final.all() or not is_final.any()):
+        empty = table.origin if is_final.any() else "final_test.path"
+        raise HarnessError(f"no row of {empty} has a target.", "Both files need their labels.")
     table = table.take(rows)
 
     conventions = TableConventions(table, options)
-    problem, problem_notices = _make_problem(target, rows, roles, conventions)
-    folds, fold_notices = _find_given_folds(problem, first_test_row, roles, conventions)
+    typed_costs = {
+        given: read_amounts(name, "cost", conventions) for given, name in cost_columns.items()
+    }
+    problem, problem_notices = _make_problem(target, rows, roles, typed_costs, conventions)
+    folds, fold_notices = _find_given_folds(problem, first_test_row, is_final, roles, conventions)
     time = read_time(roles.time, rows, conventions) if roles.time else None
     features = make_features(table, roles, conventions, limits)
 
@@ -73,6 +89,9 @@ def assemble(
     if describe_columns:
         notices.append(summarise_features(features.roles))
     notices += [*features.notices, *describe_idle_keys(table, roles, features.roles, options)]
+    id_column = roles.row_id or find_id_column(features.roles)
+    in_use = set(features.reader.feature_names)
+    left_out = {name: cells for name, cells in table.columns.items() if name not in in_use}
     return Dataset(
         name=name,
         features=features.values,
@@ -84,12 +103,18 @@ def assemble(
         reader=features.reader,
         time=time,
         folds=folds,
+        is_final=is_final if table.n_final_rows else None,
+        ids=read_ids(table.columns[id_column]) if id_column else None,
+        id_column=id_column,
+        left_out=TableConventions(replace(table, columns=left_out, matrix=None), options),
+        cost_reader=_make_cost_reader(typed_costs, features.reader),
         n_marked=features.n_marked,
         notices=tuple(dict.fromkeys(notices)),
         cautions=(
             *table.cautions,
             *target.cautions,
             *features.cautions,
+            *(caution for typed in typed_costs.values() for caution in typed.cautions),
             *check_leak(features.values, features.reader.feature_names, problem),
             *check_hidden_groups(table.columns, features.roles, problem),
             *check_duplicates(features.values, problem),
@@ -124,7 +149,11 @@ def _cells_to_digest(table: RawTable, name: str) -> pd.Series:
 
 
 def _make_problem(
-    target: Target, rows: Ints, roles: ColumnRoles, conventions: TableConventions
+    target: Target,
+    rows: Ints,
+    roles: ColumnRoles,
+    typed_costs: Mapping[str, TypedColumn],
+    conventions: TableConventions,
 ) -> tuple[Problem, list[str]]:
     options, notices = conventions.options, list[str]()
     groups: Array | None = None
@@ -134,35 +163,54 @@ def _make_problem(
     problem = Problem(
         y_true=target.y_true[rows], classes=target.classes, row_numbers=rows, groups=groups
     )
-    problem, class_notices = add_positive_and_costs(problem, options, "dataset.positive")
+    if roles.weight:
+        values, place = read_amounts(roles.weight, "weight", conventions).values, roles.weight
+        require_amounts(values, conventions.place(place), "weight", rows)
+        weights, notice = read_weights(values, roles.weight, problem)
+        problem = replace(problem, sample_weight=weights)
+        notices.append(notice)
+
+    def read_cost_column(given: str) -> tuple[str, Floats]:
+        name, values = typed_costs[given].parser.name, typed_costs[given].values
+        return name, require_amounts(values, conventions.place(name), "cost", rows)
+
+    problem, class_notices = define_decision(problem, options, "dataset.positive", read_cost_column)
     return problem, [*class_notices, *notices]
 
 
-def add_positive_and_costs(
-    problem: Problem, options: DatasetOptions, key: str
-) -> tuple[Problem, list[str]]:
-    """Add the positive class and the costs. `key` is the key or flag that names that class."""
-    if problem.multilabel:
-        for name, value in ((key, options.positive), ("dataset.costs", options.costs)):
-            if value is not None:
-                raise HarnessError(f"{name} does not apply to several labels.", "Leave it out.")
-        return problem, []
-    classes = problem.classes
-    positive, notices = choose_positive(classes, problem.class_counts, options.positive, key)
-    costs = cost_matrix(options.costs, classes, positive)
-    if costs is not None and positive is not None:
-        fn_cost, fp_cost = costs[positive, 1 - positive], costs[1 - positive, positive]
-        name = quote(classes[positive])
-        notice = f"A missed {name} costs {fn_cost:g}, a false one {fp_cost:g}."
-        notices.append(RoutineNotice(notice, f"a missed {name} costs {fn_cost:g}"))
-    elif costs is not None and len(options.costs) < len(classes) * (len(classes) - 1):
-        notice = "An error that dataset.costs does not list costs 1."
-        notices.append(RoutineNotice(notice, "unlisted errors cost 1"))
-    return replace(problem, positive=positive, costs=costs), notices
+def _find_cost_columns(
+    table: RawTable, roles: ColumnRoles, options: DatasetOptions
+) -> dict[str, str]:
+    """Return the exact name of each column that `dataset.costs` names."""
+    found = {
+        given: find_column(given, table.names, table.origin, "dataset.costs", is_value=False)
+        for given in list_cost_columns(options.costs)
+    }
+    if not set(found.values()).isdisjoint(roles.target):
+        raise HarnessError("dataset.costs names the target.", "Name a column of amounts.")
+    return found
+
+
+def _make_cost_reader(
+    typed_costs: Mapping[str, TypedColumn], reader: FeatureReader
+) -> FeatureReader | None:
+    parsers = {typed.parser.name: typed.parser for typed in typed_costs.values()}
+    if not parsers:
+        return None
+    orders = tuple(order for order in reader.column_orders if parsers.keys() <= set(order))
+    return FeatureReader(
+        feature_names=tuple(parsers),
+        parsers=tuple(parsers.values()),
+        column_orders=orders or (tuple(parsers),),
+    )
 
 
 def _find_given_folds(
-    problem: Problem, first_test_row: int, roles: ColumnRoles, conventions: TableConventions
+    problem: Problem,
+    first_test_row: int,
+    is_final: Array,
+    roles: ColumnRoles,
+    conventions: TableConventions,
 ) -> tuple[Ints | None, list[str]]:
     """Return `Dataset.folds` from a fold column or a test file, or None if there is neither."""
     table = conventions.table
@@ -171,15 +219,16 @@ def _find_given_folds(
         return folds, [notice]
     if not table.n_test_rows:
         return None, []
-    tested = problem.row_numbers >= first_test_row
-    if tested.all() or not tested.any():
-        empty = table.origin if tested.all() else conventions.options.test_path
+    trained = problem.row_numbers < first_test_row
+    tested = ~trained & ~is_final
+    if not trained.any() or not tested.any():
+        empty = table.origin if tested.any() else conventions.options.test_path
         raise HarnessError(f"no row of {empty} has a target.", "Both files need their labels.")
     count = format_count(int(tested.sum()), "row")
     notice = f"The test file has {count}, from row {first_test_row}."
     notices: list[str] = [RoutineNotice(notice, f"{count} in the test file")]
     if not problem.multilabel:
-        unseen = np.setdiff1d(problem.y_true[tested], problem.y_true[~tested])
+        unseen = np.setdiff1d(problem.y_true[tested], problem.y_true[trained])
         names = listing(quote(problem.classes[at]) for at in unseen)
         if len(unseen) == len(np.unique(problem.y_true[tested])):
             raise HarnessError(

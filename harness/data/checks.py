@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from harness.arrays import Array, Floats, Ints
 from harness.cautions import Caution
 from harness.data.cells import as_text, clean, factorize, fullmatch, quote, take_evenly
+from harness.data.dataset import Dataset
 from harness.data.names import format_setting, is_id_name
 from harness.data.table import is_sparse
 from harness.errors import listing
@@ -113,6 +114,29 @@ def check_duplicates(features: Any, problem: Problem) -> list[Caution]:
         "real use, remove them, or keep them together with dataset.group."
     )
     return [Caution("duplicates", message)]
+
+
+def check_overlap(dataset: Dataset, test: Ints) -> list[Caution]:
+    """Warn where the rows of a final test's own file also stand among those of the study."""
+    if dataset.is_final is None:
+        return []
+    problem, messages = dataset.problem, []
+    hashes, is_study = _hash_rows(dataset.features), ~dataset.is_final
+    n_copies = int(np.isin(hashes[test], hashes[is_study]).sum())
+    # Where the features allow few distinct rows, new rows are copies as often as the study's are.
+    by_chance = len(test) * pd.Series(hashes[is_study]).duplicated(keep=False).mean()
+    if n_copies > by_chance + 3 * np.sqrt(by_chance):
+        messages.append(f"{n_copies:,} of the {len(test):,} rows in final_test.path repeat a row")
+    elif n_shared := int(np.isin(problem.units[test], problem.units[is_study]).sum()):
+        messages.append(f"{n_shared:,} of the {len(test):,} rows in final_test.path are in a group")
+    return [
+        Caution(
+            "test_overlap",
+            f"{message} of the study, so the final test flatters the model. Remove them from one "
+            "of the files.",
+        )
+        for message in messages
+    ]
 
 
 def _mix_hash(hashes: Array, values: Array) -> Array:

@@ -1,7 +1,7 @@
-"""From `dataset.costs` to a matrix."""
+"""From `dataset.costs` to a matrix, and to the columns of the costs that differ by row."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -11,35 +11,52 @@ from harness.arrays import Floats
 from harness.data.cells import quote
 from harness.data.labels import find_label
 from harness.errors import HarnessError
+from harness.problem import CostColumn
 
 _FORMS = "Write {fn: 5, fp: 1}, or a list such as [{actual: bad, predicted: good, cost: 5}]."
 
 
-def cost_matrix(costs: Any, classes: Sequence[str], positive: int | None) -> Floats | None:
-    """Return `matrix[actual, predicted]`. An unlisted error costs 1, a right decision 0.
+ReadCosts = Callable[[str], tuple[str, Floats]]
+"""Finds the column that a cost names, and returns its exact name and its value in each row."""
 
-    >>> cost_matrix({"fn": 5}, ["bad", "good"], positive=0).tolist()
-    [[0.0, 5.0], [1.0, 0.0]]
+
+def list_cost_columns(costs: Any) -> list[str]:
+    """Return the costs that are given as the name of a column."""
+    values = list(costs.values()) if isinstance(costs, Mapping) else []
+    if isinstance(costs, list | tuple):
+        values = [item.get("cost") for item in costs if isinstance(item, Mapping)]
+    return [value for value in values if isinstance(value, str)]
+
+
+def read_costs(
+    costs: Any, classes: Sequence[str], positive: int | None, read_column: ReadCosts
+) -> tuple[Floats | None, tuple[CostColumn, ...]]:
+    """Return `matrix[actual, predicted]` and the costs by row, whose means the matrix holds.
+
+    An unlisted error costs 1, and a right decision 0.
     """
     if costs is None:
-        return None
+        return None, ()
     if isinstance(costs, Mapping) and costs:
         cells = _read_binary_costs(costs, len(classes), positive)
     elif isinstance(costs, list | tuple) and costs:
         cells = _read_listed_costs(costs, classes)
     else:
         raise HarnessError(f"dataset.costs cannot be {costs!r}.", _FORMS)
-    matrix = 1 - np.eye(len(classes))
+    matrix, columns = 1 - np.eye(len(classes)), []
     for place, cost in cells.items():
+        if isinstance(cost, str):
+            columns.append(CostColumn(*place, *read_column(cost)))
+            cost = float(columns[-1].values.mean())
         if isinstance(cost, bool) or not isinstance(cost, Real) or not 0 <= float(cost) < math.inf:
             raise HarnessError(
                 f"dataset.costs holds the cost {cost!r}.",
-                "Give numbers of 0 or more. State a gain as the cost of missing it.",
+                "Give columns or numbers of 0 or more. State a gain as the cost of missing it.",
             )
         matrix[place] = cost
     if not matrix.any():
         raise HarnessError("every cost in dataset.costs is 0.", "Give some error a cost.")
-    return matrix
+    return matrix, tuple(columns)
 
 
 def _read_binary_costs(

@@ -1,12 +1,21 @@
 """A data set, ready to be split."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import pandas as pd
 
 from harness.arrays import Array, Ints
 from harness.cautions import Caution
+from harness.data.column_types.conventions import TableConventions
 from harness.data.features import FeatureReader
+from harness.data.fingerprint import fingerprint
+from harness.data.table import is_sparse, select_raw
 from harness.problem import Problem
+
+NOT_IN_RAW = ("target", "group", "fold", "time", "weight", "dropped")
+"""The roles of the columns that `Dataset.raw` lacks."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,6 +35,10 @@ class Dataset:
             themselves. None for data that was read here, or that `dataset.missing` changed.
         time: Numbers that put the rows in time order.
         folds: The given fold in which each row is tested, from 0; -1 if it only trains.
+        is_final: Whether each row came from the file of a final test. None without such a file.
+        ids, id_column: What the user calls each row, and the column that says so, if one does.
+        left_out: The cells of the columns that are no features, with all it takes to type them.
+        cost_reader: Reads the costs that differ by row from new rows.
         n_marked: How many cells of the features `dataset.missing` made missing.
         notices: What was detected or assumed, each with the key that overrides it.
     """
@@ -41,6 +54,51 @@ class Dataset:
     raw: Any = None
     time: Array | None = None
     folds: Ints | None = None
+    is_final: Array | None = None
+    ids: Array | None = None
+    id_column: str | None = None
+    left_out: TableConventions | None = None
+    cost_reader: FeatureReader | None = None
     n_marked: int = 0
     notices: tuple[str, ...] = ()
     cautions: tuple[Caution, ...] = ()
+
+    def take(self, rows: Ints) -> Self:
+        """Return the data set of the rows at these positions, which must be increasing."""
+        features, raw, left_out = self.features, self.raw, self.left_out
+        if raw is not None:
+            raw = select_raw(raw, rows, None, len(self.problem))
+        by_row = {name: getattr(self, name) for name in ("time", "folds", "is_final", "ids")}
+        return replace(
+            self,
+            features=(
+                features[rows]
+                if is_sparse(features)
+                else features.iloc[rows].reset_index(drop=True)
+            ),
+            problem=self.problem.take(rows),
+            fingerprint=fingerprint(self.fingerprint, rows),
+            raw=raw,
+            left_out=left_out and replace(left_out, table=left_out.table.take(rows)),
+            **{name: values[rows] for name, values in by_row.items() if values is not None},
+        )
+
+    def with_features(self, names: Collection[str]) -> Self:
+        """Return the data set as a classifier sees it that is given only these features."""
+        reader, features, raw = self.reader.select(names), self.features, self.raw
+        if is_sparse(features):
+            features = features[:, [name in names for name in self.reader.feature_names]]
+        else:
+            features = features[list(reader.feature_names)]
+        in_raw = [name for name, role in self.roles.items() if role not in NOT_IN_RAW]
+        # Unnamed columns cannot be picked from new rows, so there the reader must do it.
+        raw = raw.loc[:, [name in names for name in in_raw]] if _has_names(raw) else None
+        roles = {
+            name: "dropped" if name not in names and role not in NOT_IN_RAW else role
+            for name, role in self.roles.items()
+        }
+        return replace(self, features=features, reader=reader, raw=raw, roles=roles)
+
+
+def _has_names(raw: Any) -> bool:
+    return isinstance(raw, pd.DataFrame) and all(isinstance(name, str) for name in raw.columns)

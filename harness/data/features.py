@@ -1,6 +1,6 @@
 """The features of a table, and the reader that makes the same features of new rows."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,6 +47,15 @@ class FeatureReader:
             for parser, position in zip(self.parsers, positions, strict=True)
         }
         return pd.DataFrame(typed)
+
+    def select(self, names: Collection[str]) -> "FeatureReader":
+        """Return the reader of some of the features, which also takes input with all of them."""
+        kept = tuple(name for name in self.feature_names if name in names)
+        return FeatureReader(
+            feature_names=kept,
+            parsers=tuple(parser for parser in self.parsers if parser.name in names),
+            column_orders=tuple(dict.fromkeys([kept, *self.column_orders])),
+        )
 
     def _transform_sparse(self, raw: Any) -> Any:
         if is_sparse(raw):

@@ -19,6 +19,7 @@ SPELLING_KEYS = {"missing", "decimal", "date_order", "merge_labels", "missing_la
 # The keys that every source of a data set takes.
 COMMON_KEYS = SPELLING_KEYS | {
     *("name", "target", "positive", "costs", "group", "group_pattern", "time", "fold"),
+    *("sample_weight", "prevalence", "row_id"),
     *("drop", "numeric", "categorical", "date", "text"),
 }
 # The further keys of each source.
@@ -51,6 +52,15 @@ def refuse_unused(options: DatasetOptions, used: Collection[str], source_name: s
                 f"dataset.{key} does not apply to {source_name}.",
                 f"Leave it out, or use it with dataset={owner}." if owner else "Leave it out.",
             )
+
+
+def refuse_final_path(final_path: str | None, source_name: str) -> None:
+    """Refuse a file of final test rows for data that is not read from a file itself."""
+    if final_path is not None:
+        raise HarnessError(
+            f"final_test.path does not apply to {source_name}.",
+            "Set final_test.size, or use it with dataset=file.",
+        )
 
 
 def describe_idle_keys(

@@ -1,4 +1,4 @@
-"""Which columns are the target, the group, the time and the folds, and which are dropped."""
+"""Which columns are the target, the group, the weights and so on, and which are dropped."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class ColumnRoles:
 
     Attributes:
         non_features: The role of each column that is no feature: "target", "group", "fold",
-            "dropped", or "time" if the time column is dropped too.
+            "weight", "id", "dropped", or "time" if the time column is dropped too.
         forced: The roles in `dataset.numeric`, `.categorical`, `.date` and `.text`.
         notices: Which column is the target, where the user did not give its name.
     """
@@ -27,6 +27,8 @@ class ColumnRoles:
     group: str | None
     time: str | None
     fold: str | None
+    weight: str | None
+    row_id: str | None
     non_features: Mapping[str, str]
     forced: Mapping[str, str]
     notices: tuple[str, ...]
@@ -43,18 +45,18 @@ def find_roles(table: RawTable, options: DatasetOptions) -> ColumnRoles:
 
     target, notices = _find_target(table, options.target)
     group, time, fold = find("group"), find("time"), find("fold")
+    weight, row_id = find("sample_weight"), find("row_id")
     if options.group_pattern is not None and group is None:
         raise HarnessError("dataset.group_pattern needs a column.", "Name it in dataset.group.")
     non_features = dict.fromkeys(_find_listed(table, options, "drop"), "dropped")
     if time is not None and time in non_features:
         non_features[time] = "time"
-    non_features |= {
-        name: role for role, name in (("fold", fold), ("group", group)) if name is not None
-    }
+    named = {"id": row_id, "weight": weight, "fold": fold, "group": group}
+    non_features |= {name: role for role, name in named.items() if name is not None}
     for name in target:
         if name in non_features or name == time:
             role = non_features.get(name, "time")
-            key = "drop" if role == "dropped" else role
+            key = {"dropped": "drop", "id": "row_id", "weight": "sample_weight"}.get(role, role)
             raise HarnessError(
                 f"{quote(name)} is the target, and is named in dataset.{key} too.",
                 f"Take it out of dataset.{key}.",
@@ -65,6 +67,8 @@ def find_roles(table: RawTable, options: DatasetOptions) -> ColumnRoles:
         group=group,
         time=time,
         fold=fold,
+        weight=weight,
+        row_id=row_id,
         non_features=non_features,
         forced=find_forced_roles(table, options),
         notices=tuple(notices),

@@ -33,6 +33,7 @@ class RawTable:
             is left out as an ID or a constant.
         separator: The separator of a delimited file, which hints at its decimal mark.
         n_test_rows: How many of the last rows came from a test file.
+        n_final_rows: How many further rows, after those, came from the file of a final test.
         notices: What was detected while reading, each with the key that overrides it.
         cautions: The guesses of the reader that could change a result, such as a skipped row.
     """
@@ -49,6 +50,7 @@ class RawTable:
     all_features: bool = False
     separator: str | None = None
     n_test_rows: int = 0
+    n_final_rows: int = 0
     notices: tuple[str, ...] = ()
     cautions: tuple[Caution, ...] = ()
 
@@ -120,7 +122,6 @@ def stack(train: RawTable, test: RawTable) -> RawTable:
         matrix=matrix,
         value_labels=_join_value_labels(train, test),
         digest_spellings=spellings,
-        n_test_rows=len(test),
         cautions=cautions,
     )
     return stacked.with_notices(*notices)
@@ -187,3 +188,21 @@ def as_frame(data: Any) -> pd.DataFrame:
             f"cannot take a {type(data).__name__}{shape} as a table.",
             "Give a DataFrame, a 2-D array, a sparse matrix or a list of texts.",
         ) from error
+
+
+def select_raw(X: Any, rows: Ints, columns: list[int] | None, n_rows: int) -> Any:
+    """Take rows and columns of a caller's X, keeping its type where that is possible.
+
+    X has `n_rows` rows. Without `columns`, all are kept.
+    """
+    if is_sparse(X):
+        X = X.tocsr()  # The other formats cannot be indexed by row.
+    if columns is None and len(rows) == n_rows and not isinstance(X, Mapping):
+        return X
+    if isinstance(X, list | tuple) and columns is None:
+        return [X[row] for row in rows]
+    if is_sparse(X) or (isinstance(X, np.ndarray) and not X.dtype.names):
+        return X[rows] if columns is None else X[rows][:, columns]
+    if isinstance(X, pd.Series):
+        return X.iloc[rows]
+    return as_frame(X).iloc[rows, slice(None) if columns is None else columns]

@@ -98,7 +98,8 @@ def digest_data(dataset: Dataset) -> str:
     problem = dataset.problem
     time = np.asarray(dataset.time if dataset.time is not None else [], dtype=float)
     labels = dataset.labels.tolist()
-    return digest(dataset.fingerprint, labels, problem.y_true, problem.units, time)
+    weights = np.empty(0) if problem.sample_weight is None else problem.sample_weight
+    return digest(dataset.fingerprint, labels, problem.y_true, problem.units, time, weights)
 
 
 def read_sklearn_config() -> dict[str, Any]:

@@ -7,9 +7,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
-from harness.arrays import Array
+from harness.arrays import Array, Floats, Ints
 from harness.fitting import estimators
 from harness.fitting.boosters import find_library
+from harness.fitting.boosters.base import LabelledRows
 from harness.fitting.sklearn_internals import take_rows
 
 N_VALIDATION_FOLDS = 5
@@ -40,10 +41,13 @@ class EarlyStopper(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.estimator = estimator
         self.is_validation = is_validation
 
-    def fit(self, X: Any, y: Array) -> Self:
-        fitted, held_out = np.flatnonzero(~self.is_validation), np.flatnonzero(self.is_validation)
+    def fit(self, X: Any, y: Array, sample_weight: Floats | None = None) -> Self:
+        fitted, held_out = (
+            LabelledRows(take_rows(X, rows), y[rows], _take_weights(sample_weight, rows))
+            for rows in (np.flatnonzero(~self.is_validation), np.flatnonzero(self.is_validation))
+        )
         self.estimator_ = clone(self.estimator)
-        _fit(self.estimator_, take_rows(X, fitted), y[fitted], take_rows(X, held_out), y[held_out])
+        _fit(self.estimator_, fitted, held_out)
         self.classes_ = self.estimator_.classes_
         return self
 
@@ -60,9 +64,13 @@ class EarlyStopper(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _fit(estimator: Any, X: Any, y: Array, X_val: Any, y_val: Array) -> None:
+def _take_weights(sample_weight: Floats | None, rows: Ints) -> Floats | None:
+    return None if sample_weight is None else sample_weight[rows]
+
+
+def _fit(estimator: Any, train: LabelledRows, validation: LabelledRows) -> None:
     if library := find_library(estimator):
-        library.fit_with_validation(estimator, X, y, X_val, y_val)
+        library.fit_with_validation(estimator, train, validation)
         return
     # The pipeline itself runs its earlier steps, since it may skip some of them when it predicts,
     # as imbalanced-learn's does with samplers.
@@ -70,8 +78,9 @@ def _fit(estimator: Any, X: Any, y: Array, X_val: Any, y_val: Array) -> None:
     name, last = estimator.steps[-1]
     recorder = _InputRecorder()
     estimator.steps[-1] = (name, recorder)
-    estimator.fit(X, y)
-    _fit(last, recorder.X_, recorder.y_, estimator.predict(X_val), y_val)
+    estimator.fit(train.X, train.y)
+    transformed = train._replace(X=recorder.X_, y=recorder.y_)
+    _fit(last, transformed, validation._replace(X=estimator.predict(validation.X)))
     estimator.steps[-1] = (name, last)
 
 

@@ -66,7 +66,7 @@ def is_multilabel(estimator: Any) -> bool:
     if isinstance(estimator, DummyClassifier):
         return False  # One for each label predicts the same, and takes a single `constant`.
     # Pipelines and searches do not pass on every tag of the estimator that they hold.
-    inner = estimator.estimator if _is_search(estimator) else last_step(estimator)
+    inner = estimator.estimator if is_search(estimator) else last_step(estimator)
     try:
         tags = get_tags(estimator)
         if tags.classifier_tags and tags.classifier_tags.multi_label:
@@ -78,7 +78,8 @@ def is_multilabel(estimator: Any) -> bool:
     return inner is not estimator and is_multilabel(inner)
 
 
-def _is_search(estimator: Any) -> bool:
+def is_search(estimator: Any) -> bool:
+    """Whether it is a search over the arguments of another estimator."""
     arguments = get_arguments(estimator)
     return "estimator" in arguments and not {"param_grid", "param_distributions"}.isdisjoint(
         arguments
@@ -96,7 +97,7 @@ def may_have(estimator: Any, method: str) -> bool:
     Nothing is assumed about estimators from outside scikit-learn.
     """
     return hasattr(estimator, method) or any(
-        _is_search(part) or not _is_from_sklearn(part) or "final_estimator" in get_arguments(part)
+        is_search(part) or not _is_from_sklearn(part) or "final_estimator" in get_arguments(part)
         for part in list_estimators(last_step(estimator), frozen=False)
     )
 
@@ -115,7 +116,7 @@ def is_plain_sklearn(estimator: Any) -> bool:
     """Whether scikit-learn's own code is all that it runs, with the arguments that it has now."""
     parts = list_estimators(estimator)
     functions = [one for part in parts for one in get_arguments(part).values() if callable(one)]
-    return not any(map(_is_search, parts)) and all(map(_is_from_sklearn, [*parts, *functions]))
+    return not any(map(is_search, parts)) and all(map(_is_from_sklearn, [*parts, *functions]))
 
 
 def may_take_categories(estimator: Any) -> bool:

@@ -12,8 +12,9 @@ from sklearn.pipeline import Pipeline
 
 from harness.arrays import Array, Floats, Ints
 from harness.data.table import as_frame
-from harness.fitting import estimators
+from harness.fitting import estimators, weighting
 from harness.fitting.boosters import LIBRARIES, find_library
+from harness.fitting.calibrator import Calibrator
 from harness.fitting.preprocessor import is_natively_encoded, make_dense
 from harness.fitting.sklearn_config import get_output_config, output_config
 from harness.predictions import ModelOutput
@@ -29,6 +30,7 @@ class FittedModel:
         columns: The columns of the frame that it was fitted on, if it was fitted on one.
         keeps_frame: Whether a frame of one column stays a frame, even for a vectorizer.
         blank_columns: The columns in which it gets only zeros. New rows need not have them.
+        calibrator: Turns the estimator's scores into probabilities, if it is to be calibrated.
     """
 
     estimator: Any
@@ -38,6 +40,7 @@ class FittedModel:
     columns: tuple[Any, ...] | None = None
     keeps_frame: bool = False
     blank_columns: tuple[Any, ...] = ()
+    calibrator: Calibrator | None = None
 
     @classmethod
     def fit(
@@ -48,6 +51,7 @@ class FittedModel:
         labels: Array,
         keeps_frame: bool = False,
         blank_columns: tuple[Any, ...] = (),
+        sample_weight: Floats | None = None,
     ) -> Self:
         """Fit the estimator. It sees the user's labels, so that `class_weight` can name them."""
         if y_true.ndim == 1 and estimators.needs_encoded_labels(estimator):
@@ -60,13 +64,15 @@ class FittedModel:
         columns = tuple(X.columns) if has_names else None
         multilabel, config = y_true.ndim == 2, get_output_config()
         model = cls(estimator, labels, multilabel, config, columns, keeps_frame, blank_columns)
-        estimator.fit(model._as_input(X), y_true if multilabel else labels[y_true])
+        y = y_true if multilabel else labels[y_true]
+        weighting.fit_with_weights(estimator, model._as_input(X), y, sample_weight)
         return model
 
     def predict(self, X: Any, rows: Ints) -> ModelOutput:
         """Return labels and scores for X, whose rows are at these positions in the problem."""
         with output_config(self.output_config or {}):
-            return self._predict(self._as_input(X), rows)
+            output = self._predict(self._as_input(X), rows)
+        return output if self.calibrator is None else self.calibrator.apply(output)
 
     def _as_input(self, X: Any) -> Any:
         """Return a copy that the estimator can take. Other fits share the original."""

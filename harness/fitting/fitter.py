@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from harness.arrays import Ints
 from harness.benchmark import TRAIN, Benchmark, ClassifierResult, DatasetInfo, FitFailure, FitRecord
 from harness.cautions import Caution
 from harness.data.dataset import Dataset
@@ -38,7 +39,8 @@ class Fitter:
     ) -> None:
         self.counts = {"computed": 0, "reused": 0, "failed": 0}
         self._dataset, self._specs = dataset, specs
-        self._runner = StudyRunner(runner, dataset, specs)
+        # Workers get a copy of the data set, and no fit reads the columns that were left out.
+        self._runner = StudyRunner(runner, replace(dataset, ids=None, left_out=None), specs)
         self._seed = options.seed
         self._policy = DecisionPolicy.of(options.threshold, dataset.problem)
         # Partitions are named as in a FitRequest, where None is the main one.
@@ -54,7 +56,11 @@ class Fitter:
             for split in splits if request.splits is None else [splits[i] for i in request.splits]:
                 for name in request.classifiers:
                     if split not in self._fits[name, request.auxiliary]:
-                        job = replace(self._job(name, split), predict_train=request.predict_train)
+                        job = replace(
+                            self._job(name, split),
+                            predict_train=request.predict_train,
+                            keep_model=request.keep_model,
+                        )
                         partition_of[job] = request.auxiliary
         fits, n_reused = self._runner.run(list(partition_of))
         for job, fit in fits.items():
@@ -87,8 +93,7 @@ class Fitter:
         """Refit these classifiers on every row, tuning and threshold included."""
         if not classifiers:
             return {}
-        dataset = self._dataset
-        (all_rows,) = resubstitution(dataset.problem).splits
+        (all_rows,) = resubstitution(self._dataset.problem).splits
         untested = replace(all_rows, test=all_rows.test[:0])
         jobs = [replace(self._job(name, untested), keep_model=True) for name in classifiers]
         models: dict[str, FinalModel | FailedFit] = {}
@@ -96,12 +101,21 @@ class Fitter:
             if isinstance(fit, FailedFit):
                 self.counts["failed"] += 1
                 models[job.classifier] = fit
-                continue
-            sources = self._runner.collect_sources(job.classifier)
-            with self._runner.unpickling(job.classifier):
-                model = FinalModel.of(fit, dataset, self._policy, sources)
-            models[job.classifier] = model
+            else:
+                models[job.classifier] = self._make_final_model(job.classifier, job.split, fit)
         return models
+
+    def get_kept_model(self, classifier: str) -> FinalModel | FailedFit:
+        """Return the model that a request with `keep_model` fitted on the only split."""
+        ((split, fit),) = self._fits[classifier, None].items()
+        return fit if isinstance(fit, FailedFit) else self._make_final_model(classifier, split, fit)
+
+    def _make_final_model(self, classifier: str, split: Split, fit: Fit) -> FinalModel:
+        dataset = self._specs[classifier].view(self._dataset)
+        policy = self._policy_for(classifier, split.train_rows(len(dataset.problem)))
+        sources = self._runner.collect_sources(classifier)
+        with self._runner.unpickling(classifier):
+            return FinalModel.of(fit, dataset, policy, sources)
 
     @property
     def library_versions(self) -> dict[str, str]:
@@ -126,7 +140,11 @@ class Fitter:
         )
 
     def _threshold(self, fit: Fit) -> float | None:
-        return self._policy.choose_threshold(fit.cross_validated, self._dataset.problem.y_true)
+        return self._policy.choose_threshold(fit.cross_validated, self._dataset.problem)
+
+    def _policy_for(self, classifier: str, train: Ints) -> DecisionPolicy:
+        weighted = self._specs[classifier].is_weighted
+        return self._policy.trained_on(self._dataset.problem, train, weighted=weighted)
 
     def _result(self, classifier: str) -> ClassifierResult:
         """Collect one classifier's fits on the main partition and on the auxiliary ones."""
@@ -139,7 +157,7 @@ class Fitter:
             for split, fit in fits.items()
             if fit.train
         ]
-        auxiliary = {TRAIN: self._decide(main, on_train)} if on_train else {}
+        auxiliary = {TRAIN: self._decide(classifier, main, on_train)} if on_train else {}
         records = tuple(
             FitRecord(
                 repeat=split.repeat,
@@ -152,7 +170,7 @@ class Fitter:
         )
         return ClassifierResult(
             info=self._specs[classifier].describe(classifier),
-            predictions=self._decide(main, on_test),
+            predictions=self._decide(classifier, main, on_test),
             auxiliary=auxiliary | dict(self._auxiliary_predictions(classifier)),
             fits=records,
             failures=tuple(self._failures(classifier)),
@@ -164,7 +182,7 @@ class Fitter:
                 outputs = [
                     (s, fit.test, self._threshold(fit)) for s, fit in fits.items() if fit.test
                 ]
-                yield auxiliary, self._decide(partition, outputs)
+                yield auxiliary, self._decide(classifier, partition, outputs)
 
     def _successful_fits(self, classifier: str, auxiliary: str | None) -> dict[Split, Fit]:
         """Return the fits on one partition in the order of its splits, whatever their batches."""
@@ -178,7 +196,10 @@ class Fitter:
                     yield FitFailure(classifier, split.repeat, split.fold, fit.cause, auxiliary)
 
     def _decide(
-        self, partition: Partition, outputs: Sequence[tuple[Split, ModelOutput, float | None]]
+        self,
+        classifier: str,
+        partition: Partition,
+        outputs: Sequence[tuple[Split, ModelOutput, float | None]],
     ) -> Predictions:
         """Apply each split's threshold to its output, and concatenate the splits."""
         splits = tuple(split for split, _, _ in outputs)
@@ -186,12 +207,17 @@ class Fitter:
             partition = partition.with_splits(splits)
         if not outputs:
             return Predictions(partition=partition, y_pred=None)
-        policy, joined = self._policy, ModelOutput.concatenate([out for _, out, _ in outputs])
+        policy = self._policy_for(classifier, self._partitions[None].distinct_train_rows)
+        joined = ModelOutput.concatenate([out for _, out, _ in outputs])
+        y_pred = [
+            policy.decide(out, threshold, partition.problem.row_costs(out.rows))
+            for _, out, threshold in outputs
+        ]
         thresholds = [threshold for _, _, threshold in outputs if threshold is not None]
         median = float(np.quantile(thresholds, 0.5, method="lower")) if thresholds else None
         return Predictions(
             partition=partition,
-            y_pred=np.concatenate([policy.decide(out, threshold) for _, out, threshold in outputs]),
+            y_pred=np.concatenate(y_pred),
             y_score=joined.y_score,
             probabilistic=joined.probabilistic,
             rule=policy.rule_for(joined),

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.data.dataset import Dataset
+from harness.data.dataset import NOT_IN_RAW, Dataset
+from harness.data.names import find_column
 from harness.data.table import as_frame
 from harness.errors import HarnessError
 from harness.fitting import column_references, estimators
@@ -18,8 +19,30 @@ from harness.fitting.preprocessor import (
 )
 from harness.options import Classifier, Preprocess
 
-_NOT_IN_RAW = ("target", "group", "fold", "time", "dropped")
-"""The roles of the columns that `Dataset.raw` lacks."""
+
+def choose_columns(name: str, classifier: Classifier, dataset: Dataset) -> tuple[str, ...] | None:
+    """Return the features that `columns` and `drop` leave a classifier, or None for all of them."""
+    features = dataset.reader.feature_names
+
+    def find(key: str, given: Any) -> str:
+        key = f"classifiers.{name}.{key}"
+        column = find_column(given, list(dataset.roles), dataset.origin, key, is_value=False)
+        if column not in features:
+            raise HarnessError(
+                f'{key} names "{column}", which is no feature ({dataset.roles[column]}).',
+                "Leave it out, or make it a feature with dataset.numeric or dataset.categorical.",
+            )
+        return column
+
+    wanted = set(features)
+    if classifier.columns is not None:
+        wanted = {find("columns", given) for given in classifier.columns}
+    wanted -= {find("drop", given) for given in classifier.drop}
+    if not wanted:
+        raise HarnessError(
+            f'"{name}" is left without a feature.', f"Check classifiers.{name}.columns and .drop."
+        )
+    return None if len(wanted) == len(features) else tuple(one for one in features if one in wanted)
 
 
 def require_square(name: str, dataset: Dataset) -> None:
@@ -99,7 +122,7 @@ def list_id_columns(dataset: Dataset) -> list[Any]:
     """Return the columns of the caller's own X that were left out of the features as IDs."""
     if dataset.raw is None or "id" not in dataset.roles.values():
         return []
-    roles = (role for role in dataset.roles.values() if role not in _NOT_IN_RAW)
+    roles = (role for role in dataset.roles.values() if role not in NOT_IN_RAW)
     columns = zip(as_frame(dataset.raw).columns, roles, strict=True)
     return [column for column, role in columns if role == "id"]
 

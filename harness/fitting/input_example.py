@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from harness.data.dataset import Dataset
+from harness.data.features import FeatureReader
 from harness.data.names import positional_names, tidy_names
 from harness.data.table import as_frame
 
@@ -39,6 +40,16 @@ def make_input_example(dataset: Dataset, *, takes_raw_columns: bool) -> Any:
         return _make_sparse_row(len(names))
     roles = [parser.role for parser in parsers] or ["numeric"] * len(names)
     return pd.DataFrame([[_BY_ROLE[role] for role in roles]], columns=None if is_unnamed else names)
+
+
+def add_cost_columns(example: Any, cost_reader: FeatureReader | None) -> Any:
+    """Add the columns of costs that the model decides by, where they are not among its features."""
+    if cost_reader is None or not isinstance(example, pd.DataFrame):
+        return example
+    lacking = [
+        name for name in cost_reader.feature_names if name not in tidy_names(example.columns)
+    ]
+    return example.assign(**dict.fromkeys(lacking, _BY_ROLE["numeric"]))
 
 
 def _imitate(raw: Any, roles: Mapping[str, str]) -> Any:

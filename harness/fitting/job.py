@@ -17,9 +17,10 @@ import pandas as pd
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
-from harness.arrays import Array, Ints
+from harness.arrays import Array, Floats, Ints
 from harness.data.dataset import Dataset
 from harness.errors import one_line
+from harness.fitting.calibrator import N_CALIBRATION_FOLDS, Calibrator
 from harness.fitting.early_stopping import N_VALIDATION_FOLDS
 from harness.fitting.fitted_model import FittedModel
 from harness.fitting.input_choice import has_left_out_columns
@@ -28,10 +29,13 @@ from harness.fitting.sklearn_internals import take_rows
 from harness.fitting.spec import ClassifierSpec
 from harness.partition import Split
 from harness.predictions import ModelOutput
+from harness.problem import scale_weights
 from harness.protocols import inner_splits
 
 MAX_TRAIN_ROWS_PREDICTED = 1000
-N_THRESHOLD_FOLDS = 5
+N_THRESHOLD_FOLDS = N_CALIBRATION_FOLDS
+"""A threshold and a calibrator are found on the same cross-validated scores."""
+_MAX_VIEWS = 4
 _WRONG_FORM_ERRORS = (LookupError, AttributeError, TypeError, ValueError, AssertionError)
 """What an estimator raises if it expects a frame or whole numbers, and gets an array of floats."""
 _SELECTS_FROM_ARRAY = re.compile("only integers, slices|ndarray' object has no|only supported for")
@@ -116,6 +120,17 @@ class PreprocessingCache:
     dataset: Dataset
     _train: Ints | None = None
     _fitted: dict[tuple[Preprocessing, bool], PreprocessedData] = field(default_factory=dict)
+    _views: dict[tuple[str, ...], "PreprocessingCache"] = field(default_factory=dict)
+
+    def for_classifier(self, spec: ClassifierSpec) -> "PreprocessingCache":
+        """Return the cache of the features that a classifier is given."""
+        if spec.columns is None:
+            return self
+        if spec.columns not in self._views:
+            # Each view copies its columns, so a sweep over feature sets keeps only the latest.
+            self._views = dict(list(self._views.items())[1 - _MAX_VIEWS :])
+            self._views[spec.columns] = PreprocessingCache(spec.view(self.dataset))
+        return self._views[spec.columns]
 
     def get(self, options: Preprocessing, train: Ints, pairwise: bool = False) -> PreprocessedData:
         """Return the preprocessing of these training rows, and fit it if it is new.
@@ -139,6 +154,7 @@ class PreprocessingCache:
 
 def fit_and_predict(job: FitJob, preprocessing: PreprocessingCache) -> Fit | FailedFit:
     """Make the fit. The estimator's errors and warnings are returned, never raised."""
+    preprocessing = preprocessing.for_classifier(job.spec)
     try:
         return _fit_with_warnings(job, preprocessing)
     except (Exception, SystemExit) as error:
@@ -183,23 +199,42 @@ def _fit_and_predict(job: FitJob, preprocessing: PreprocessingCache) -> Fit:
     start = time.perf_counter()
     best_params = _search(job, dataset, train)
     model = _fit_model(job, best_params, data, dataset, train)
-    seconds = time.perf_counter() - start
+    seconds, cross_validated = time.perf_counter() - start, None
+    if job.cross_validate or job.spec.calibrate:
+        (outputs,) = _cross_validate(job, dataset, train, [best_params], N_THRESHOLD_FOLDS)
+        cross_validated = ModelOutput.concatenate(outputs)
+        if calibrator := _fit_calibrator(job.spec, cross_validated, dataset):
+            model = replace(model, calibrator=calibrator)
+            cross_validated = calibrator.apply(cross_validated)
+            seconds = time.perf_counter() - start
 
     def predict(rows: Ints) -> ModelOutput | None:
         return model.predict(data.transform(rows), rows) if len(rows) else None
 
-    cross_validated = None
-    if job.cross_validate:
-        (outputs,) = _cross_validate(job, dataset, train, [best_params], N_THRESHOLD_FOLDS)
-        cross_validated = ModelOutput.concatenate(outputs)
     return Fit(
         test=predict(job.split.test),
         train=predict(_train_rows_to_predict(job, train)),
-        cross_validated=cross_validated,
+        cross_validated=cross_validated if job.cross_validate else None,
         seconds=seconds,
         best_params={key: _as_json_value(value) for key, value in best_params.items()},
         pickled_model=cloudpickle.dumps((data.preprocessor, model)) if job.keep_model else None,
     )
+
+
+def _fit_calibrator(
+    spec: ClassifierSpec, cross_validated: ModelOutput, dataset: Dataset
+) -> Calibrator | None:
+    if spec.calibrate is None:
+        return None
+    rows = cross_validated.rows
+    weights = _get_weights(dataset, rows) if spec.wants_weights else None
+    return Calibrator.fit(spec.calibrate, cross_validated, dataset.problem.y_true[rows], weights)
+
+
+def _get_weights(dataset: Dataset, rows: Ints) -> Floats | None:
+    """Scale the weights anew for each training set, so that a penalty keeps its strength."""
+    weights = dataset.problem.sample_weight
+    return None if weights is None else scale_weights(weights[rows])
 
 
 def _train_rows_to_predict(job: FitJob, train: Ints) -> Ints:
@@ -220,10 +255,11 @@ def _fit_model(
         X, train = take_rows(X, usable), train[usable]
     has_categories = spec.has_native_categories and isinstance(X, pd.DataFrame)
     categories = list(X.select_dtypes("category")) if has_categories else []
-    estimator = spec.build(params, job.seed, categories, is_validation)
-    y_true = dataset.problem.y_true[train]
+    weights = _get_weights(dataset, train) if spec.takes_weights else None
+    estimator = spec.build(params, job.seed, categories, is_validation, weights)
+    y_true, passed = dataset.problem.y_true[train], weights if spec.multiclass == "native" else None
     return FittedModel.fit(
-        estimator, X, y_true, dataset.labels, spec.keeps_frame, spec.blank_columns
+        estimator, X, y_true, dataset.labels, spec.keeps_frame, spec.blank_columns, passed
     )
 
 
@@ -253,7 +289,12 @@ def _search(job: FitJob, dataset: Dataset, train: Ints) -> dict[str, Any]:
         return {}
     candidates = search.candidates(job.seed)
     outputs = _cross_validate(job, dataset, train, candidates, search.tune.folds)
-    scores = np.array([search.signed_score(folds, dataset.problem) for folds in outputs])
+    for folds in outputs:
+        if calibrator := _fit_calibrator(job.spec, ModelOutput.concatenate(folds), dataset):
+            folds[:] = map(calibrator.apply, folds)
+    scores = np.array(
+        [search.signed_score(folds, dataset.problem, job.spec.is_weighted) for folds in outputs]
+    )
     if np.isnan(scores).all():
         raise ValueError(f"{search.metric.name} is undefined on every inner fold: set tune.metric")
     return candidates[int(np.nanargmax(scores))]

@@ -16,6 +16,7 @@ class FitRequest:
         auxiliary: The name of the partition if it is an auxiliary one. None for the main one.
         splits: Positions in the partition. None means all of its splits.
         predict_train: Which training rows each model also predicts.
+        keep_model: Whether the fitted models are kept, to become final models.
     """
 
     partition: Partition
@@ -23,6 +24,7 @@ class FitRequest:
     auxiliary: str | None = None
     splits: Sequence[int] | None = None
     predict_train: TrainRows = "none"
+    keep_model: bool = False
 
 
 Batch = Sequence[FitRequest]

@@ -60,12 +60,18 @@ class Search:
         for variant in _list_variants(estimator, space):
             check_classifier(name, variant, "tune.space")
         metric = resolve(metric_entry, problem)
+        if metric.is_descriptive:
+            raise refusal(f"{key}.metric", metric.name, "a metric of which some values are better")
         uses_predict = policy.setting == "auto" and policy.costs is None
         custom = CustomMetric.of(metric_entry) if is_custom(metric_entry) else None
         objective = (
             replace(custom, function=custom.load()) if custom else metric.name,
             problem.positive,
             None if uses_predict or metric.needs != "decisions" else policy,
+            # A tuned threshold may follow the prevalence even if the metric itself does not.
+            None
+            if metric.ignores_prevalence and metric.needs != "decisions"
+            else problem.prevalence,
         )
         identity = (tune.space, tune.trials, tune.folds, objective)
         return cls(tune=tune, space=space, metric=metric, policy=policy, cache_identity=identity)
@@ -85,22 +91,23 @@ class Search:
         """Return the estimator with each listed value in turn, and with one from each range."""
         return _list_variants(estimator, self.space)
 
-    def signed_score(self, outputs: list[ModelOutput], problem: Problem) -> float:
-        """Return a candidate's mean score over the inner folds, negated if less is better."""
-        threshold = self.policy.choose_threshold(ModelOutput.concatenate(outputs), problem.y_true)
+    def signed_score(self, outputs: list[ModelOutput], problem: Problem, weighted: bool) -> float:
+        """Return a candidate's mean score over the inner folds, such that greater is better.
+
+        `weighted` says whether its probabilities were fitted with the sampling weights.
+        """
+        joined = ModelOutput.concatenate(outputs)
+        policy = self.policy.trained_on(problem, joined.rows, weighted=weighted)
+        threshold = policy.choose_threshold(joined, problem)
         scores = []
         for output in outputs:
             lacks = {"scores": output.y_score is None, "probabilities": not output.probabilistic}
             if lacks.get(self.metric.needs):
                 raise ValueError(f"it gives no {self.metric.needs} to tune {self.metric.name} on")
-            inputs = MetricInput(
-                y_true=problem.y_true[output.rows],
-                n_classes=len(problem.classes),
-                y_pred=self.policy.decide(output, threshold),
-                y_score=output.y_score,
-            )
+            y_pred = policy.decide(output, threshold, problem.row_costs(output.rows))
+            inputs = MetricInput.of_rows(problem, output.rows, y_pred, output.y_score)
             scores.append(self.metric.value(inputs))
-        return self.metric.sign * float(defined_mean(np.array(scores)))
+        return float(self.metric.signed(defined_mean(np.array(scores))))
 
 
 def _read_values(key: str, given: Any, trials: int | None) -> Any:

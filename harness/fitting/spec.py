@@ -7,16 +7,18 @@ from typing import Any, Self
 from sklearn.base import clone
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 
-from harness.arrays import Array
+from harness.arrays import Array, Floats
 from harness.benchmark import ClassifierInfo, TuningInfo
 from harness.cautions import Caution
 from harness.data.dataset import Dataset
 from harness.decisions import DecisionPolicy
 from harness.errors import HarnessError, listing, nearest
-from harness.fitting import arguments, column_references, early_stopping, estimators
+from harness.fitting import arguments, column_references, early_stopping, estimators, weighting
+from harness.fitting.calibrator import N_CALIBRATION_FOLDS
 from harness.fitting.input_choice import (
     check_encoding,
     choose_blank_columns,
+    choose_columns,
     choose_preprocessing,
     list_id_columns,
     may_retry_unchanged,
@@ -48,6 +50,10 @@ class ClassifierSpec:
         keeps_frame: Whether a frame of one column stays a frame, even for a vectorizer. It is set
             for that second attempt.
         blank_columns: The IDs among the caller's own columns in which it gets only zeros.
+        columns: The features that it is given, if not all of them.
+        calibrate: How its scores are turned into probabilities, if they are.
+        wants_weights: Whether the rows have sampling weights, and the user lets it use them.
+        takes_weights: Whether the estimator is fitted with them.
     """
 
     estimator: Any
@@ -58,6 +64,10 @@ class ClassifierSpec:
     may_retry_unchanged: bool = False
     keeps_frame: bool = False
     blank_columns: tuple[Any, ...] = ()
+    columns: tuple[str, ...] | None = None
+    calibrate: str | None = None
+    wants_weights: bool = False
+    takes_weights: bool = False
 
     @classmethod
     def of(
@@ -73,6 +83,8 @@ class ClassifierSpec:
         `metric_entry` finds the entry of `metrics` that `tune.metric` names.
         """
         arguments.check_classifier(name, classifier.estimator)
+        if columns := choose_columns(name, classifier, dataset):
+            dataset = dataset.with_features(columns)
         estimator, problem = arguments.make_cloneable(classifier.estimator), dataset.problem
         multiclass = classifier.multiclass
         if problem.multilabel and multiclass == "ovo":
@@ -92,7 +104,10 @@ class ClassifierSpec:
             require_square(name, dataset)
             classifier = replace(classifier, preprocess="none")
         check_encoding(name, classifier)
-        return cls(
+        wants_weights = classifier.weighted and problem.sample_weight is not None
+        # One-vs-one gives each model some of the rows, and does not say which.
+        takes_weights = wants_weights and multiclass != "ovo"
+        spec = cls(
             estimator=estimator,
             preprocess=choose_preprocessing(classifier, dataset),
             multiclass=multiclass,
@@ -100,7 +115,25 @@ class ClassifierSpec:
             is_pairwise=is_pairwise,
             may_retry_unchanged=may_retry_unchanged(classifier, variants, dataset),
             blank_columns=choose_blank_columns(classifier, dataset),
+            columns=columns,
+            wants_weights=wants_weights,
+            takes_weights=takes_weights and all(map(weighting.find_argument, variants)),
         )
+        if classifier.calibrate and not spec.may_provide("scores"):
+            raise HarnessError(
+                f'"{name}" gives only labels, so it has no scores to calibrate.',
+                f"Remove classifiers.{name}.calibrate.",
+            )
+        return replace(spec, calibrate=classifier.calibrate)
+
+    def view(self, dataset: Dataset) -> Dataset:
+        """Return the data set with only the features that this classifier is given."""
+        return dataset if self.columns is None else dataset.with_features(self.columns)
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether its probabilities are fitted with the sampling weights."""
+        return self.takes_weights or (self.wants_weights and self.calibrate is not None)
 
     def build(
         self,
@@ -108,12 +141,14 @@ class ClassifierSpec:
         seed: int,
         categories: Sequence[str] = (),
         is_validation: Array | None = None,
+        sample_weight: Floats | None = None,
     ) -> Any:
         """Return an unfitted estimator with these arguments, seeded and wrapped.
 
         Args:
             categories: The columns that boosters are to treat as categories.
             is_validation: For each training row, whether it is held out for early stopping.
+            sample_weight: The training rows' weights, which one-vs-rest cannot pass on itself.
         """
         estimator = arguments.set_defaults(arguments.clone_with(self.estimator, params), seed)
         if categories and not estimators.encodes_columns(estimator):
@@ -121,6 +156,8 @@ class ClassifierSpec:
                 library.declare_categories(booster, list(categories))
         if is_validation is not None:
             estimator = early_stopping.EarlyStopper(estimator, is_validation)
+        if sample_weight is not None and self.multiclass == "ovr":
+            estimator = weighting.WeightedFit(estimator, sample_weight)
         return _WRAPPERS[self.multiclass](estimator) if self.multiclass in _WRAPPERS else estimator
 
     def stops_early(self, params: dict[str, Any]) -> bool:
@@ -147,14 +184,18 @@ class ClassifierSpec:
 
     def provides(self, needs: Needs) -> bool:
         """Say whether the unfitted estimator has the kind of output that a metric needs."""
-        estimator = self.build({}, 0)
+        estimator, needs = self.build({}, 0), self._before_calibration(needs)
         return any(hasattr(estimator, method) for method in _METHODS[needs])
 
     def may_provide(self, needs: Needs) -> bool:
         """Say whether it has that kind of output, or may have it once it is tuned and fitted."""
+        needs = self._before_calibration(needs)
         wrap = _WRAPPERS.get(self.multiclass, lambda estimator: estimator)
         variants = [wrap(variant) for variant in self._list_variants()]
         return any(estimators.may_have(one, name) for one in variants for name in _METHODS[needs])
+
+    def _before_calibration(self, needs: Needs) -> Needs:
+        return "scores" if self.calibrate and needs == "probabilities" else needs
 
     @property
     def has_native_categories(self) -> bool:
@@ -162,6 +203,9 @@ class ClassifierSpec:
 
     def list_notices(self, name: str, dataset: Dataset) -> Iterator[str]:
         """Say where the fits differ from what the estimator may lead its user to expect."""
+        dataset = self.view(dataset)
+        if self.wants_weights and not self.takes_weights:
+            yield f"{name} takes no sample weights, so it is fitted without them."
         if estimators.count_fitted(self.estimator) > estimators.count_fitted(clone(self.estimator)):
             yield (
                 f"{name} is fitted already, and a fresh copy is fitted on each split. To test the "
@@ -194,6 +238,7 @@ class ClassifierSpec:
 
     def list_cautions(self, name: str, dataset: Dataset) -> Iterator[Caution]:
         """Say why the scores may not be those of the model that the user had in mind."""
+        dataset = self.view(dataset)
         if ids := [
             str(column)
             for column in (list_id_columns(dataset) if self.preprocess is None else [])
@@ -224,7 +269,8 @@ class ClassifierSpec:
     @property
     def n_fits_per_split(self) -> int:
         """How many models are fitted for one split, those of the search included."""
-        return 1 + (self.search.n_candidates * self.search.tune.folds if self.search else 0)
+        n_searched = self.search.n_candidates * self.search.tune.folds if self.search else 0
+        return 1 + n_searched + (N_CALIBRATION_FOLDS if self.calibrate else 0)
 
     def describe(self, name: str) -> ClassifierInfo:
         """Return the description that is kept with the results."""
@@ -236,6 +282,12 @@ class ClassifierSpec:
             "preprocess": self.preprocess or "none",
             "multiclass": self.multiclass,
         }
+        if self.columns:
+            keys["columns"] = ", ".join(self.columns)
+        if self.calibrate:
+            keys["calibrate"] = self.calibrate
+        if self.wants_weights:
+            keys["weighted"] = self.takes_weights
         tuning = None
         if self.search:
             keys["tune"] = tune = self.search.tune
@@ -255,4 +307,7 @@ class ClassifierSpec:
             scale=self.preprocess.scale if isinstance(self.preprocess, Preprocess) else None,
             multiclass=self.multiclass,
             tuning=tuning,
+            columns=None if self.columns is None else list(self.columns),
+            calibration=self.calibrate,
+            weighted=self.is_weighted,
         )

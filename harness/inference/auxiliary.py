@@ -19,6 +19,7 @@ from harness.metrics.rowwise import ACCURACY
 from harness.options import Options
 from harness.partition import Partition, resubstitution
 from harness.predictions import Predictions
+from harness.problem import Problem
 
 REFIT = "refit"
 """The auxiliary partition that trains one model on all rows and tests it on the same rows."""
@@ -116,7 +117,8 @@ def _by_split(predictions: Predictions) -> dict[tuple[int, int], MetricInput]:
 def _on_all_rows(result: ClassifierResult) -> dict[tuple[int, int], MetricInput]:
     """Join each bootstrap's test and training rows, which together are all the rows."""
     out_of_bag, in_bag = _by_split(result.predictions), _by_split(result.auxiliary[TRAIN])
-    return {key: _concatenate(out_of_bag[key], in_bag[key]) for key in in_bag}
+    problem = result.predictions.partition.problem
+    return {key: _concatenate(problem, out_of_bag[key], in_bag[key]) for key in in_bag}
 
 
 def _b632plus(
@@ -126,7 +128,9 @@ def _b632plus(
     if metric.name not in ("accuracy", "error_rate", "cost"):
         return math.nan
     costs = partition.problem.costs if metric.name == "cost" else None
-    chance = no_information_loss(refit.y_true, refit.require_y_pred(), costs)
+    if costs is not None and refit.row_costs is not None:
+        return math.nan
+    chance = no_information_loss(refit.y_true, refit.require_y_pred(), costs, refit.weights)
     if metric.name == "accuracy":
         return 1 - b632plus(1 - out_of_bag, 1 - apparent, chance)
     return b632plus(out_of_bag, apparent, chance)
@@ -140,13 +144,10 @@ def _mean(metric: Metric, splits: Sequence[MetricInput]) -> float:
     return float(defined_mean(np.array([metric.value(split) for split in splits])))
 
 
-def _concatenate(first: MetricInput, second: MetricInput) -> MetricInput:
-    has_scores = first.y_score is not None and second.y_score is not None
-    return MetricInput(
-        y_true=np.concatenate([first.y_true, second.y_true]),
-        n_classes=first.n_classes,
-        y_pred=np.concatenate([first.require_y_pred(), second.require_y_pred()]),
-        y_score=np.concatenate([first.require_y_score(), second.require_y_score()])
-        if has_scores
-        else None,
-    )
+def _concatenate(problem: Problem, first: MetricInput, second: MetricInput) -> MetricInput:
+    y_score = None
+    if first.y_score is not None and second.y_score is not None:
+        y_score = np.concatenate([first.y_score, second.y_score])
+    rows = np.concatenate([first.require_rows(), second.require_rows()])
+    y_pred = np.concatenate([first.require_y_pred(), second.require_y_pred()])
+    return MetricInput.of_rows(problem, rows, y_pred, y_score)

@@ -102,12 +102,14 @@ class DecisionShifts:
 
     @cached_property
     def _maximises_accuracy(self) -> bool:
-        """Whether the most probable class is predicted, and all mistakes cost the same.
+        """Whether the most probable class is predicted, and all mistakes count the same.
 
         The rows that a small shift moves are then right as often as wrong.
         """
         y_pred, y_score = self.inputs.require_y_pred(), self.inputs.require_y_score()
-        return self.design.partition.problem.costs is None and _picks_highest(y_pred, y_score)
+        problem = self.design.partition.problem
+        is_plain = problem.costs is None and problem.prevalence is None
+        return is_plain and _picks_highest(y_pred, y_score)
 
     @cached_property
     def _ignores_features(self) -> bool:

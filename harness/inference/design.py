@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from harness.arrays import Floats, Ints
+from harness.arrays import Array, Floats, Ints
 from harness.inference.repeats import Repeats
 from harness.inference.variance import ALLOWANCE
+from harness.metrics.counts import count_effective, ratio
 from harness.partition import Partition
 
 FORWARD_INFLATION = 1.5
@@ -44,6 +45,23 @@ class SamplingDesign:
     @cached_property
     def n_units(self) -> int:
         return int(self.units.max()) + 1
+
+    @cached_property
+    def sample_weight(self) -> Floats | None:
+        """The sampling weight of each entry of `partition.test_rows`, with a mean of 1."""
+        weights = self.partition.problem.sample_weight
+        if weights is None or not (own := weights[self.partition.test_rows]).any():
+            return None
+        return np.asarray(own / own.mean())
+
+    @cached_property
+    def n_effective(self) -> float:
+        """The number of units, less what unequal sampling weights cost in precision (Kish)."""
+        if self.sample_weight is None:
+            return self.n_units
+        by_unit = self.repeats.by_unit(self.sample_weight)
+        by_size = self.repeats.by_unit(np.ones(len(self.units)))
+        return self.n_units * min(1.0, count_effective(by_unit) / count_effective(by_size))
 
     @property
     def n_rows(self) -> int:
@@ -110,19 +128,27 @@ class SamplingDesign:
         return (1 + ALLOWANCE + ALLOWANCE * threshold_sensitive) * fixed_model
 
     @cached_property
-    def class_counts(self) -> Ints:
-        """How many distinct test rows each class has."""
-        return self.partition.problem.count_classes(self.partition.distinct_test_rows)
+    def class_counts(self) -> Array:
+        """How many distinct test rows each class has, or under weights their effective number."""
+        problem, rows = self.partition.problem, self.partition.distinct_test_rows
+        if problem.sample_weight is None:
+            return problem.count_classes(rows)
+        sums, squares = (problem.weigh_classes(rows, power) for power in (1, 2))
+        return np.nan_to_num(ratio(sums**2, squares))
 
     @cached_property
     def class_shares(self) -> Floats:
-        return np.asarray(self.class_counts / self.class_counts.sum())
+        """The classes' shares in the sample, whatever prevalence its scores are reweighted to."""
+        totals = self.partition.problem.weigh_classes(self.partition.distinct_test_rows)
+        return ratio(totals, totals.sum())
 
     def variance_by_class(self, values: Floats) -> float:
         """Return the variance over units, if each row has the value of its class."""
-        if self.is_grouped:
+        weights = self.sample_weight
+        if self.is_grouped or weights is not None:
             y_true = self.partition.problem.y_true[self.partition.test_rows]
-            by_row = values[y_true] - values[y_true].mean()
+            by_row = values[y_true] - np.average(values[y_true], weights=weights)
+            by_row = by_row if weights is None else weights * by_row
             return float(self.repeats.by_unit(by_row).var())
         return float(self.class_shares @ (values - self.class_shares @ values) ** 2)
 

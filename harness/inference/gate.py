@@ -1,50 +1,132 @@
-"""The gate: a one-sided test of whether one classifier may replace another."""
+"""The gate: one-sided conditions that a classifier must meet before it is put to use."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal, Self
 
-from harness.inference.metric_scores import Pair
+from harness.inference.estimates import estimate
+from harness.inference.metric_scores import MetricScores, Pair
+from harness.inference.paired_formulas import PairedTest
 from harness.inference.paired_tests import PAIRED_TESTS, run_test
-from harness.inference.verdicts import Family, Untestable, side_of
+from harness.inference.verdicts import Untestable, side_of
 from harness.options import Options
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateCondition:
+    """One condition of a gate, with the figures that decided it. What does not apply is None.
+
+    Attributes:
+        kind: The key of `compare` that sets it.
+        metric: The metric that it is about, or for `fail_on` the caution's code.
+        limit: The floor, the ceiling, or the least lead that will do, which is minus the margin.
+        value: The estimate, or the lead over the baseline, which is positive if it is better.
+        bound: The one-sided confidence bound on `value`, which is held against `limit`.
+        p: The one-sided p-value of the lead.
+    """
+
+    kind: Literal["baseline", "at_least", "at_most", "fail_on"]
+    metric: str
+    passed: bool
+    reason: str
+    limit: float | None = None
+    value: float | None = None
+    bound: float | None = None
+    p: float | None = None
 
 
 @dataclass(frozen=True)
 class Gate:
-    """Whether `candidate` may replace `baseline`, and why."""
+    """Whether `candidate` meets every condition, and why.
+
+    Attributes:
+        baseline: The classifier that it is to replace, if any.
+        reason: The conditions that failed, or else all of them, in words.
+    """
 
     candidate: str
-    baseline: str
+    baseline: str | None
     metric: str
     passed: bool
     reason: str
+    conditions: tuple[GateCondition, ...] = ()
+
+    @classmethod
+    def of(
+        cls, candidate: str, baseline: str | None, metric: str, conditions: Iterable[GateCondition]
+    ) -> Self:
+        """Make the gate that passes if all of these conditions do."""
+        conditions = tuple(conditions)
+        failed = [condition for condition in conditions if not condition.passed]
+        reason = "; ".join(condition.reason for condition in failed or conditions)
+        return cls(candidate, baseline, metric, not failed, reason, conditions)
 
 
-def decide_gate(family: Family, metric: str, options: Options) -> Gate | None:
-    """Decide `compare.gate`, if it is set."""
-    candidate, baseline = options.compare.gate, options.compare.baseline
-    if candidate is None or baseline is None:
-        return None
-    return Gate(candidate, baseline, metric, *_test_gate(family[candidate, baseline], options))
+def check_limit(
+    scores: MetricScores, kind: Literal["at_least", "at_most"], limit: float, options: Options
+) -> GateCondition:
+    """Decide a floor or a ceiling by the one-sided confidence bound of the metric."""
+    name, alpha = scores.metric.name, options.alpha
+    found = estimate(scores, 1 - 2 * alpha, options.interval)
+    bound = found.low if kind == "at_least" else found.high
+    side = kind.replace("_", " ")
+    if math.isnan(bound):
+        reason = f"{name} must be {side} {limit:g}, and has no confidence bound ({found.note})"
+        return GateCondition(kind=kind, metric=name, passed=False, reason=reason, limit=limit)
+    passed = bound >= limit if kind == "at_least" else bound <= limit
+    reason = (
+        f"{name} is {found.value:.3g} and {side} {_format_bound(bound, limit)} ({1 - alpha:.4g} "
+        f"one-sided bound), {'and' if passed else 'but'} it must be {side} {limit:g}"
+    )
+    figures = {"limit": limit, "value": found.value, "bound": _if_finite(bound)}
+    return GateCondition(kind=kind, metric=name, passed=passed, reason=reason, **figures)
 
 
-def _test_gate(pair: Pair | Untestable, options: Options) -> tuple[bool, str]:
-    """Return whether a passes against b, and why.
+def _format_bound(bound: float, limit: float) -> str:
+    """Write enough digits to show on which side of the limit the bound lies."""
+    texts = (f"{bound:.{digits}g}" for digits in range(3, 17))
+    return next((text for text in texts if float(text) != limit), f"{bound:g}")
+
+
+def _if_finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def check_baseline(pair: Pair | Untestable, metric: str, options: Options) -> GateCondition:
+    """Decide whether a may replace b.
 
     With a margin, a must be shown to be worse than b by less than that. Without one, it must be
     shown to be better. Both tests are one-sided.
     """
+    margin = options.compare.margin
     if isinstance(pair, Untestable):
-        return False, f"there is no test: {pair.reason}"
+        reason = f"there is no test: {pair.reason}"
+        return GateCondition(kind="baseline", metric=metric, passed=False, reason=reason)
+    sign = pair.metric.sign
+    test = run_test(pair, options.compare.test, 1 - 2 * options.alpha, side_of("better", sign))
+    bound = min(test.low if sign > 0 else -test.high, sign * pair.difference)
+    passed, reason = _judge(pair, test, bound, options)
+    return GateCondition(
+        kind="baseline",
+        metric=metric,
+        passed=passed,
+        reason=reason,
+        limit=0.0 - (margin or 0.0),
+        value=sign * pair.difference + 0.0,
+        bound=_if_finite(bound),
+        p=_if_finite(test.p),
+    )
+
+
+def _judge(pair: Pair, test: PairedTest, bound: float, options: Options) -> tuple[bool, str]:
     alpha, margin, sign = options.alpha, options.compare.margin, pair.metric.sign
     level, side = 1 - 2 * alpha, side_of("better", sign)
-    test = run_test(pair, options.compare.test, level, side)
     if pair.identical:
         return margin is not None, "the predictions are identical"
     method = PAIRED_TESTS.get(test.name)
     if method and not method.needs_predictions and pair.has_unmatched_splits:
         return False, "some splits have a score for only one of the two"
-    bound = min(test.low if sign > 0 else -test.high, sign * pair.difference)
     if method is None or math.isnan(test.p) or (margin is not None and math.isnan(bound)):
         return False, f"there is no valid test: {test.note}"
     if margin is not None:

@@ -41,6 +41,27 @@ def wilson(proportion: float, n: float, *, level: float = 0.95, df: float = math
     return Interval(min(max(low, 0.0), proportion), max(min(high, 1.0), proportion))
 
 
+def ratio_interval(above: float, of_above: Interval, below: float, of_below: Interval) -> Interval:
+    """Donner and Zou's (2012) interval for the ratio of two independent rates, from their own.
+
+    It exists where a rate is 0, unlike an interval on the log scale. It then has no upper end if
+    that rate is the denominator.
+
+    >>> low, high = ratio_interval(0.8, wilson(0.8, 50), 0.1, wilson(0.1, 100))
+    >>> round(low, 2), round(high, 2)
+    (4.47, 14.66)
+    """
+
+    def lower_end(top: float, top_low: float, bottom: float, bottom_high: float) -> float:
+        tops, bottoms = top_low * (2 * top - top_low), bottom_high * (2 * bottom - bottom_high)
+        root = math.sqrt(max((top * bottom) ** 2 - tops * bottoms, 0.0))
+        return tops / (top * bottom + root) if tops > 0 else 0.0
+
+    inverse = lower_end(below, of_below.low, above, of_above.high)
+    low = lower_end(above, of_above.low, below, of_below.high)
+    return Interval(low, 1 / inverse if inverse else math.inf)
+
+
 def t_interval(scores: ArrayLike, *, level: float = 0.95, test_to_train: float = 0.0) -> Interval:
     """Student's interval for the mean of per-split scores.
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.inference import published
 from harness.inference.distributions import critical_value
-from harness.inference.interval_formulas import Interval, t_interval, wilson
+from harness.inference.interval_formulas import Interval, ratio_interval, t_interval, wilson
 from harness.inference.method import IntervalMethod, needs_several_splits
 from harness.inference.metric_scores import MetricScores
 from harness.inference.seeds import estimate_variance
@@ -23,9 +23,11 @@ def choose_interval(scores: MetricScores) -> str:
     """Return the name of the method that `interval=auto` stands for."""
     if not scores.has_predictions:
         return "corrected_t"
+    if _is_ratio_of_rates(scores):
+        return "mover"
     if scores.has_runs:
         return "seeds"
-    if not scores.design.is_independent:
+    if not scores.is_plain:
         return "record"
     if _suits_wilson(scores):
         return "wilson"
@@ -42,7 +44,7 @@ def _rests_on_few_rows(scores: MetricScores) -> bool:
     Both then cover only 80 to 90% of the time, as a normal interval for a small count does.
     """
     metric, inputs = scores.metric, scores.inputs
-    if metric.per_row or metric.influence is None:
+    if metric.per_row or metric.influence is None or metric.needs == "probabilities":
         return False
     if metric.needs == "decisions":
         counts = inputs.counts
@@ -57,20 +59,13 @@ def is_bootstrap_affordable(scores: MetricScores) -> bool:
     return scores.metric.influence is None or n_cells <= MAX_BOOTSTRAP_CELLS
 
 
-def count_trials(scores: MetricScores) -> float:
-    """Return the metric's own denominator, counting each row once. Infinite if it has none."""
-    inputs, metric = scores.inputs, scores.metric
-    n_trials = metric.n_trials(inputs) if metric.n_trials else math.inf
-    return n_trials * scores.design.n_rows / len(inputs)
-
-
 def _suits_wilson(scores: MetricScores) -> bool:
     """F1 is not a proportion, but `_wilson_at_effective_size` turns it into one."""
     return scores.metric.scale in ("proportion", "f1")
 
 
 def _wilson(scores: MetricScores, level: float) -> Interval:
-    return _wilson_at_effective_size(scores, 0.0, count_trials(scores), level, math.inf)
+    return _wilson_at_effective_size(scores, 0.0, scores.n_trials, level, math.inf)
 
 
 def _delong(scores: MetricScores, level: float) -> Interval:
@@ -100,6 +95,28 @@ def _seeds(scores: MetricScores, level: float) -> Interval:
     return _from_variance(scores, variance.total, variance.df, level)
 
 
+def _is_ratio_of_rates(scores: MetricScores) -> bool:
+    """Precision is such a ratio only once the classes' shares are fixed."""
+    ratio = scores.metric.rate_ratio
+    if ratio is None or not scores.has_predictions:
+        return False
+    return ratio.precision_of is None or scores.inputs.target_shares is not None
+
+
+def _mover(scores: MetricScores, level: float) -> Interval:
+    ratio, shares = scores.metric.rate_ratio, scores.inputs.target_shares
+    assert ratio is not None, "auto picks this method only for a ratio"
+    above, below = (
+        (rate.value, INTERVAL_METHODS[choose_interval(rate)].compute(rate, level))
+        for rate in map(scores.scorer, (ratio.numerator, ratio.denominator))
+    )
+    bounds = ratio_interval(*above, *below)
+    if ratio.precision_of is None or shares is None:
+        return bounds
+    odds = shares[ratio.precision_of] / (1 - shares[ratio.precision_of])
+    return Interval(*(1 - 1 / (1 + odds * bound) for bound in bounds))
+
+
 def _from_variance(scores: MetricScores, variance: float, df: float, level: float) -> Interval:
     """Build an interval from the estimate's variance, on a scale that suits the metric's range."""
     design, value = scores.design, scores.value
@@ -113,7 +130,7 @@ def _from_variance(scores: MetricScores, variance: float, df: float, level: floa
         # A loss with no upper bound gets an interval that is symmetric in its logarithm.
         factor = math.exp(half_width / max(value, error))
         return Interval(value / factor, max(value, error) * factor)
-    max_size = count_trials(scores)
+    max_size = scores.n_trials
     if variance < 1e-20:
         # All rows score alike, so there is no evidence that a group is worth more than one trial.
         max_size, variance = min(max_size, design.n_rows) * design.n_units / design.n_rows, 0.0
@@ -135,7 +152,7 @@ def _wilson_at_effective_size(
     if math.isinf(max_size):
         # This metric has no denominator, so derive a sample size from its variance. Adding 1/n^2
         # keeps the interval from collapsing at 0 or 1.
-        n = scores.design.n_units
+        n = scores.design.n_effective
         size = max(proportion * (1 - proportion), 1 / n) / (variance + 1 / n**2)
     else:
         size = effective_size(proportion, variance, max_size)
@@ -164,6 +181,13 @@ INTERVAL_METHODS = {
             selectable=False,
         ),
         IntervalMethod(
+            name="mover",
+            description="the intervals of the two rates that it is a ratio of, combined by Donner "
+            "and Zou's method of variance estimates recovery",
+            compute=_mover,
+            selectable=False,
+        ),
+        IntervalMethod(
             name="wilson",
             description="Wilson's score method",
             compute=_wilson,
@@ -173,7 +197,7 @@ INTERVAL_METHODS = {
             name="delong",
             description="DeLong's method",
             compute=_delong,
-            applies=lambda scores: scores.metric.scale == "auc" and scores.design.is_independent,
+            applies=lambda scores: scores.metric.scale == "auc" and scores.is_plain,
         ),
         IntervalMethod(
             name="bootstrap",

@@ -32,6 +32,9 @@ class MetricScores:
     """One metric on one classifier's predictions. Each form is computed when it is first read.
 
     If the classifier has `SavedScores` for the metric, those are read instead.
+
+    Attributes:
+        scorer: Scores the same classifier on another metric.
     """
 
     metric: Metric
@@ -39,6 +42,7 @@ class MetricScores:
     inputs: MetricInput
     design: SamplingDesign
     shifts: DecisionShifts
+    scorer: "Scorer"
 
     @property
     def partition(self) -> Partition:
@@ -104,9 +108,14 @@ class MetricScores:
         """Each test row's influence on the estimate, if the metric declares how to find it."""
         return self.metric.influence(self.inputs) if self.metric.influence else None
 
-    def reweighted(self, weights: Floats) -> Floats:
-        """Return one estimate per resample, given weights of shape (n_resamples, n_rows)."""
-        inputs = replace(self.inputs, weights=weights)
+    @property
+    def is_plain(self) -> bool:
+        """Whether one model was tested on independent rows that all count the same."""
+        return self.design.is_independent and not self.inputs.is_weighted
+
+    def resampled(self, draw_counts: Floats) -> Floats:
+        """Return one estimate per resample, given how often each drew each row."""
+        inputs = replace(self.inputs, draw_counts=draw_counts)
         slices = inputs.repeat_slices if self.metric.pooled else inputs.split_slices
         return defined_mean(np.array([self.metric.value(inputs.take(rows)) for rows in slices]))
 
@@ -116,7 +125,7 @@ class MetricScores:
         if self.saved and self.saved.replicates is not None:
             return self.saved.replicates
         n_resamples = N_RESAMPLES if self.metric.influence else N_RESAMPLES_OF_CUSTOM_METRIC
-        return np.concatenate(list(map(self.reweighted, self.design.resamples(n_resamples))))
+        return np.concatenate(list(map(self.resampled, self.design.resamples(n_resamples))))
 
     def variance(self, minus: "MetricScores | None" = None) -> float:
         """Return the row-level variance of the estimate, or of its difference from another."""
@@ -151,13 +160,30 @@ class MetricScores:
         """
         low, high = self.metric.bounds
         if self.metric.max_row_loss:
-            return self.metric.max_row_loss(self.inputs) / self.design.n_units
-        return (high - low if math.isfinite(high - low) else 1.0) / self.design.n_units
+            return self.metric.max_row_loss(self.inputs) / self.design.n_effective
+        return (high - low if math.isfinite(high - low) else 1.0) / self.design.n_effective
+
+    @cached_property
+    def largest_step(self) -> float:
+        """The resolution, or more where a row of a rare class moves a metric such as F1 further."""
+        steps, metric = [self.resolution], self.metric
+        if not metric.per_row and self.influence is not None:
+            steps.append(np.abs(self.influence).max() / self.design.n_rows)
+        if metric.scale in ("proportion", "f1"):
+            steps.append(1 / max(1, self.n_trials))
+        return float(max(steps))
+
+    @cached_property
+    def n_trials(self) -> float:
+        """The metric's own denominator, counting each row once. Infinite if it has none."""
+        n_trials = self.metric.n_trials(self.inputs) if self.metric.n_trials else math.inf
+        return n_trials * self.design.n_rows / len(self.inputs)
 
 
-def prepare_scores(
-    result: ClassifierResult, design: SamplingDesign
-) -> Callable[[Metric], MetricScores]:
+Scorer = Callable[[Metric], MetricScores]
+
+
+def prepare_scores(result: ClassifierResult, design: SamplingDesign) -> Scorer:
     """Return a function that scores a classifier on any metric. The metrics share their work.
 
     `design` is that of the whole partition. A classifier that lacks some splits gets its own.
@@ -168,8 +194,23 @@ def prepare_scores(
     elif len(partition.splits) != len(design.partition.splits):
         design = SamplingDesign(partition, design.seed)
     inputs = MetricInput.of(result.predictions)
-    shifts = DecisionShifts(inputs, design, result.predictions.probabilistic)
-    return lambda metric: MetricScores(metric, result, inputs, design, shifts)
+    shifts = as_sampled = DecisionShifts(inputs, design, result.predictions.probabilistic)
+    if inputs.target_shares is not None:
+        as_sampled = replace(shifts, inputs=replace(inputs, target_shares=None))
+    return _ClassifierScorer(result, shifts, as_sampled)
+
+
+@dataclass(frozen=True, eq=False)
+class _ClassifierScorer:
+    """Metrics that ignore the prevalence read the rows as they were sampled."""
+
+    result: ClassifierResult
+    shifts: DecisionShifts
+    as_sampled: DecisionShifts
+
+    def __call__(self, metric: Metric) -> MetricScores:
+        shifts = self.as_sampled if metric.ignores_prevalence else self.shifts
+        return MetricScores(metric, self.result, shifts.inputs, shifts.design, shifts, self)
 
 
 def bootstrap_variance(replicates: Floats) -> float:
@@ -233,18 +274,15 @@ class Pair:
         On one test set, a row of a rare class can move a metric such as F1 by far more than 1/n,
         and a variance from a handful of such rows is often too small.
         """
-        steps = [self.a.resolution, self.b.resolution]
-        if self.design.is_independent and not self.metric.per_row:
-            for scores in (self.a, self.b):
-                if scores.influence is not None:
-                    steps.append(np.abs(scores.influence).max() / len(scores.influence))
-                if self.metric.n_trials and self.metric.scale in ("proportion", "f1"):
-                    steps.append(1 / max(1, self.metric.n_trials(scores.inputs)))
-        return float(max(steps))
+        if self.design.is_independent:
+            return max(self.a.largest_step, self.b.largest_step)
+        return max(self.a.resolution, self.b.resolution)
 
     @property
     def difference(self) -> float:
-        """The estimate of a minus that of b."""
+        """The estimate of a minus that of b, or their distances from the metric's ideal."""
+        if (ideal := self.metric.ideal) is not None:
+            return abs(self.a.value - ideal) - abs(self.b.value - ideal)
         return self.a.value - self.b.value
 
     @cached_property

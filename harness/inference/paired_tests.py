@@ -9,6 +9,7 @@ import numpy as np
 from harness.arrays import Floats
 from harness.inference import paired_formulas as formulas
 from harness.inference import published
+from harness.inference.distances import compare_distances
 from harness.inference.intervals import is_bootstrap_affordable
 from harness.inference.method import NotApplicableError, PairedTestMethod, needs_several_splits
 from harness.inference.metric_scores import Pair, bootstrap_variance
@@ -22,6 +23,8 @@ _NO_PREDICTIONS = "it needs predictions and training set sizes"
 
 def run_test(pair: Pair, name: str, level: float, side: Side) -> PairedTest:
     """Run the named test, or the one that `auto` picks. Its p is NaN if it is not valid here."""
+    if pair.metric.ideal is not None:
+        return compare_distances(pair, lambda one: run_test(one, name, level, "two-sided"), side)
     if name == "auto" or not (method := PAIRED_TESTS[name]).suits(pair.metric.name):
         return _run_automatic_test(pair, level, side)
     if pair.has_runs and name != "seeds":
@@ -51,7 +54,7 @@ def _run_automatic_test(pair: Pair, level: float, side: Side) -> PairedTest:
     if scheme == "loo" and not pair.design.is_grouped:
         note = "leave-one-out has no test that holds its error rate"
         return PairedTest(name="none", difference=pair.difference, note=note)
-    if not pair.design.is_independent:
+    if not pair.a.is_plain:
         return run_test(pair, "record", level, side)
     exact = (name for name in ("mcnemar", "delong") if PAIRED_TESTS[name].suits(pair.metric.name))
     name = next(exact, "bootstrap" if is_bootstrap_affordable(pair.a) else "record")
@@ -88,6 +91,8 @@ def _corrected_t(a: Floats, b: Floats, pair: Pair, level: float, side: Side) -> 
 def _posterior(pair: Pair, margin: float) -> Posterior | None:
     a, b = (pair.metric.sign * scores for scores in pair.by_split)
     ratio = pair.design.partition.test_to_train
+    if pair.metric.ideal is not None:
+        return None
     if len(a) < 2 or math.isnan(ratio):  # An identical pair gets a verdict even without a test.
         return None
     return formulas.bayes(a, b, test_to_train=ratio, margin=margin)
@@ -118,13 +123,20 @@ def _bootstrap_variance(pair: Pair) -> float:
     return bootstrap_variance(pair.a.replicates - pair.b.replicates) + pair.step**2
 
 
+def _require_equal_weights(pair: Pair) -> None:
+    if pair.a.inputs.is_weighted:
+        raise NotApplicableError("it counts rows, and these are weighted")
+
+
 def _delong_variance(pair: Pair) -> float:
+    _require_equal_weights(pair)
     assert pair.a.influence is not None, "ROC AUC has influence values"
     influence = pair.a.influence - pair.b.influence
     return float(influence.var()) / len(influence) if np.ptp(influence) > 1e-12 else 0.0
 
 
 def _mcnemar(pair: Pair, level: float, side: Side) -> PairedTest:
+    _require_equal_weights(pair)
     a, b = correct(pair.a.inputs), correct(pair.b.inputs)
     if not pair.metric.greater_is_better:
         a, b = ~a, ~b

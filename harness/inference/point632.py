@@ -33,11 +33,16 @@ def b632plus(out_of_bag: float, resubstitution: float, no_information: float) ->
     return b632(out_of_bag, resubstitution) + extra
 
 
-def no_information_loss(y_true: Ints, y_pred: Ints, losses: Floats | None = None) -> float:
-    """Return the mean loss if the predictions were shuffled. The default loss is the error."""
+def no_information_loss(
+    y_true: Ints, y_pred: Ints, losses: Floats | None = None, weights: Floats | None = None
+) -> float:
+    """Return the mean loss if the predictions were shuffled. The default loss is the error.
+
+    Any `weights` must have a mean of 1.
+    """
     both = np.concatenate([y_true, y_pred])
     if losses is None:
         both = np.unique(both, axis=0, return_inverse=True)[1].ravel()
     n_classes = both.max() + 1 if losses is None else len(losses)
-    actual, predicted = (np.bincount(y, minlength=n_classes) / len(y) for y in np.split(both, 2))
+    actual, predicted = (np.bincount(y, weights, n_classes) / len(y) for y in np.split(both, 2))
     return float(1 - actual @ predicted if losses is None else actual @ losses @ predicted)

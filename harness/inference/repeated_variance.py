@@ -87,10 +87,10 @@ class InfluenceParts:
         parts = cls(means, deviations, shared)
         row_means = within_class = repeats.row_means(centred)
         if not design.partition.problem.multilabel:
-            n_classes = shifts.inputs.n_classes
-            sizes = np.maximum(np.bincount(y_true, minlength=n_classes), 1)
-            class_means = np.bincount(y_true, weights=centred, minlength=n_classes) / sizes
-            within_class = row_means - class_means[y_true]
+            n_classes, weights = shifts.inputs.n_classes, design.sample_weight
+            sums, sizes = (np.bincount(y_true, one, n_classes) for one in (centred, weights))
+            class_means = sums / np.where(sizes > 0, sizes, 1)
+            within_class = row_means - class_means[y_true] * (1.0 if weights is None else weights)
             parts = replace(
                 parts,
                 from_decisions=repeats.by_evaluation(

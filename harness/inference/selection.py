@@ -16,11 +16,11 @@ def bbc_cv(candidates: Sequence[MetricScores]) -> float:
     Rows are resampled, the best candidate on the resample is picked, and it is scored on the rows
     that were not drawn. Nothing is refitted. It assumes that the sampling units are independent.
     """
-    sign, scores = candidates[0].metric.sign, []
+    metric, scores = candidates[0].metric, []
     for weights in candidates[0].design.resamples(N_RESAMPLES):
-        in_bag = np.array([sign * candidate.reweighted(weights) for candidate in candidates])
+        in_bag = np.array([metric.signed(one.resampled(weights)) for one in candidates])
         best = np.nan_to_num(in_bag, nan=-np.inf).argmax(axis=0)
         for index in np.unique(best):
             out_of_bag = (weights[best == index] == 0).astype(float)
-            scores.append(candidates[index].reweighted(out_of_bag))
+            scores.append(candidates[index].resampled(out_of_bag))
     return float(defined_mean(np.concatenate(scores)))

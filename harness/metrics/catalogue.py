@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from harness.errors import HarnessError, unknown
-from harness.metrics import confusion, custom, ranking, rowwise
+from harness.metrics import confusion, custom, families, probability_calibration, ranking, rowwise
 from harness.metrics.metric import Metric
 from harness.problem import Problem
 
@@ -40,6 +40,16 @@ SINGLE_LABEL = (
     "brier",
     "cost",
 )
+TWO_CLASSES = (
+    "lr_positive",
+    "lr_negative",
+    "selection_rate",
+    "calibration_slope",
+    "calibration_intercept",
+)
+ON_REQUEST = ("ppv", "npv", "fnr", *TWO_CLASSES, *(one.example for one in families.FAMILIES))
+"""The metrics that are reported only if they are named. A family is given by an example."""
+
 MULTI_LABEL = (
     "accuracy",
     "hamming_loss",
@@ -60,8 +70,8 @@ MULTI_LABEL = (
 
 def catalogue(problem: Problem) -> dict[str, Metric]:
     """Return every built-in metric that applies to the problem."""
-    families = (rowwise, confusion, ranking)
-    return {metric.name: metric for family in families for metric in family.metrics(problem)}
+    modules = (rowwise, confusion, ranking, probability_calibration)
+    return {metric.name: metric for module in modules for metric in module.metrics(problem)}
 
 
 def defaults(problem: Problem) -> list[Metric]:
@@ -81,7 +91,7 @@ def of_class(label: int) -> list[Metric]:
 
 def is_custom(entry: Any) -> bool:
     """Whether an entry of `metrics` is a function of the user's, as opposed to a metric's name."""
-    return not isinstance(entry, str) or "." in entry
+    return not isinstance(entry, str) or ("." in entry and families.find_family(entry) is None)
 
 
 def resolve(entry: Any, problem: Problem, chosen: Iterable[Metric] = ()) -> Metric:
@@ -98,11 +108,15 @@ def resolve(entry: Any, problem: Problem, chosen: Iterable[Metric] = ()) -> Metr
     name = entry if entry in known else ALIASES.get(entry, entry)
     if name in known:
         return known[name]
+    if family := families.find_family(name):
+        return family.build(name, problem)
+    if name in TWO_CLASSES:
+        raise families.make_two_classes_error(name)
     if name == "cost" and not problem.multilabel:
         raise HarnessError(
             'the metric "cost" needs costs.', "Set them, as in 'dataset.costs={fn: 5, fp: 1}'."
         )
-    error = unknown("metric", entry, known)
+    error = unknown("metric", entry, dict.fromkeys([*known, *ON_REQUEST]))
     if name in SINGLE_LABEL + MULTI_LABEL:
         kind = "multi-label" if problem.multilabel else "single-label"
         raise HarnessError(f'the metric "{entry}" does not apply to {kind} data.', error.fix)

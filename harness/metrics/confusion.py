@@ -9,7 +9,7 @@ import numpy as np
 from harness.arrays import Floats
 from harness.metrics.counts import Counts, ratio
 from harness.metrics.inputs import MetricInput
-from harness.metrics.metric import AVERAGES, Average, Metric, MetricScale, class_weights
+from harness.metrics.metric import AVERAGES, Average, Metric, MetricScale, RateRatio, class_weights
 from harness.problem import Problem
 
 Formula = Callable[[Counts], Floats]
@@ -24,6 +24,7 @@ class Rate:
     Attributes:
         hits, trials: The numerator and the denominator.
         undefined: Why the denominator can be 0, for the reader.
+        within_class: Whether its denominator holds only positives or only negatives.
     """
 
     hits: Formula
@@ -31,6 +32,7 @@ class Rate:
     undefined: str
     greater_is_better: bool = True
     scale: MetricScale = "proportion"
+    within_class: bool = False
 
     def __call__(self, counts: Counts) -> Floats:
         share = ratio(self.hits(counts), self.trials(counts))
@@ -40,9 +42,15 @@ class Rate:
 
 RATES = {
     "precision": Rate(lambda c: c.tp, lambda c: c.predicted, "no row was predicted positive"),
-    "recall": Rate(lambda c: c.tp, lambda c: c.actual, "no row is positive"),
-    "specificity": Rate(lambda c: c.tn, lambda c: c.tn + c.fp, "no row is negative"),
-    "fpr": Rate(lambda c: c.fp, lambda c: c.tn + c.fp, "no row is negative", False),
+    "recall": Rate(lambda c: c.tp, lambda c: c.actual, "no row is positive", within_class=True),
+    "specificity": Rate(
+        lambda c: c.tn, lambda c: c.tn + c.fp, "no row is negative", within_class=True
+    ),
+    "fpr": Rate(
+        lambda c: c.fp, lambda c: c.tn + c.fp, "no row is negative", False, within_class=True
+    ),
+    "fnr": Rate(lambda c: c.fn, lambda c: c.actual, "no row is positive", False, within_class=True),
+    "npv": Rate(lambda c: c.tn, lambda c: c.tn + c.fn, "no row was predicted negative"),
     "f1": Rate(
         lambda c: c.tp, lambda c: c.actual + c.fp, "no row is or was called positive", scale="f1"
     ),
@@ -73,20 +81,22 @@ def jackknife(formula: Formula, inputs: MetricInput) -> Floats:
     """Estimate each row's influence by the jackknife.
 
     Rows in the same cell of the confusion matrix have the same influence, so only one row of each
-    cell needs to be left out.
+    cell needs to be left out. Under weights, that row has the mean weight of its cell.
     """
     examples, cell = inputs.cells
+    weights = np.ones(len(examples))
+    if inputs.weights is not None:
+        weights = np.bincount(cell, inputs.weights) / np.bincount(cell)
     step = max(1, _CELLS_AT_ONCE // inputs.n_classes)
-    leave_one_out = [
-        formula(
-            inputs.counts
-            - Counts.per_row(inputs.y_true[rows], inputs.require_y_pred()[rows], inputs.n_classes)
+    leave_one_out = []
+    for start in range(0, len(examples), step):
+        rows = examples[start : start + step]
+        removed = Counts.per_row(
+            inputs.y_true[rows], inputs.require_y_pred()[rows], inputs.n_classes
         )
-        for rows in np.split(examples, range(step, len(examples), step))
-    ]
-    by_cell = (len(inputs) - 1) * (formula(inputs.counts) - np.concatenate(leave_one_out))
-    influence = np.nan_to_num(by_cell)[cell]
-    return np.asarray(influence - influence.mean())
+        leave_one_out.append(formula(inputs.counts - removed * weights[start : start + step, None]))
+    changes = (len(inputs) - 1) * (formula(inputs.counts) - np.concatenate(leave_one_out))
+    return inputs.weigh(np.nan_to_num(ratio(changes, weights), posinf=0, neginf=0)[cell])
 
 
 def _make_metric(name: str, formula: Formula, undefined: str) -> Metric:
@@ -102,12 +112,70 @@ def _make_metric(name: str, formula: Formula, undefined: str) -> Metric:
 
 def of_class(name: str, label: int) -> Metric:
     """Build the metric for one class against the rest."""
-    rate = RATES[name]
+    rate, as_ratio = RATES[name], None
+    if name == "precision":
+        as_ratio = RateRatio(of_class("recall", label), of_class("fpr", label), label)
+    elif name == "npv":  # Among two classes, this is the precision of the other one.
+        as_ratio = RateRatio(of_class("specificity", label), of_class("fnr", label), 1 - label)
     return replace(
         _make_metric(name, lambda counts: rate(counts.of_class(label)), rate.undefined),
         greater_is_better=rate.greater_is_better,
         scale=rate.scale,
-        n_trials=lambda inputs: float(rate.trials(inputs.counts)[label]),
+        n_trials=lambda inputs: float(inputs.count_effective_by_class(rate.trials)[label]),
+        ignores_prevalence=rate.within_class,
+        rate_ratio=as_ratio,
+    )
+
+
+def selection_rate(label: int) -> Metric:
+    """Build the share of rows that are predicted to be of this class."""
+    return replace(
+        _make_metric("selection_rate", lambda c: ratio(c.predicted[..., label], c.total), "0/0"),
+        is_descriptive=True,
+        scale="proportion",
+        n_trials=MetricInput.count_effective,
+    )
+
+
+def _make_likelihood_ratio(name: str, numerator: str, denominator: str, label: int) -> Metric:
+    """Build the ratio of a rate among the positives to one among the negatives."""
+    above, below = RATES[numerator], RATES[denominator]
+
+    def formula(counts: Counts) -> Floats:
+        own = counts.of_class(label)
+        return ratio(above(own), np.where(below(own) > 0, below(own), np.nan))
+
+    def move_by_one_row(inputs: MetricInput) -> float:
+        n_below = float(inputs.count_effective_by_class(below.hits)[label])
+        return float(formula(inputs.counts)) * len(inputs) / max(n_below, len(inputs.repeats))
+
+    kind = "false positive" if denominator == "fpr" else "true negative"
+    return replace(
+        _make_metric(name, formula, f"there is no {kind}, or no positive row"),
+        greater_is_better=above.greater_is_better,
+        bounds=(0.0, np.inf),
+        scale="log",
+        max_row_loss=move_by_one_row,
+        ignores_prevalence=True,
+        rate_ratio=RateRatio(of_class(numerator, label), of_class(denominator, label)),
+    )
+
+
+def fbeta(name: str, beta: float, positive: int | None) -> Metric:
+    """Build the F-score in which recall counts `beta` times as much as precision.
+
+    Without a positive class it is the macro average.
+    """
+    rate = Rate(
+        lambda c: (1 + beta**2) * c.tp,
+        lambda c: beta**2 * c.actual + c.predicted,
+        RATES["f1"].undefined,
+    )
+    if positive is None:
+        return _make_average(name, rate, "macro")
+    return replace(
+        _make_metric(name, lambda counts: rate(counts.of_class(positive)), rate.undefined),
+        n_trials=of_class("f1", positive).n_trials,
     )
 
 
@@ -118,7 +186,7 @@ def _make_average(name: str, rate: Rate, average: Average) -> Metric:
         if average == "micro":
             return rate(counts.pooled())[..., 0]
         values = rate(counts)
-        if rate is RATES["precision"]:
+        if rate in (RATES["precision"], RATES["npv"]):
             values = np.nan_to_num(values)
         weights = class_weights(counts.actual, average)
         return np.asarray(np.where(weights == 0, 0, weights * values).sum(axis=-1))
@@ -129,8 +197,9 @@ def _make_average(name: str, rate: Rate, average: Average) -> Metric:
 
     def n_trials(inputs: MetricInput) -> float:
         # This is the effective sample size of a weighted mean of independent proportions.
-        class_counts = inputs.counts.actual[inputs.counts.actual > 0]
-        return float(1 / np.sum(class_weights(class_counts, average) ** 2 / class_counts))
+        present = inputs.counts.actual > 0
+        sizes = inputs.count_effective_by_class(lambda counts: counts.actual)[present]
+        return float(1 / np.sum(class_weights(inputs.counts.actual[present], average) ** 2 / sizes))
 
     by_class = average != "micro"
     return replace(
@@ -138,6 +207,7 @@ def _make_average(name: str, rate: Rate, average: Average) -> Metric:
         greater_is_better=rate.greater_is_better,
         note=note if by_class and rate is RATES["precision"] else None,
         n_trials=n_trials if by_class and rate is RATES["recall"] else None,
+        ignores_prevalence=rate.within_class and average == "macro",
     )
 
 
@@ -149,6 +219,13 @@ def metrics(problem: Problem) -> Iterator[Metric]:
         else:
             yield of_class(name, problem.positive)
         yield from (_make_average(f"{name}_{average}", rate, average) for average in AVERAGES)
+    if (positive := problem.positive) is None:
+        yield _make_average("ppv", RATES["precision"], "macro")
+    else:
+        yield replace(of_class("precision", positive), name="ppv")
+        yield _make_likelihood_ratio("lr_positive", "recall", "fpr", positive)
+        yield _make_likelihood_ratio("lr_negative", "fnr", "specificity", positive)
+        yield selection_rate(positive)
     if not problem.multilabel:
         yield _make_average("balanced_accuracy", RATES["recall"], "macro")
         constant = "the truth or the predictions hold only one class"

@@ -16,9 +16,20 @@ def ratio(numerator: Array, denominator: Array) -> Floats:
         return np.asarray(numerator / denominator)
 
 
-def confusion_matrix(y_true: Ints, y_pred: Ints, n_classes: int) -> Ints:
+def count_effective(weights: Floats) -> float:
+    """Return how many equal rows would give a mean that is as precise (Kish).
+
+    >>> count_effective(np.array([1.0, 1.0, 4.0]))
+    2.0
+    """
+    return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
+
+
+def confusion_matrix(
+    y_true: Ints, y_pred: Ints, n_classes: int, weights: Floats | None = None
+) -> Array:
     """Count rows by actual class (down) and predicted class (across), given as indices."""
-    cells = np.bincount(y_true.astype(int) * n_classes + y_pred, minlength=n_classes**2)
+    cells = np.bincount(y_true.astype(int) * n_classes + y_pred, weights, n_classes**2)
     return cells.reshape(n_classes, n_classes)
 
 
@@ -35,10 +46,16 @@ class Counts:
     tn: Floats
 
     @classmethod
-    def of(cls, y_true: Ints, y_pred: Ints, n_classes: int) -> Self:
+    def of(cls, y_true: Ints, y_pred: Ints, n_classes: int, weights: Floats | None = None) -> Self:
         """Count over all rows, given class indices or multi-label matrices."""
         if y_true.ndim == 2:
-            return cls.per_row(y_true, y_pred, n_classes).sum_rows(np.ones(len(y_true)))
+            by_row = cls.per_row(y_true, y_pred, n_classes)
+            return by_row.sum_rows(np.ones(len(y_true)) if weights is None else weights)
+        if weights is not None:
+            is_right = y_true == y_pred
+            hits = np.bincount(y_true, weights * is_right, n_classes)
+            fp, fn = (np.bincount(y, weights * ~is_right, n_classes) for y in (y_pred, y_true))
+            return cls(hits, fp, fn, _subtract(weights.sum(), hits + fp + fn))
         sides = (y_true[y_true == y_pred], y_true, y_pred)
         tp, actual, predicted = (np.bincount(side, minlength=n_classes) * 1.0 for side in sides)
         return cls(tp, predicted - tp, actual - tp, len(y_true) - actual - predicted + tp)
@@ -72,9 +89,11 @@ class Counts:
         return type(self)(*(part.sum(axis=-1, keepdims=True) for part in parts))
 
     def __sub__(self, other: Self) -> Self:
-        return type(self)(
-            self.tp - other.tp, self.fp - other.fp, self.fn - other.fn, self.tn - other.tn
-        )
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return type(self)(*(_subtract(mine, theirs) for mine, theirs in pairs))
+
+    def __mul__(self, factors: Floats) -> Self:
+        return type(self)(*(part * factors for part in vars(self).values()))
 
     @property
     def actual(self) -> Floats:
@@ -87,6 +106,12 @@ class Counts:
     @property
     def total(self) -> Floats:
         return np.asarray((self.tp + self.fp + self.fn + self.tn)[..., 0])
+
+
+def _subtract(total: Floats, part: Floats) -> Floats:
+    """Subtract sums of weights. An empty cell must come out as 0, and not as a rounding error."""
+    rest = total - part
+    return np.where(rest <= 1e-11 * total, 0.0, rest)
 
 
 def count_confusions(predictions: Predictions) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 
 from harness.arrays import Floats
 from harness.metrics.counts import ratio
+from harness.metrics.inputs import MetricInput
 from harness.metrics.levels import Levels
 
 
@@ -54,6 +55,11 @@ class Curve:
         return ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
 
     @property
+    def selection_rate(self) -> Floats:
+        """The share of rows that each threshold calls positive."""
+        return ratio(self.tp + self.fp, self.tp[-1] + self.fp[-1])
+
+    @property
     def error_rate(self) -> Floats:
         """The share of rows that each threshold gets wrong."""
         return ratio(self.fp + self.fn, self.tp[-1] + self.fp[-1])
@@ -72,3 +78,16 @@ class Curve:
         wanted = np.concatenate([[np.inf], thresholds, [-np.inf]])
         points = np.searchsorted(-self.thresholds, -wanted, side="right") - 1
         return type(self)(wanted, self.tp[points], self.fp[points])
+
+
+def cost_by_threshold(inputs: MetricInput, costs: Floats, positive: int) -> Floats:
+    """Return the mean cost per row at each threshold of `Curve.of(inputs.levels(positive))`."""
+    levels = inputs.levels(positive)
+    if inputs.row_costs is None:
+        return Curve.of(levels).cost(costs, positive)
+    by_prediction = inputs.row_costs[np.arange(len(inputs)), inputs.y_true]
+    if inputs.weights is not None:
+        by_prediction = by_prediction * inputs.weights[:, None]
+    flagged, passed = by_prediction[:, positive], by_prediction[:, 1 - positive]
+    changes = np.cumsum(np.bincount(levels.level, flagged - passed))
+    return np.asarray((passed.sum() + np.append(0, changes)) / len(inputs))

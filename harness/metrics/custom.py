@@ -19,8 +19,8 @@ from harness.options.parsing import require
 from harness.problem import Problem
 
 _BY_ROW_ADVICE = (
-    "A metric is called on folds and resamples, so rows cannot be weighted. "
-    "To weigh classes, derive the weights from the truth inside the function, or set dataset.costs."
+    "A metric is called on folds and resamples, so it cannot hold values by row. Set "
+    "dataset.sample_weight, which it gets as its argument sample_weight, or dataset.costs."
 )
 
 
@@ -31,6 +31,7 @@ class CustomMetric:
     function: Any = None
     name: str | None = None
     greater_is_better: bool | None = None
+    ideal: float | None = None
     needs: Needs | None = None
     low: float | None = None
     high: float | None = None
@@ -43,6 +44,9 @@ class CustomMetric:
         )
         usable = callable(custom.function) or isinstance(custom.function, str)
         require(usable, "metrics.function", custom.function, "an import path, as in scores.mine")
+        has_one_aim = custom.ideal is None or custom.greater_is_better is None
+        wanted = "null, since metrics.ideal says which values are better"
+        require(has_one_aim, "metrics.greater_is_better", custom.greater_is_better, wanted)
         return custom
 
     def load(self) -> Callable[..., float]:
@@ -71,8 +75,11 @@ def metric(custom: CustomMetric, problem: Problem) -> Metric:
             given = inputs.require_y_score()
         else:
             given = inputs.require_y_score()[:, problem.positive]
+        arguments = custom.arguments
+        if inputs.weights is not None:
+            arguments = arguments | {"sample_weight": inputs.weights}
         with warnings.catch_warnings(action="ignore"):
-            return float(function(_labels(inputs.y_true, problem), given, **custom.arguments))
+            return float(function(_labels(inputs.y_true, problem), given, **arguments))
 
     def defined(inputs: MetricInput) -> float:
         try:
@@ -82,16 +89,19 @@ def metric(custom: CustomMetric, problem: Problem) -> Metric:
         return result if np.isfinite(result) else np.nan
 
     def value(inputs: MetricInput) -> Floats:
-        if inputs.weights is None:
+        if inputs.draw_counts is None:
             return np.asarray(defined(inputs))
-        rows = (np.repeat(np.arange(len(inputs)), line.astype(int)) for line in inputs.weights)
-        plain = replace(inputs, weights=None)
+        rows = (np.repeat(np.arange(len(inputs)), line.astype(int)) for line in inputs.draw_counts)
+        plain = replace(inputs, draw_counts=None)
         return np.array([defined(plain.take(resample)) for resample in rows])
 
     _refuse_values_by_row(name, custom.arguments, function, problem)
-    perfect = MetricInput(
-        y_true=problem.y_true, n_classes=len(problem.classes), y_pred=problem.y_true
-    )
+    if problem.is_weighted and not _takes_weights(function):
+        raise HarnessError(
+            f'the metric "{name}" takes no sample_weight, and these rows are weighted.',
+            "Give its function that argument, or leave the metric out.",
+        )
+    perfect = MetricInput.of_rows(problem, np.arange(len(problem)), problem.y_true, None)
     perfect = replace(perfect, y_score=perfect.indicators.astype(float))
     if error := _find_error(call, perfect):
         raise HarnessError(
@@ -105,6 +115,14 @@ def metric(custom: CustomMetric, problem: Problem) -> Metric:
             _BY_ROW_ADVICE,
         ) from error
     return declare_metric(name, replace(custom, needs=needs), value)
+
+
+def _takes_weights(function: Callable[..., float]) -> bool:
+    """Only a named argument counts, since `**kwargs` could swallow the weights unused."""
+    try:
+        return "sample_weight" in inspect.signature(function).parameters
+    except (TypeError, ValueError):
+        return False
 
 
 def _find_error(call: Callable[[MetricInput], float], inputs: MetricInput) -> Exception | None:
@@ -139,13 +157,14 @@ def declare_metric(
     """Declare what intervals and tests need to know. Without `value`, it is never evaluated."""
     greater_is_better = custom.greater_is_better
     if greater_is_better is None:
-        greater_is_better = not name.endswith(("loss", "error", "cost"))
+        greater_is_better = custom.ideal is None and not name.endswith(("loss", "error", "cost"))
     return Metric(
         name=name,
         value=value or (lambda inputs: np.asarray(np.nan)),
         has_function=value is not None,
         influence=None,
         greater_is_better=greater_is_better,
+        ideal=custom.ideal,
         bounds=(
             -np.inf if custom.low is None else custom.low,
             np.inf if custom.high is None else custom.high,

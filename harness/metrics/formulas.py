@@ -55,7 +55,7 @@ def from_confusion(
         costs=None if costs is None else np.asarray(costs, dtype=float),
     )
     inputs = MetricInput(
-        y_true=y_true, y_pred=y_pred, n_classes=n_classes, weights=cells.reshape(1, -1)
+        y_true=y_true, y_pred=y_pred, n_classes=n_classes, draw_counts=cells.reshape(1, -1)
     )
     usable = (metric for metric in defaults(problem) if metric.needs == "decisions")
     return {metric.name: float(metric.value(inputs)[0]) for metric in usable}

@@ -18,35 +18,37 @@ class Levels:
         scores: The distinct values of the output, from the highest down.
         level: Each row's index into `scores`.
         positive: Whether each row belongs to the class that the output is for.
+        weights: How much each row counts, with a line for each resample if there are any. A micro
+            average ranks one value for each row and class, and each takes its row's weight.
     """
 
     scores: Floats
     level: Ints
     positive: Array
+    weights: Floats | None = None
 
     @classmethod
-    def of(cls, positive: Array, scores: Floats) -> Self:
+    def of(cls, positive: Array, scores: Floats, weights: Floats | None = None) -> Self:
         """Rank rows, given whether each is positive and its output for the positive class."""
         negated, level = np.unique(-scores, return_inverse=True)
-        return cls(-negated, level, positive)
+        return cls(-negated, level, positive, weights)
 
     @cached_property
     def counts(self) -> tuple[Floats, Floats]:
-        """The positives and the negatives at each level."""
-        rows = np.bincount(self.level)
-        positives = np.bincount(self.level, weights=self.positive)
-        return positives, rows - positives
-
-    def weighted(self, weights: Floats | None) -> tuple[Floats, Floats]:
-        """Return `counts` for each resample, given weights of the shape (n_resamples, n_rows)."""
-        if weights is None:
-            return self.counts
-        size = len(self.level)
-        # A micro average ranks one value for each row and class, and each takes its row's weight.
-        row = np.arange(size) // (size // weights.shape[1])
+        """The weight of the positives and of the negatives at each level."""
+        if self.weights is None:
+            positives = np.bincount(self.level, weights=self.positive)
+            return positives, np.bincount(self.level) - positives
+        size, n_rows = len(self.level), self.weights.shape[-1]
+        row = np.arange(size) // (size // n_rows)
         column = np.where(self.positive, self.level, self.level + len(self.scores))
-        shape = (weights.shape[1], 2 * len(self.scores))
-        positives, negatives = np.hsplit(
-            weights @ csr_array((np.ones(size), (row, column)), shape), 2
-        )
-        return positives, negatives
+        if self.weights.ndim == 1:
+            totals = np.bincount(column, self.weights[row], 2 * len(self.scores))
+        else:
+            shape = (n_rows, 2 * len(self.scores))
+            totals = self.weights @ csr_array((np.ones(size), (row, column)), shape)
+        return totals[..., : len(self.scores)], totals[..., len(self.scores) :]
+
+    def spread(self, as_positive: Floats, as_negative: Floats) -> Floats:
+        """Give each row the value that its level has for rows of its side."""
+        return np.where(self.positive, as_positive[self.level], as_negative[self.level])

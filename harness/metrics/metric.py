@@ -27,6 +27,20 @@ plain: a number with no known range.
 AVERAGES: tuple[Average, ...] = ("macro", "weighted", "micro")
 
 
+@dataclass(frozen=True, eq=False)
+class RateRatio:
+    """How a metric follows from the ratio of two rates that are measured on different classes.
+
+    Attributes:
+        precision_of: The class whose precision the ratio gives, once the classes' shares are fixed.
+            None if the metric is the ratio itself.
+    """
+
+    numerator: "Metric"
+    denominator: "Metric"
+    precision_of: int | None = None
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Metric:
     """A function of predictions, with all that intervals and tests need to know about it.
@@ -36,6 +50,11 @@ class Metric:
         influence: Computes each row's influence on the metric, scaled so that the metric varies
             like the mean of these values. Without it, variances come from a bootstrap.
         from_counts: For a function of the confusion matrix, computes it for many matrices at once.
+        ideal: Its best value, if that is not the highest or the lowest. Classifiers are then ranked
+            and compared by their distance from it, and `greater_is_better` is false.
+        is_descriptive: Whether no value is better than another, so that it ranks nothing.
+        ignores_prevalence: Whether it stays the same when the classes' shares change.
+        rate_ratio: The two rates from whose intervals its own is built, if it has such.
         bounds: The lowest and the highest value that it can take.
         needs: Whether it reads `y_pred`, any `y_score`, or a `y_score` of probabilities.
         scale: The scale on which its confidence interval is built.
@@ -47,6 +66,7 @@ class Metric:
         max_row_loss: Computes how much one unlucky row can add to the sum of an unbounded loss.
         pooled: Whether the folds of a repeat are scored together, or one by one and averaged.
         per_row: Whether it is a mean over rows, and so has a value on a single row.
+        needs_spread: Whether it has no meaning for a classifier that scores all rows alike.
         has_function: False for a user's metric of which only saved scores are left.
         undefined: Why the value is NaN where it is, for the reader.
         note: Returns what a reader should know about the value, or an empty string.
@@ -57,6 +77,10 @@ class Metric:
     influence: Callable[[MetricInput], Floats] | None
     from_counts: Callable[[Counts], Floats] | None = None
     greater_is_better: bool = True
+    ideal: float | None = None
+    is_descriptive: bool = False
+    ignores_prevalence: bool = False
+    rate_ratio: RateRatio | None = None
     bounds: tuple[float, float] = (0.0, 1.0)
     needs: Needs = "decisions"
     scale: MetricScale = "bounded"
@@ -65,6 +89,7 @@ class Metric:
     max_row_loss: Callable[[MetricInput], float] | None = None
     pooled: bool = True
     per_row: bool = False
+    needs_spread: bool = False
     has_function: bool = True
     undefined: str = "0/0"
     note: Callable[[MetricInput], str] | None = None
@@ -73,6 +98,17 @@ class Metric:
     def sign(self) -> int:
         """The factor, 1 or -1, that turns the metric into one where greater is better."""
         return 1 if self.greater_is_better else -1
+
+    def signed(self, values: Floats | float) -> Floats:
+        """Turn values of the metric into numbers of which the greater is the better."""
+        if self.ideal is not None:
+            values = np.abs(values - self.ideal)
+        return np.asarray(self.sign * values)
+
+    @property
+    def ranks_rows(self) -> bool:
+        """Whether it compares the scores of different rows, which one row alone cannot show."""
+        return self.needs == "scores" and not self.per_row
 
     def missing_input(self, predictions: Predictions) -> str:
         """Say why these predictions cannot be scored, or return an empty string."""
@@ -84,9 +120,16 @@ class Metric:
             return "the classifier gives no scores"
         if self.needs == "probabilities" and not predictions.probabilistic:
             return "the classifier gives no probabilities"
-        if not self.pooled and predictions.partition.scheme == "loo":
+        if self.needs_spread and _scores_rows_alike(predictions):
+            return "each fit gives all rows the same probability"
+        if self.ranks_rows and predictions.partition.scheme == "loo":
             return "scores of different fits share no scale, and a fold holds one record or group"
         return ""
+
+
+def _scores_rows_alike(predictions: Predictions) -> bool:
+    splits = [one.require_y_score() for one in MetricInput.of(predictions).splits if len(one) > 1]
+    return bool(splits) and all((y_score == y_score[0]).all() for y_score in splits)
 
 
 def class_weights(class_counts: Array, average: Average) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from harness.metrics.metric import (
 )
 from harness.problem import Problem
 
+_NO_WEIGHT = 1e-300
+
 
 def auc(positives: Floats, negatives: Floats) -> Floats:
     """The Mann-Whitney statistic, from the counts at each level. A tie counts one half."""
@@ -30,7 +33,7 @@ def auc(positives: Floats, negatives: Floats) -> Floats:
 def average_precision(positives: Floats, negatives: Floats) -> Floats:
     """The mean, over positives, of the precision at each one's score. Nothing is interpolated."""
     found = np.cumsum(positives, axis=-1)
-    precision = found / np.maximum(found + np.cumsum(negatives, axis=-1), 1)
+    precision = found / np.maximum(found + np.cumsum(negatives, axis=-1), _NO_WEIGHT)
     return ratio((positives * precision).sum(axis=-1), positives.sum(axis=-1))
 
 
@@ -40,7 +43,7 @@ def _auc_influence(levels: Levels, centre: float) -> Floats:
     n_positives, n_negatives = positives.sum(), negatives.sum()
     as_positive = (1 - (np.cumsum(negatives) - negatives / 2) / n_negatives - centre) / n_positives
     as_negative = ((np.cumsum(positives) - positives / 2) / n_positives - centre) / n_negatives
-    return _spread_to_rows(levels, as_positive, as_negative)
+    return levels.spread(as_positive, as_negative)
 
 
 def _average_precision_influence(levels: Levels, centre: float) -> Floats:
@@ -50,18 +53,13 @@ def _average_precision_influence(levels: Levels, centre: float) -> Floats:
     adds a term of its own.
     """
     positives, negatives = levels.counts
-    n_predicted = np.cumsum(positives + negatives)
+    n_predicted = np.maximum(np.cumsum(positives + negatives), _NO_WEIGHT)
     precision = np.cumsum(positives) / n_predicted
     as_negative = -np.cumsum((positives * precision / n_predicted)[::-1])[::-1]
     as_positive = (
         as_negative + np.cumsum((positives / n_predicted)[::-1])[::-1] + precision - centre
     )
-    return _spread_to_rows(levels, as_positive / positives.sum(), as_negative / positives.sum())
-
-
-def _spread_to_rows(levels: Levels, as_positive: Floats, as_negative: Floats) -> Floats:
-    level = levels.level
-    return np.asarray(np.where(levels.positive, as_positive[level], as_negative[level]))
+    return levels.spread(as_positive / positives.sum(), as_negative / positives.sum())
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ class CurveArea:
     undefined: str
 
     def value(self, inputs: MetricInput, label: int | None) -> Floats:
-        return self.from_counts(*inputs.levels(label).weighted(inputs.weights))
+        return self.from_counts(*inputs.levels(label).counts)
 
     def influence(self, inputs: MetricInput, label: int | None) -> Floats:
         """Return each row's influence on the mean of the area over splits.
@@ -93,18 +91,28 @@ class CurveArea:
             return np.zeros(len(inputs))
         centre = float(defined_mean(areas))
         influences = [
-            self.split_influence(split.levels(label), centre).reshape(len(split), -1).sum(axis=1)
-            if has_area
-            else np.zeros(len(split))
+            self._in_split(split, label, centre) if has_area else np.zeros(len(split))
             for split, has_area in zip(inputs.splits, defined, strict=True)
         ]
         influence = np.concatenate(influences) * len(inputs) / defined.sum()
         if label is not None:
             # DeLong's formula divides by n - 1 within the positives and within the negatives.
             positive = inputs.indicators[:, label]
-            class_size = np.where(positive, positive.sum(), (~positive).sum())
+            class_size = np.where(positive, *map(inputs.count_effective, (positive, ~positive)))
             influence *= np.sqrt(class_size / np.maximum(class_size - 1, 1))
         return np.asarray(influence)
+
+    def _in_split(self, split: MetricInput, label: int | None, centre: float) -> Floats:
+        levels = split.levels(label)
+        effects = self.split_influence(levels, centre).reshape(len(split), -1).sum(axis=1)
+        if split.weights is None:
+            return np.asarray(effects)
+        if split.target_shares is None:
+            return np.asarray(split.weights * effects)
+        # Centring within the classes removes the split's own deviation, which is put back.
+        deviation = self.from_counts(*levels.counts) - centre
+        positives = split.weights * split.indicators[:, label or 0]
+        return np.asarray(split.weigh(effects) + deviation * positives / positives.sum())
 
 
 AREAS = {
@@ -123,9 +131,15 @@ def _auc_trials(inputs: MetricInput, label: int) -> float:
     """
     areas = np.array([AREAS["roc_auc"].value(split, label) for split in inputs.splits])
     area = float(defined_mean(areas))
-    n_positives = int(inputs.indicators[:, label].sum())
+    positive = inputs.indicators[:, label]
+    n_positives, n_negatives = map(inputs.count_effective, (positive, ~positive))
     spread = (1 - area) / (2 - area) + area / (1 + area)
-    return n_positives * (len(inputs) - n_positives) / (1 + (len(inputs) / 2 - 1) * spread)
+    return n_positives * n_negatives / (1 + ((n_positives + n_negatives) / 2 - 1) * spread)
+
+
+def count_positives(inputs: MetricInput, label: int) -> float:
+    """Return the effective number of rows of a class."""
+    return inputs.count_effective(inputs.indicators[:, label])
 
 
 def of_class(name: str, label: int | None) -> Metric:
@@ -142,8 +156,14 @@ def of_class(name: str, label: int | None) -> Metric:
     if label is None:
         return metric
     if name == "roc_auc":
-        return replace(metric, scale="auc", n_trials=lambda inputs: _auc_trials(inputs, label))
-    return replace(metric, n_trials=lambda inputs: float(inputs.indicators[:, label].sum()))
+        n_trials = partial(_auc_trials, label=label)
+        return replace(metric, scale="auc", n_trials=n_trials, ignores_prevalence=True)
+    return replace(metric, n_trials=partial(count_positives, label=label))
+
+
+def _weigh_classes(inputs: MetricInput) -> Floats:
+    weights = np.ones(len(inputs)) if inputs.weights is None else inputs.weights
+    return np.asarray(weights @ inputs.indicators)
 
 
 def _make_average(name: str, average: Average) -> Metric:
@@ -154,12 +174,11 @@ def _make_average(name: str, average: Average) -> Metric:
 
     def value(inputs: MetricInput) -> Floats:
         areas = np.stack([area.value(inputs, label) for label in range(inputs.n_classes)], axis=-1)
-        weights = np.ones(len(inputs)) if inputs.weights is None else inputs.weights
-        counts = np.where(np.isnan(areas), 0, weights @ inputs.indicators)
+        counts = np.where(np.isnan(areas), 0, _weigh_classes(inputs))
         return np.asarray((class_weights(counts, average) * np.nan_to_num(areas)).sum(axis=-1))
 
     def influence(inputs: MetricInput) -> Floats:
-        weights = class_weights(inputs.indicators.sum(axis=0), average)
+        weights = class_weights(_weigh_classes(inputs), average)
         influences = (
             weight * area.influence(inputs, label) for label, weight in enumerate(weights)
         )

@@ -53,6 +53,28 @@ def brier(inputs: MetricInput) -> Floats:
     return np.asarray(total if summed else total / inputs.n_classes)
 
 
+def cost(costs: Floats, inputs: MetricInput) -> Floats:
+    """Return what each row's prediction costs. A row's own costs take the place of `costs`."""
+    y_true, y_pred = inputs.y_true, inputs.require_y_pred()
+    if inputs.row_costs is None:
+        return np.asarray(costs[y_true, y_pred])
+    return np.asarray(inputs.row_costs[np.arange(len(inputs)), y_true, y_pred])
+
+
+def net_benefit(name: str, threshold: float, positive: int) -> Metric:
+    """Build Vickers and Elkin's net benefit of acting on each row of at least this probability.
+
+    A true positive gains 1, and a false positive loses the odds of the threshold.
+    """
+    odds = threshold / (1 - threshold)
+
+    def gains(inputs: MetricInput) -> Floats:
+        is_flagged = inputs.require_y_score()[:, positive] >= threshold
+        return np.asarray(is_flagged * np.where(inputs.y_true == positive, 1.0, -odds))
+
+    return replace(_make_score(name, gains), needs="probabilities", bounds=(-odds, 1.0))
+
+
 def _rate_per_row(name: str, inputs: MetricInput) -> Floats:
     """Compute a rate such as precision over the labels of each row of a multi-label problem."""
     counts = Counts.per_row(inputs.y_true, inputs.require_y_pred(), inputs.n_classes)
@@ -94,14 +116,10 @@ def coverage_error(inputs: MetricInput) -> Floats:
 def _make_score(name: str, row_values: Callable[[MetricInput], Array]) -> Metric:
     """Build a metric that is the mean of `row_values`, where greater is better."""
 
-    def influence(inputs: MetricInput) -> Floats:
-        values = row_values(inputs)
-        return np.asarray(values - values.mean())
-
     return Metric(
         name=name,
         value=lambda inputs: inputs.mean(row_values(inputs)),
-        influence=influence,
+        influence=lambda inputs: inputs.weigh(row_values(inputs)),
         per_row=True,
     )
 
@@ -110,22 +128,26 @@ def _make_loss(name: str, row_values: Callable[[MetricInput], Array]) -> Metric:
     return replace(_make_score(name, row_values), greater_is_better=False)
 
 
-ACCURACY = replace(_make_score("accuracy", correct), scale="proportion", n_trials=len)
+_count_rows = MetricInput.count_effective
+ACCURACY = replace(_make_score("accuracy", correct), scale="proportion", n_trials=_count_rows)
 
 
 def metrics(problem: Problem) -> Iterator[Metric]:
     """Yield the metrics of this family that apply to the problem."""
     yield ACCURACY
     yield replace(
-        _make_loss("error_rate", lambda inputs: ~correct(inputs)), scale="proportion", n_trials=len
+        _make_loss("error_rate", lambda inputs: ~correct(inputs)),
+        scale="proportion",
+        n_trials=_count_rows,
     )
     unbounded = replace(_make_loss("log_loss", log_loss), scale="log", bounds=(0, np.inf))
     yield replace(unbounded, needs="probabilities", max_row_loss=_max_log_loss)
     worst = 1.0 if problem.multilabel or len(problem.classes) == 2 else 2.0
     yield replace(_make_loss("brier", brier), needs="probabilities", bounds=(0.0, worst))
     if (costs := problem.costs) is not None:
-        cost = _make_loss("cost", lambda inputs: costs[inputs.y_true, inputs.require_y_pred()])
-        yield replace(cost, bounds=(float(costs.min()), float(costs.max())))
+        possible = np.concatenate([costs.ravel(), *(one.values for one in problem.cost_columns)])
+        bounds = (float(possible.min()), float(possible.max()))
+        yield replace(_make_loss("cost", partial(cost, costs)), bounds=bounds)
     if problem.multilabel:
         yield from _multilabel_metrics(len(problem.classes))
 

@@ -44,3 +44,7 @@ class Classifier:
     preprocess: Preprocess | Literal["auto", "none", "typed"] = "auto"
     multiclass: Literal["native", "ovr", "ovo"] = "native"
     tune: Tune | None = None
+    columns: tuple[Any, ...] | None = None
+    drop: tuple[Any, ...] = ()
+    calibrate: Literal["sigmoid", "isotonic"] | None = None
+    weighted: bool = True

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from harness.options.parsing import require
+
 Format = Literal[
     "delimited", "excel", "parquet", "stata", "spss", "sas", "jsonl", "arff", "keel", "libsvm"
 ]
@@ -25,6 +27,9 @@ class DatasetOptions:
     target: Any = None
     positive: Any = None
     costs: Any = None
+    sample_weight: Any = None
+    prevalence: float | None = None
+    row_id: Any = None
     group: Any = None
     group_pattern: str | None = None
     time: Any = None
@@ -72,6 +77,11 @@ class DatasetOptions:
     weights: tuple[float, ...] | None = None
     separation: float | None = None
     noise: float | None = None
+
+    def __post_init__(self) -> None:
+        share = self.prevalence
+        wanted = "the share of positives, above 0 and below 1, like 0.02 for 2%"
+        require(share is None or 0 < share < 1, "dataset.prevalence", share, wanted)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,17 @@
 """The top of the config, and the groups that are not about data or classifiers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from harness.options.dataset import DatasetOptions, Limits
-from harness.options.parsing import require
+from harness.options.parsing import parse, require
 
 Alternative = Literal["two-sided", "better", "worse"]
-Threshold = Literal["auto", "model", "accuracy", "cost", "f1", "youden"] | float
+Threshold = Literal["auto", "model", "accuracy", "cost", "f1", "youden"] | float | dict[str, float]
+
+CONSTRAINTS = ("fpr", "recall", "precision", "top")
+"""What a threshold can be chosen to meet, as in `threshold={fpr: 0.05}`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,24 +40,42 @@ class CompareOptions:
     margin: float | None = None
     baseline: str | None = None
     gate: str | None = None
+    at_least: dict[str, float] | None = None
+    at_most: dict[str, float] | None = None
+    fail_on: tuple[str, ...] = ()
     working: bool = False
 
     def __post_init__(self) -> None:
         alpha, margin = self.alpha, self.margin
         require(alpha is None or 0 < alpha < 1, "compare.alpha", alpha, "a share like 0.05")
+        is_one_sided = self.alternative != "two-sided" or bool(self.gate and self.baseline)
         require(
-            self.test != "five_by_two_f" or (self.alternative == "two-sided" and not self.gate),
+            self.test != "five_by_two_f" or not is_one_sided,
             "compare.test",
             self.test,
             "another test: an F-test has no one side, which a gate or an alternative needs",
         )
         require(margin is None or margin > 0, "compare.margin", margin, "a number above 0")
         require(
-            self.gate is None or self.baseline not in (None, self.gate),
+            self.gate is None
+            or (self.baseline != self.gate and (self.baseline is not None or self.has_conditions)),
             "compare.baseline",
             self.baseline,
             f"the classifier that {self.gate} is gated against",
         )
+
+    @property
+    def limits(self) -> list[tuple[Literal["at_least", "at_most"], str, float]]:
+        """Each floor and ceiling of the gate: its key, its metric and its value."""
+        return [
+            *(("at_least", metric, limit) for metric, limit in (self.at_least or {}).items()),
+            *(("at_most", metric, limit) for metric, limit in (self.at_most or {}).items()),
+        ]
+
+    @property
+    def has_conditions(self) -> bool:
+        """Whether the gate has conditions that need no baseline."""
+        return bool(self.limits or self.fail_on)
 
     def allows_win(self, *, by_a: bool) -> bool:
         """Whether the test can find a, or else b, the better one. A one-sided test asks for one."""
@@ -96,6 +118,32 @@ class NestedCvOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
+class FinalTestOptions:
+    """The rows that are set aside before anything else, to test the winner once."""
+
+    path: str | None = None
+    size: float | None = None
+    refit: bool = False
+
+    def __post_init__(self) -> None:
+        size = self.size
+        require(size is None or 0 < size < 1, "final_test.size", size, "a share like 0.2")
+        wanted = "null, since final_test.path gives the rows"
+        require(size is None or self.path is None, "final_test.size", size, wanted)
+        wanted = "false, or set final_test.size or final_test.path"
+        require(self.is_set or not self.refit, "final_test.refit", self.refit, wanted)
+
+    @property
+    def is_set(self) -> bool:
+        return self.path is not None or self.size is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ErrorsOptions:
+    show_values: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class ExecutorOptions:
     name: Literal["local", "dask", "inline"] = "local"
     workers: int | None = None
@@ -124,6 +172,8 @@ class ExecutorOptions:
 class TrackingOptions:
     enabled: bool = True
     uri: str | None = None
+    run_name: str | None = None
+    register: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,9 +200,13 @@ class Options:
     level: float = 0.95
     interval: str = "auto"
     train_scores: bool = True
+    slices: dict[str, tuple[float, ...] | None] | tuple[Any, ...] | None = None
+    learning_curve: bool | tuple[float, ...] = False
     compare: CompareOptions = field(default_factory=CompareOptions)
     conservative_z: ConservativeZOptions = field(default_factory=ConservativeZOptions)
     nested_cv: NestedCvOptions = field(default_factory=NestedCvOptions)
+    final_test: FinalTestOptions = field(default_factory=FinalTestOptions)
+    errors: ErrorsOptions = field(default_factory=ErrorsOptions)
     final_model: Literal["none", "best", "all"] = "none"
     executor: ExecutorOptions = field(default_factory=ExecutorOptions)
     tracking: TrackingOptions = field(default_factory=TrackingOptions)
@@ -163,8 +217,32 @@ class Options:
         require(0 < self.level < 1, "level", self.level, "a share like 0.95")
         require(0 <= self.seed < 2**32, "seed", self.seed, "a whole number from 0 to 2^32 - 1")
         require(bool(self.name.strip()), "name", self.name, "a name for the study")
-        require(not self.compare.gate or self.alpha < 0.5, "compare.alpha", self.alpha, "below 0.5")
+        has_gate = self.compare.gate or self.compare.limits
+        require(not has_gate or self.alpha < 0.5, "compare.alpha", self.alpha, "below 0.5")
         require(self.metrics != (), "metrics", [], "a list of metrics, or null for all")
+        if isinstance(given := self.threshold, dict):
+            require(
+                len(given) == 1
+                and all(key in CONSTRAINTS and 0 <= share <= 1 for key, share in given.items()),
+                "threshold",
+                given,
+                f"one of {', '.join(CONSTRAINTS)} with a share from 0 to 1, as in {{fpr: 0.05}}",
+            )
+        if isinstance(shares := self.learning_curve, tuple):
+            wanted = "true, or shares of the training rows such as [0.1,0.3]"
+            is_valid = any(share < 1 for share in shares) and all(0 < one <= 1 for one in shares)
+            require(is_valid, "learning_curve", list(shares), wanted)
+
+    @property
+    def slice_columns(self) -> list[tuple[Any, tuple[float, ...] | None]]:
+        """Each column in `slices`, with the points to cut it at if any are given."""
+        if isinstance(self.slices, dict):
+            return list(self.slices.items())
+        pairs: list[tuple[Any, tuple[float, ...] | None]] = []
+        for entry in self.slices or ():
+            is_cut = isinstance(entry, Mapping)  # A list may mix both forms.
+            pairs += parse(Options, {"slices": entry}).slice_columns if is_cut else [(entry, None)]
+        return pairs
 
     @property
     def alpha(self) -> float:

@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from harness.arrays import Ints
+from harness.arrays import Array
 from harness.benchmark import (
     TRAIN,
     Benchmark,
@@ -32,14 +32,22 @@ from harness.predictions import DecisionRule, Predictions
 from harness.problem import Problem
 from harness.results import descriptions, migration
 from harness.results.descriptions import Json
+from harness.results.problem_columns import (
+    Columns,
+    id_column,
+    label_columns,
+    read_labels,
+    read_problem,
+    require_one_truth_per_row,
+    scoring_columns,
+)
+from harness.row_details import RowDetails
 
 FORMAT = 1
 """The format of a run's folder. Keys, columns and files may be added without changing it."""
 
 PARQUET_FILES = ("predictions.parquet", "splits.parquet", "records.parquet", "auxiliary.parquet")
 _METADATA_KEY = "harness"
-
-_Columns = dict[str, Any]
 
 
 def require_known_format(found: int, place: object) -> None:
@@ -107,7 +115,7 @@ def _describe_auxiliary(benchmark: Benchmark) -> Json:
 
 
 def _stack(
-    benchmarks: Sequence[Benchmark], parts_of: Callable[[Benchmark], Iterator[_Columns]]
+    benchmarks: Sequence[Benchmark], parts_of: Callable[[Benchmark], Iterator[Columns]]
 ) -> pa.Table:
     """Join the parts of every benchmark. With several, two more columns tell them apart."""
     tables = []
@@ -122,13 +130,15 @@ def _stack(
     return pa.concat_tables(tables, promote_options="default") if tables else pa.table({})
 
 
-def _row_columns(benchmark: Benchmark) -> Iterator[_Columns]:
+def _row_columns(benchmark: Benchmark) -> Iterator[Columns]:
     problem = benchmark.problem
-    y_true = _label_columns("truth", problem, problem.y_true)
-    yield {"row": problem.row_numbers, **y_true, **_group_column(problem, np.arange(len(problem)))}
+    y_true = label_columns("truth", problem, problem.y_true)
+    rows = np.arange(len(problem))
+    others = scoring_columns(problem, rows) | id_column(benchmark, rows)
+    yield {"row": problem.row_numbers, **y_true, **others}
 
 
-def _split_columns(benchmark: Benchmark) -> Iterator[_Columns]:
+def _split_columns(benchmark: Benchmark) -> Iterator[Columns]:
     problem, partition = benchmark.problem, benchmark.partition
     sides = [
         (split.train_rows(len(problem)) if split.train_size else split.test[:0], split.test)
@@ -142,49 +152,37 @@ def _split_columns(benchmark: Benchmark) -> Iterator[_Columns]:
     }
 
 
-def _prediction_columns(benchmark: Benchmark) -> Iterator[_Columns]:
+def _prediction_columns(benchmark: Benchmark) -> Iterator[Columns]:
     for name, result in benchmark.classifiers.items():
         if result.predictions.partition.splits:
-            yield _columns_of(name, result.predictions)
+            rows = result.predictions.partition.test_rows
+            yield _columns_of(name, result.predictions) | id_column(benchmark, rows)
 
 
-def _auxiliary_columns(benchmark: Benchmark) -> Iterator[_Columns]:
+def _auxiliary_columns(benchmark: Benchmark) -> Iterator[Columns]:
     for classifier, result in benchmark.classifiers.items():
         for name, predictions in _saved_auxiliary(result).items():
             columns = _columns_of(classifier, predictions)
             yield {"auxiliary": pa.repeat(name, len(columns["row"])), **columns}
 
 
-def _columns_of(classifier: str, predictions: Predictions) -> _Columns:
+def _columns_of(classifier: str, predictions: Predictions) -> Columns:
     partition = predictions.partition
     problem, rows = partition.problem, partition.test_rows
     columns = {"classifier": pa.repeat(classifier, len(rows))}
     columns |= _split_key_columns(partition, [len(split.test) for split in partition.splits])
     columns["row"] = problem.row_numbers[rows]
-    columns |= _label_columns("truth", problem, predictions.y_true)
+    columns |= label_columns("truth", problem, predictions.y_true)
     if predictions.y_pred is not None:
-        columns |= _label_columns("prediction", problem, predictions.y_pred)
+        columns |= label_columns("prediction", problem, predictions.y_pred)
     if predictions.y_score is not None:
         columns |= zip((f"score_{c}" for c in problem.classes), predictions.y_score.T, strict=True)
-    return columns | _group_column(problem, rows)
+    return columns | scoring_columns(problem, rows)
 
 
-def _split_key_columns(partition: Partition, sizes: Sequence[int]) -> _Columns:
+def _split_key_columns(partition: Partition, sizes: Sequence[int]) -> Columns:
     repeats, folds = np.array([split.key for split in partition.splits], np.int32).T
     return {"repeat": np.repeat(repeats, sizes), "fold": np.repeat(folds, sizes)}
-
-
-def _label_columns(column: str, problem: Problem, codes: Ints) -> _Columns:
-    if problem.multilabel:
-        names = (f"{column}_{label}" for label in problem.classes)
-        return {name: codes[:, index].astype(np.int8) for index, name in enumerate(names)}
-    return {column: pa.array(problem.classes).take(codes)}
-
-
-def _group_column(problem: Problem, rows: Ints) -> _Columns:
-    if problem.groups is None:
-        return {}
-    return {"group": pa.array(problem.groups, pa.string()).take(rows)}
 
 
 def read_metadata(source: Path | pd.DataFrame) -> Json | None:
@@ -209,9 +207,9 @@ def read_benchmarks(folder: Path, complete: Callable[[Json], Json]) -> list[Benc
     benchmarks = []
     for stored in migration.upgrade_metadata(metadata)["panels"]:
         about = complete(stored)
-        problem = _read_problem(about, _rows_of(rows, about))
+        problem, ids = read_problem(about, _rows_of(rows, about))
         partition = _read_partition(about, problem, _rows_of(splits, about))
-        benchmarks.append(_read_benchmark(about, partition, _rows_of(predictions, about)))
+        benchmarks.append(_read_benchmark(about, partition, _rows_of(predictions, about), ids))
     if (path := folder / "auxiliary.parquet").exists():
         frame, described = pd.read_parquet(path), read_metadata(path) or ()
         pairs = zip(benchmarks, described, strict=True)
@@ -229,9 +227,10 @@ def read_own_predictions(frame: pd.DataFrame, metadata: Json) -> list[Benchmark]
     for about in migration.upgrade_metadata(metadata)["panels"]:
         if (rows := _rows_of(frame, about)).empty:
             continue
-        _require_one_truth_per_row(rows)
-        partition = _read_partition(about, _read_problem(about, rows), rows)
-        benchmark = _read_benchmark(about, partition, rows)
+        require_one_truth_per_row(rows)
+        problem, ids = read_problem(about, rows)
+        partition = _read_partition(about, problem, rows)
+        benchmark = _read_benchmark(about, partition, rows, ids)
         digests = {
             name: descriptions.digest_predictions(result.predictions)
             for name, result in benchmark.classifiers.items()
@@ -239,7 +238,7 @@ def read_own_predictions(frame: pd.DataFrame, metadata: Json) -> list[Benchmark]
         }
         if any(digest != about["classifiers"][name]["digest"] for name, digest in digests.items()):
             partition = replace(partition, design_ratio=about["test_to_train"])
-            benchmark = _as_edited(_read_benchmark(about, partition, rows), about, digests)
+            benchmark = _as_edited(_read_benchmark(about, partition, rows, ids), about, digests)
         results = {n: r for n, r in benchmark.classifiers.items() if n in digests or r.failures}
         if len(results) < len(benchmark.classifiers):
             # The warnings and the correction for selection were about the missing classifiers too.
@@ -247,13 +246,6 @@ def read_own_predictions(frame: pd.DataFrame, metadata: Json) -> list[Benchmark]
             benchmark = replace(benchmark, classifiers=results, cautions=cautions, swept=False)
         benchmarks.append(benchmark)
     return benchmarks
-
-
-def _require_one_truth_per_row(rows: pd.DataFrame) -> None:
-    columns = [name for name in rows if str(name).partition("_")[0] in ("truth", "group")]
-    variants = rows[["row", *columns]].drop_duplicates().row
-    if variants.duplicated().any():
-        raise ValueError(f"row {variants[variants.duplicated()].min()} has two truths or groups")
 
 
 def _as_edited(benchmark: Benchmark, about: Json, digests: Mapping[str, str]) -> Benchmark:
@@ -278,18 +270,6 @@ def _rows_of(frame: pd.DataFrame, about: Mapping[str, Any]) -> pd.DataFrame:
     if "dataset" not in frame:
         return frame
     return frame[(frame.dataset == about["dataset"]) & (frame.protocol == about["protocol"])]
-
-
-def _read_problem(about: Json, rows: pd.DataFrame) -> Problem:
-    rows = rows.drop_duplicates("row").sort_values("row")
-    return Problem(
-        y_true=_read_labels(rows, "truth", about["classes"], about["multilabel"]),
-        classes=tuple(about["classes"]),
-        row_numbers=rows.row.to_numpy(dtype=int),
-        positive=about["positive"],
-        groups=rows.group.to_numpy(dtype=object) if about["grouped"] else None,
-        costs=None if about["costs"] is None else np.array(about["costs"], dtype=float),
-    )
 
 
 def _read_partition(about: Json, problem: Problem, rows: pd.DataFrame) -> Partition:
@@ -318,7 +298,9 @@ def _read_partition(about: Json, problem: Problem, rows: pd.DataFrame) -> Partit
     )
 
 
-def _read_benchmark(about: Json, partition: Partition, rows: pd.DataFrame) -> Benchmark:
+def _read_benchmark(
+    about: Json, partition: Partition, rows: pd.DataFrame, ids: Array | None
+) -> Benchmark:
     members = rows.groupby("classifier").indices if len(rows) else {}
     if unknown := set(members) - set(about["classifiers"]):
         raise ValueError(f"it did not hold the classifier {min(unknown)}")
@@ -345,6 +327,7 @@ def _read_benchmark(about: Json, partition: Partition, rows: pd.DataFrame) -> Be
         protocol=about["protocol"],
         partition=partition,
         classifiers=results,
+        details=RowDetails(ids=ids),
         cautions=tuple(Caution(**caution) for caution in about["cautions"]),
         unseen_share=about.get("unseen_share", 0.0),
         swept=about["swept"],
@@ -378,7 +361,7 @@ def _read_predictions(
         raise ValueError(f"the rows of {classifier} are not those of the splits")
     y_pred = y_score = None
     if about["decisions"]:
-        y_pred = _read_labels(rows, "prediction", problem.classes, problem.multilabel)
+        y_pred = read_labels(rows, "prediction", problem.classes, problem.multilabel)
     if about["scores"]:
         y_score = np.ascontiguousarray(rows[[f"score_{c}" for c in problem.classes]], dtype=float)
     return Predictions(
@@ -389,10 +372,3 @@ def _read_predictions(
         rule=DecisionRule(**about["decision_rule"]),
         threshold=about["threshold"],
     )
-
-
-def _read_labels(rows: pd.DataFrame, column: str, classes: Sequence[str], multilabel: bool) -> Ints:
-    if multilabel:
-        return np.asarray(rows[[f"{column}_{label}" for label in classes]], dtype=int)
-    codes, labels = pd.factorize(rows[column], use_na_sentinel=False)
-    return np.asarray(np.take([classes.index(label) for label in labels], codes))

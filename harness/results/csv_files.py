@@ -15,27 +15,55 @@ _FORMULA = re.compile(r"'*(?![+-][\d.]+$)[=+\-@\t\r]")
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Write a table without its index."""
-    escaped = _map_text(frame, lambda text: f"'{text}" if _FORMULA.match(text) else text)
+    escaped = _map_text(frame, _escape)
     text = escaped.to_csv(index=False, lineterminator="\n")
     if "\r" in text:  # Readers take it for the end of a line, and it is not quoted by default.
         text = escaped.to_csv(index=False, lineterminator="\n", quoting=QUOTE_NONNUMERIC)
     path.write_text(text, encoding="utf-8", newline="")
 
 
-def read_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
-    """Read a table that `write_csv` wrote. Unlike pandas, Arrow reads floats back exactly."""
+def write_large_csv(frame: pd.DataFrame, path: Path) -> None:
+    """Write a table ten times as fast as `write_csv` does, with all its text in quotes."""
+    escaped = _map_text(frame, _escape).set_axis(list(map(_escape, frame.columns)), axis=1)
+    csv.write_csv(pa.Table.from_pandas(escaped, preserve_index=False), path)
+
+
+def _escape(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _unescape(text: str) -> str:
+    return text.removeprefix("'") if _FORMULA.match(text) else text
+
+
+def read_csv(
+    path: Path, text_columns: Iterable[str], has_missing_text: bool = False
+) -> pd.DataFrame:
+    """Read a table that was written here. Unlike pandas, Arrow reads floats back exactly.
+
+    With `has_missing_text`, an empty cell without quotes is missing even in a column of text.
+    """
     parsing = csv.ParseOptions(newlines_in_values=True)
-    converting = csv.ConvertOptions(column_types=dict.fromkeys(text_columns, pa.string()))
+    converting = csv.ConvertOptions(
+        column_types=dict.fromkeys(map(_escape, text_columns), pa.string()),
+        strings_can_be_null=has_missing_text,
+        quoted_strings_can_be_null=not has_missing_text,
+    )
     frame = csv.read_csv(path, parse_options=parsing, convert_options=converting).to_pandas()
-    return _map_text(frame, lambda text: text.removeprefix("'") if _FORMULA.match(text) else text)
+    return _map_text(frame.rename(columns=_unescape), _unescape)
 
 
 def _map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
     """Apply a function to each distinct text in the frame."""
     changed = {}
     for name, column in frame.items():
-        if pd.api.types.is_string_dtype(column):
-            edits = {text: new for text in column.unique() if (new := change(text)) != text}
+        if pd.api.types.is_string_dtype(column.dtype):
+            texts = column.dropna().unique().tolist()
+            edits = {text: new for text in texts if (new := change(text)) != text}
             if edits:
                 changed[name] = column.replace(edits)
-    return frame.assign(**changed)
+    if changed:
+        frame = frame.copy(deep=False)
+        for name, column in changed.items():
+            frame[name] = column
+    return frame

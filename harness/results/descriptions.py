@@ -49,6 +49,9 @@ def describe_benchmark(benchmark: Benchmark) -> Json:
         "multilabel": problem.multilabel,
         "grouped": problem.groups is not None,
         "costs": None if problem.costs is None else problem.costs.tolist(),
+        "cost_columns": [(one.actual, one.predicted, one.name) for one in problem.cost_columns],
+        "weighted": problem.sample_weight is not None,
+        "prevalence": problem.prevalence,
         **describe_partition(benchmark.partition),
         "failures": [asdict(failure) for failure in benchmark.failures],
         "classifiers": {name: _describe_result(one) for name, one in benchmark.classifiers.items()},
@@ -92,6 +95,9 @@ def digest_predictions(predictions: Predictions) -> str:
     digest = hashlib.sha256(predictions.partition.fingerprint.encode())
     for array in (predictions.y_pred, predictions.y_score):
         digest.update(b"" if array is None else np.ascontiguousarray(array, "<f8").data)
+    problem = predictions.partition.problem
+    if problem.sample_weight is not None or problem.cost_columns:
+        digest.update(problem.digest_scoring(predictions.partition.distinct_test_rows).encode())
     return digest.hexdigest()[:32]
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 from harness.benchmark import Benchmark
 from harness.cautions import Caution
 from harness.errors import HarnessError, one_line
-from harness.inference.gate import Gate
+from harness.inference.gate import Gate, GateCondition
 from harness.inference.ranks import Friedman
 from harness.inference.verdicts import Tally
 from harness.metrics.counts import count_confusions
@@ -21,17 +21,26 @@ from harness.options import Options, parse
 from harness.results import benchmark_files, descriptions, migration, tables
 from harness.results.benchmark_files import FORMAT, PARQUET_FILES, require_known_format
 from harness.results.config import as_yaml
-from harness.results.csv_files import read_csv, write_csv
+from harness.results.csv_files import read_csv, write_csv, write_large_csv
 from harness.results.descriptions import Json
-from harness.results.leaderboard import Leaderboard
+from harness.results.errors import describe_own_columns, read_own_columns
+from harness.results.leaderboard import Leaderboard, LearningPoint, SubgroupEstimate
 from harness.results.ranking import Ranking
 from harness.results.results import Job, Results
+from harness.results.subgroup_files import SUBGROUPS, read_slicings, write_slicings
 from harness.results.tables import ALL_DATASETS, COLUMNS, TableRow
 
 INDEX = "results.json"
-CSV_FILES = tuple(f"{name}.csv" for name in COLUMNS)
+ERRORS = "errors.csv"
+FINAL_TEST = "final_test"
+"""The subfolder that holds a final test, as a run of its own."""
+
+CSV_FILES = tuple(f"{name}.csv" for name in (*COLUMNS, FINAL_TEST))
 RUN_FILES = (INDEX, "config.yaml", *CSV_FILES, *PARQUET_FILES)
-"""Every file that `write_results` may write."""
+"""The files that `write_results` may write, but for those in `ROW_VALUE_FILES`."""
+
+ROW_VALUE_FILES = (ERRORS, SUBGROUPS)
+"""The files that hold values of the user's columns by row."""
 
 _WRITTEN_EVEN_IF_EMPTY = ("estimates", "comparisons", "folds", "classes")
 _LEADERBOARD_FIELDS = ("rank_by", "greater_is_better", "baseline", "verdict")
@@ -49,6 +58,12 @@ def write_results(results: Results, folder: Path) -> None:
     described = []
     if any(benchmark.has_predictions for benchmark in results.benchmarks):
         described = benchmark_files.write_benchmarks(results.benchmarks, results.config, folder)
+        write_large_csv(results.errors, folder / ERRORS)
+        write_slicings(results.benchmarks, folder)
+    if results.confirmation:
+        write_csv(results.final_test, folder / f"{FINAL_TEST}.csv")
+        (folder / FINAL_TEST).mkdir()
+        write_results(results.confirmation, folder / FINAL_TEST)
     (folder / "config.yaml").write_text(as_yaml(results.config), encoding="utf-8")
     index = _index(results) | {"digest": _digest(results, described)}
     text = json.dumps(_nan_as_null(index), indent=1, allow_nan=False)
@@ -61,7 +76,8 @@ def _digest(results: Results, benchmarks: list[Json]) -> str:
     versions = {name: v for name, v in results.versions.items() if name != "git_commit"}
     run = (results.kind, config, versions, results.jobs, results.cautions, results.notices)
     digest = hashlib.sha256(json.dumps([run, benchmarks], default=vars).encode())
-    for table in (results.estimates, results.comparisons, results.folds):
+    asked_for = (results.slices, results.learning_curve, results.final_test)
+    for table in (results.estimates, results.comparisons, results.folds, *asked_for):
         digest.update(pd.util.hash_pandas_object(table).to_numpy().tobytes())
     return digest.hexdigest()[:32]
 
@@ -85,6 +101,7 @@ def _index(results: Results) -> Json:
         "notices": results.notices,
         "failures": [asdict(failure) for failure in results.failures],
         "gate": results.gate and asdict(results.gate),
+        "models": {name: {"fitted_on": rows} for name, rows in results.fitted_on.items()},
         "jobs": [asdict(job) for job in results.jobs],
         "versions": results.versions,
         "seconds": results.seconds,
@@ -100,6 +117,7 @@ def _leaderboard_index(leaderboard: Leaderboard) -> Json:
     index = {
         "dataset": descriptions.describe_dataset(benchmark.dataset),
         **{key: getattr(leaderboard, key) for key in ("protocol", *_LEADERBOARD_FIELDS, "ranked")},
+        "ideals": leaderboard.ideals,
         "partition": None,
         "entries": {n: descriptions.describe_classifier(one.info) for n, one in results.items()},
         "failures": [asdict(failure) for failure in benchmark.failures],
@@ -115,6 +133,7 @@ def _leaderboard_index(leaderboard: Leaderboard) -> Json:
             "splits": len(partition.splits),
         },
         "confusion": {name: count_confusions(one.predictions) for name, one in results.items()},
+        "own_columns": describe_own_columns(benchmark),
         "valid_shares": {
             name: one.valid_share for name, one in results.items() if one.valid_share is not None
         },
@@ -167,21 +186,29 @@ def read_options(config: Json) -> Options:
 def _read_results(index: Json, folder: Path) -> Results:
     rows: _SavedRows = {name: _read_rows(name, folder) for name in COLUMNS}
     options = read_options(index["config"])
+    has_final_test = options.final_test.is_set and (folder / f"{FINAL_TEST}.csv").exists()
     return Results(
         kind=index["kind"],
         options=options,
         config=index["config"],
-        leaderboards=_read_leaderboards(index, rows, folder),
+        leaderboards=_read_leaderboards(index, rows, folder, options),
         rankings=tuple(_read_ranking(one, index, rows, options) for one in index["rankings"]),
         jobs=tuple(Job(**job) for job in index["jobs"]),
         cautions=tuple(Caution(**caution) for caution in index["cautions"]),
         notices=tuple(index["notices"]),
-        gate=index["gate"] and Gate(**index["gate"]),
+        gate=index["gate"] and _read_gate(index["gate"]),
         fit_counts=index["fits"],
         versions=index["versions"],
         seconds=index["seconds"],
+        fitted_on={name: one["fitted_on"] for name, one in index.get("models", {}).items()},
+        confirmation=load(folder / FINAL_TEST) if has_final_test else None,
         folder=folder,
     )
+
+
+def _read_gate(stored: Json) -> Gate:
+    conditions = tuple(GateCondition(**one) for one in stored.get("conditions", ()))
+    return replace(Gate(**stored), conditions=conditions)
 
 
 def _read_rows(name: str, folder: Path) -> dict[tuple[str, str], list[TableRow]]:
@@ -192,7 +219,9 @@ def _read_rows(name: str, folder: Path) -> dict[tuple[str, str], list[TableRow]]
     return tables.rows_by_place(name, read_csv(path, text_columns))
 
 
-def _read_leaderboards(index: Json, rows: _SavedRows, folder: Path) -> tuple[Leaderboard, ...]:
+def _read_leaderboards(
+    index: Json, rows: _SavedRows, folder: Path, options: Options
+) -> tuple[Leaderboard, ...]:
     """Rebuild the leaderboards from the saved figures, without computing any of them again."""
     stored = {(one["dataset"]["name"], one["protocol"]): one for one in index["panels"]}
     estimates = {
@@ -210,6 +239,7 @@ def _read_leaderboards(index: Json, rows: _SavedRows, folder: Path) -> tuple[Lea
 
     if any(one["partition"] for one in stored.values()):
         benchmarks = benchmark_files.read_benchmarks(folder, complete)
+        benchmarks = _add_row_details(benchmarks, list(stored.values()), folder)
     else:
         benchmarks = [
             _read_fold_table(stored[place], index, rows["folds"][place]) for place in stored
@@ -227,10 +257,29 @@ def _read_leaderboards(index: Json, rows: _SavedRows, folder: Path) -> tuple[Lea
             comparisons={None: tuple(map(tables.read_comparison, rows["comparisons"][place]))},
             split_scores=split_scores[place],
             threshold_tables=tables.read_threshold_tables(rows["thresholds"][place]),
+            ideals=about.get("ideals", {}),
+            subgroups=tables.read_records(SubgroupEstimate, rows["slices"][place]),
+            learning_curve=tables.read_records(LearningPoint, rows["learning_curve"][place]),
+            gated=options.compare.gate,
+            alpha=options.alpha,
             **{key: about[key] for key in _LEADERBOARD_FIELDS},
         )
         leaderboards.append(leaderboard)
     return tuple(leaderboards)
+
+
+def _add_row_details(
+    benchmarks: list[Benchmark], about: list[Json], folder: Path
+) -> list[Benchmark]:
+    """Add what `ROW_VALUE_FILES` hold. A folder that MLflow kept may lack them."""
+    values = read_own_columns(
+        folder / ERRORS, benchmarks, [one.get("own_columns") for one in about]
+    )
+    found = zip(benchmarks, values, read_slicings(benchmarks, folder), strict=True)
+    return [
+        replace(benchmark, details=replace(benchmark.details, values=own, slicings=slicings))
+        for benchmark, own, slicings in found
+    ]
 
 
 def _read_fold_table(about: Json, index: Json, folds: list[TableRow]) -> Benchmark:

@@ -1,5 +1,6 @@
 """The leaderboard: a benchmark with its estimates, comparisons and verdict."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -32,7 +33,7 @@ class EstimateKey(NamedTuple):
 class ThresholdTable:
     """What each threshold, in increasing order, would have done on all test rows together.
 
-    `cost` is NaN where no costs are set.
+    `cost` is NaN where no costs are set. The counts are of true and false positives and negatives.
     """
 
     threshold: Floats
@@ -42,6 +43,55 @@ class ThresholdTable:
     f1: Floats
     error_rate: Floats
     cost: Floats
+    tp_per_1000: Floats
+    fp_per_1000: Floats
+    fn_per_1000: Floats
+    tn_per_1000: Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubgroupEstimate:
+    """A classifier's score on one subgroup, as a row of slices.csv.
+
+    Attributes:
+        rows: How many of the subgroup's rows were tested.
+        gap: The score, less that on all other rows.
+        p_adjusted: The gap's p-value, adjusted over all subgroups of this classifier and metric.
+    """
+
+    classifier: str
+    column: str
+    subgroup: str
+    rows: int
+    metric: str
+    value: float
+    low: float
+    high: float
+    gap: float
+    gap_low: float
+    gap_high: float
+    p_adjusted: float = math.nan
+    p: float
+    note: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearningPoint:
+    """A classifier's score at one size of its training sets, as a row of learning_curve.csv.
+
+    Attributes:
+        gain: By how much the whole training sets do better. It is only given for `rank_by`.
+    """
+
+    classifier: str
+    train_rows: int
+    metric: str
+    value: float
+    low: float
+    high: float
+    gain: float
+    gain_low: float
+    gain_high: float
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,6 +100,7 @@ class Leaderboard:
 
     Attributes:
         greater_is_better: The direction of every reported metric, in the order of the tables.
+        ideals: The best value of each metric that is ranked by its distance from one.
         ranked: The complete classifiers that have a score on `rank_by`, the best first.
         baseline: The classifier that all were compared with, or None if each pair was compared.
         comparisons: By subset, every test of every metric and pair. A pair's deciding test comes
@@ -57,6 +108,8 @@ class Leaderboard:
         split_scores: By classifier and metric, the score on each split that the classifier has
             predictions for. A metric that is undefined on one row is absent under leave-one-out.
         threshold_tables: A table for each classifier that gives scores for a positive class.
+        gated: The classifier that `compare.gate` names, if any.
+        alpha: The level below which a subgroup's adjusted p-value shows a gap.
     """
 
     benchmark: Benchmark
@@ -68,6 +121,11 @@ class Leaderboard:
     comparisons: Mapping[Subset | None, tuple[Comparison, ...]]
     split_scores: Mapping[tuple[str, str], Floats]
     threshold_tables: Mapping[str, ThresholdTable] = field(default_factory=dict)
+    ideals: Mapping[str, float] = field(default_factory=dict)
+    subgroups: tuple[SubgroupEstimate, ...] = ()
+    learning_curve: tuple[LearningPoint, ...] = ()
+    gated: str | None = None
+    alpha: float = 0.05
     verdict: str = ""
 
     @property
@@ -101,6 +159,18 @@ class Leaderboard:
     ) -> Estimate:
         """Return a classifier's estimate of a metric, by default of `rank_by`."""
         return self.estimates[EstimateKey(classifier, metric or self.rank_by, subset)]
+
+    def is_worse(self, metric: str, value: float, other: float) -> bool:
+        """Whether one value of a metric is worse than another."""
+        if (ideal := self.ideals.get(metric)) is not None:
+            return abs(value - ideal) > abs(other - ideal)
+        return value < other if self.greater_is_better[metric] else value > other
+
+    def is_shown_worse(self, one: SubgroupEstimate) -> bool:
+        """Whether a subgroup's gap is significant, and to its disadvantage."""
+        return one.p_adjusted < self.alpha and self.is_worse(
+            one.metric, one.value, one.value - one.gap
+        )
 
     def unranked_reason(self, classifier: str) -> UnrankedReason | None:
         """Say why a classifier is not ranked, or return None if it is."""

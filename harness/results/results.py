@@ -12,6 +12,7 @@ from harness.cautions import Caution
 from harness.inference.gate import Gate
 from harness.options import Options
 from harness.results import benchmark_files
+from harness.results.errors import tabulate_errors
 from harness.results.leaderboard import Leaderboard
 from harness.results.ranking import Ranking
 from harness.results.tables import build_table
@@ -43,6 +44,8 @@ class Results:
         versions: The versions of harness, Python and the libraries, and the `git_commit` of the
             working folder.
         models: The final models by classifier. They are not loaded back from a folder.
+        fitted_on: The rows that each final model was fitted on, in words.
+        confirmation: The results of the final test, which has the winner and any baseline.
         folder: Where the results are saved, if they are.
     """
 
@@ -61,6 +64,8 @@ class Results:
     versions: dict[str, str] = field(default_factory=dict)
     seconds: float = 0.0
     models: dict[str, Any] = field(default_factory=dict)
+    fitted_on: dict[str, str] = field(default_factory=dict)
+    confirmation: "Results | None" = None
     folder: Path | None = None
 
     @property
@@ -125,6 +130,26 @@ class Results:
         return self.table("ranks")
 
     @property
+    def slices(self) -> pd.DataFrame:
+        """The scores of each subgroup, with their gaps to the other rows."""
+        return self.table("slices")
+
+    @property
+    def learning_curve(self) -> pd.DataFrame:
+        """The scores at each size of the training sets."""
+        return self.table("learning_curve")
+
+    @property
+    def final_test(self) -> pd.DataFrame:
+        """The scores on the rows that were set aside, in the form of `estimates`."""
+        return self.table("final_test")
+
+    @property
+    def errors(self) -> pd.DataFrame:
+        """Every row that a classifier got wrong, with its id and its own columns."""
+        return self.table("errors")
+
+    @property
     def predictions(self) -> pd.DataFrame:
         """Every prediction for a test row. `harness.score` takes this frame as it is."""
         return benchmark_files.predictions_frame(self.benchmarks, self.config)
@@ -136,6 +161,10 @@ class Results:
 
     def table(self, name: str) -> pd.DataFrame:
         """Return a copy of the table that is saved as `name`.csv."""
+        if name == "errors":  # It can be as large as the data, so it is not kept.
+            return tabulate_errors(self.benchmarks)
+        if name == "final_test":
+            return self.confirmation.estimates if self.confirmation else self.estimates.iloc[:0]
         if name not in self._tables:
             self._tables[name] = build_table(name, self.leaderboards, self.rankings)
         return self._tables[name].copy()

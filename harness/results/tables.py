@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
 import pandas as pd
@@ -20,10 +20,18 @@ from harness.inference.estimates import Estimate
 from harness.inference.paired_formulas import PairedTest, Posterior
 from harness.inference.rows_needed import Outlook
 from harness.inference.verdicts import Comparison, Tally
-from harness.results.leaderboard import EstimateKey, Leaderboard, Subset, ThresholdTable
+from harness.results.leaderboard import (
+    EstimateKey,
+    Leaderboard,
+    LearningPoint,
+    SubgroupEstimate,
+    Subset,
+    ThresholdTable,
+)
 from harness.results.ranking import Ranking
 
 TableRow = dict[str, Any]
+Record = TypeVar("Record", SubgroupEstimate, LearningPoint)
 
 _PLACE = {"dataset": str, "protocol": str}
 COLUMNS: dict[str, dict[str, type]] = {
@@ -42,7 +50,10 @@ COLUMNS: dict[str, dict[str, type]] = {
     | _PLACE,
     "thresholds": {"classifier": str, "threshold": float, "tpr": float, "fpr": float}
     | {"precision": float, "f1": float, "error_rate": float, "cost": float}
-    | _PLACE,
+    | _PLACE
+    | {f"{cell}_per_1000": float for cell in ("tp", "fp", "fn", "tn")},
+    "slices": get_type_hints(SubgroupEstimate) | _PLACE,
+    "learning_curve": get_type_hints(LearningPoint) | _PLACE,
     "fits": {"classifier": str, "repeat": int, "fold": int, "seconds": float}
     | {"train_accuracy": float, "threshold": float, "chosen": str}
     | _PLACE,
@@ -204,10 +215,13 @@ def _threshold_rows(leaderboard: Leaderboard) -> Iterator[TableRow]:
 
 
 def read_threshold_tables(rows: Iterable[TableRow]) -> dict[str, ThresholdTable]:
-    """Rebuild a leaderboard's tables by threshold from its rows of thresholds.csv."""
+    """Rebuild a leaderboard's tables by threshold from its rows of thresholds.csv.
+
+    The counts are NaN for an older folder, which lacks them.
+    """
     return {
         classifier: ThresholdTable(
-            **{key: np.array([row[key] for row in own], float) for key in _THRESHOLD_COLUMNS}
+            **{key: np.array([row.get(key) for row in own], float) for key in _THRESHOLD_COLUMNS}
         )
         for classifier, own in _by_classifier(rows).items()
     }
@@ -239,6 +253,11 @@ def read_fit_records(rows: Iterable[TableRow]) -> dict[str, tuple[FitRecord, ...
     return {name: tuple(map(record, own)) for name, own in _by_classifier(rows).items()}
 
 
+def read_records(kind: type[Record], rows: Iterable[TableRow]) -> tuple[Record, ...]:
+    """Rebuild the values whose fields are the columns of slices.csv or learning_curve.csv."""
+    return tuple(kind(**{field.name: row[field.name] for field in fields(kind)}) for row in rows)
+
+
 def _by_classifier(rows: Iterable[TableRow]) -> dict[str, list[TableRow]]:
     grouped = defaultdict(list)
     for row in rows:
@@ -262,4 +281,6 @@ _LEADERBOARD_ROWS: Mapping[str, Callable[[Leaderboard], Iterable[TableRow]]] = {
     "classes": _class_rows,
     "thresholds": _threshold_rows,
     "fits": _fit_rows,
+    "slices": lambda leaderboard: map(vars, leaderboard.subgroups),
+    "learning_curve": lambda leaderboard: map(vars, leaderboard.learning_curve),
 }

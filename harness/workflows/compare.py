@@ -7,7 +7,9 @@ from typing import Any
 import pandas as pd
 
 from harness.analysis.benchmarks import analyse_benchmarks
+from harness.analysis.gates import apply_fail_on
 from harness.analysis.rethreshold import rethreshold
+from harness.analysis.subgroups import choose_slicings
 from harness.data import read_table
 from harness.errors import HarnessError
 from harness.options import Options, parse
@@ -49,7 +51,8 @@ def compare_sources(
     else:
         options = parse(Options, given)
         results = compare_datasets(*_read_table(datasets, options), names, options)
-    return replace(results, notices=(*results.notices, *unused_key_notices(given, used)))
+    notices = (*results.notices, *unused_key_notices(given, used, has_rows=bool(runs)))
+    return replace(apply_fail_on(results, results.options), notices=notices)
 
 
 def _compare_runs(
@@ -79,6 +82,12 @@ def _compare_runs(
             for benchmark in run.benchmarks
         ]
     benchmarks, assumed = merge_benchmarks(parts)
+    benchmarks = [choose_slicings(benchmark, options) for benchmark in benchmarks]
+    if options.dataset.sample_weight is not None:
+        raise HarnessError(
+            "finished runs keep the weights that they had, and no others can be added.",
+            "Set dataset.sample_weight in the study, or give its predictions to harness score.",
+        )
     options, lost = drop_lost_metrics(options, given, benchmarks)
     results = analyse_benchmarks("compare", benchmarks, options)
     failed_jobs = [one for run in runs for one in run.cautions if one.code == "failed_job"]

@@ -7,27 +7,32 @@ from typing import Any
 
 from harness import protocols
 from harness.analysis.benchmarks import analyse_benchmarks, order_cautions
+from harness.analysis.gates import apply_fail_on
 from harness.analysis.method_notices import describe_own_splits
 from harness.analysis.metric_choice import MetricChoice, choose_metrics
-from harness.analysis.requirements import require_known_classifiers, require_suitable_methods
+from harness.analysis.requirements import (
+    require_known_classifiers,
+    require_possible_limits,
+    require_suitable_methods,
+)
 from harness.analysis.unseen_classes import note_unseen_classes
 from harness.benchmark import Benchmark
-from harness.cautions import Caution
-from harness.data import Dataset
+from harness.data import Dataset, describe_rows
 from harness.decisions import DecisionPolicy
 from harness.errors import HarnessError
-from harness.fitting.final_model import FinalModel
 from harness.fitting.fitter import Fitter
-from harness.fitting.job import FailedFit, TrainRows
+from harness.fitting.job import TrainRows
 from harness.fitting.runner import Runner
 from harness.fitting.schedule import Schedule, fit_everything, list_requests
 from harness.fitting.spec import ClassifierSpec
 from harness.inference.auxiliary import auxiliary_partitions, needs_all_training_rows
 from harness.metrics.metric import Metric
+from harness.notices import RoutineNotice
 from harness.options import Classifier, Options
 from harness.partition import Partition
 from harness.plain import plain
 from harness.results import Results
+from harness.workflows.final_models import SetAside, fit_on_study_rows, run_final_test
 
 
 def run_study(
@@ -37,9 +42,17 @@ def run_study(
     runner: Runner,
     splitter: Any = None,
     schedule: Schedule = fit_everything,
+    *,
+    is_job: bool = False,
 ) -> Results:
-    """Run a study. A scikit-learn `splitter` takes the place of `options.protocol`."""
-    start = time.perf_counter()
+    """Run a study. A scikit-learn `splitter` takes the place of `options.protocol`.
+
+    A job of a sweep leaves the rows of a final test untouched, since they can confirm only once.
+    """
+    start, details, aside = time.perf_counter(), describe_rows(dataset, options.slice_columns), None
+    if final := protocols.draw_final_test(dataset, options):
+        aside, rows = SetAside(dataset, details, final), final.distinct_train_rows
+        dataset, details = dataset.take(rows), details.take(rows)
     choice = choose_metrics(options, dataset.problem)
     specs = {
         name: ClassifierSpec.of(name, classifier, dataset, options, choice.entry)
@@ -50,7 +63,8 @@ def run_study(
     pooled = protocols.check_given_splits(dataset, partition, options)
     dataset = replace(dataset, cautions=(*pooled, *dataset.cautions))
     _require_feasible(specs, partition, choice, options)
-    auxiliary = auxiliary_partitions(partition, options)
+    of_methods = auxiliary_partitions(partition, options)
+    auxiliary = of_methods | protocols.draw_learning_curve(dataset, partition, options)
     n_splits = sum(len(one.splits) for one in (partition, *auxiliary.values()))
     protocols.check_fit_limit(n_splits * sum(s.n_fits_per_split for s in specs.values()), options)
 
@@ -60,37 +74,44 @@ def run_study(
         fitter.fit(batch)
     benchmark = note_unseen_classes(fitter.benchmark())
     doubts = [one for name, spec in specs.items() for one in spec.list_cautions(name, dataset)]
-    benchmark = replace(benchmark, cautions=(*benchmark.cautions, *doubts))
+    benchmark = replace(benchmark, details=details, cautions=(*benchmark.cautions, *doubts))
     _require_promised_output(specs, benchmark, choice.rank_by)
     results = analyse_benchmarks("study", [benchmark], options, choice, fitter.library_versions)
 
-    n_final = {"none": 0, "best": 1, "all": None}[options.final_model]
-    final = fitter.fit_final_models(results.leaderboards[0].ranked[:n_final])
-    without_model = [
-        Caution("failed_fits", f"{name} failed on all rows, so it has no final model: {fit.cause}")
-        for name, fit in final.items()
-        if isinstance(fit, FailedFit)
-    ]
-    about_classifiers = [
-        notice for name, spec in specs.items() for notice in spec.list_notices(name, dataset)
-    ]
-    about_splits = protocols.protocol_notices(dataset, partition, options.protocol)
-    return replace(
-        results,
-        config=results.config | {"classifiers": plain(classifiers)},
-        cautions=order_cautions([*results.cautions, *without_model]),
-        notices=(
-            *dataset.notices,
-            *about_splits,
-            *describe_own_splits(auxiliary, len(specs), options),
-            *about_classifiers,
-            *results.notices,
-            *fitter.notices,
-        ),
-        fit_counts=fitter.counts,
-        seconds=time.perf_counter() - start,
-        models={name: model for name, model in final.items() if isinstance(model, FinalModel)},
+    results = replace(results, fit_counts=dict(fitter.counts))
+    if aside and not is_job:
+        results = run_final_test(results, aside, specs, runner)
+    else:
+        results = fit_on_study_rows(results, fitter, len(final.test_rows) if final else 0)
+    notices = (
+        *dataset.notices,
+        *_describe_final_rows(final, is_job),
+        *protocols.protocol_notices(dataset, partition, options.protocol),
+        *describe_own_splits(of_methods, len(specs), options),
+        *(notice for name, spec in specs.items() for notice in spec.list_notices(name, dataset)),
+        *results.notices,
+        *fitter.notices,
     )
+    return replace(
+        apply_fail_on(results, options),
+        config=results.config | {"classifiers": plain(classifiers)},
+        cautions=order_cautions(results.cautions),
+        notices=notices,
+        seconds=time.perf_counter() - start,
+    )
+
+
+def _describe_final_rows(final: Partition | None, is_job: bool) -> list[str]:
+    if final is None:
+        return []
+    count = f"{len(final.test_rows):,} rows"
+    if is_job:
+        return [
+            f"{count} are set aside, and no job of a sweep tests them. Run the winner alone with "
+            "the same seed and final_test keys."
+        ]
+    sentence = f"The final test has {count}, which the study does not see: {final.description}."
+    return [RoutineNotice(sentence, f"{count} set aside")]
 
 
 def _require_feasible(
@@ -108,6 +129,14 @@ def _require_feasible(
     policy.check_range(any(spec.provides("probabilities") for spec in specs.values()))
     require_known_classifiers(options, specs)
     require_suitable_methods(options, partition, choice.rank_by)
+    require_possible_limits(options, choice)
+    if options.tracking.register and (
+        options.final_model == "none" or not options.tracking.enabled
+    ):
+        raise HarnessError(
+            "tracking.register needs a final model that is logged to MLflow.",
+            "Set final_model=best, with tracking turned on.",
+        )
 
 
 def _require_promised_output(

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from harness.analysis.runs import align_runs
 from harness.benchmark import Benchmark, ClassifierResult, SweepPoint
 from harness.partition import IMPORTED, Partition
 from harness.results import Results
+from harness.row_details import RowDetails
 from harness.workflows import labels
 
 
@@ -63,6 +65,7 @@ def merge_benchmarks(parts: Sequence[RunBenchmark]) -> tuple[list[Benchmark], li
         benchmark = replace(
             _label(base, lead, group, leads),
             classifiers=results,
+            details=_merge_details(base, benchmarks),
             cautions=tuple(dict.fromkeys(c for one in benchmarks for c in one.cautions)),
             swept=(bool(swept_keys) and has_candidates) or any(one.swept for one in benchmarks),
         )
@@ -76,13 +79,30 @@ def merge_benchmarks(parts: Sequence[RunBenchmark]) -> tuple[list[Benchmark], li
     return merged, notices[:1]
 
 
+def _merge_details(base: Benchmark, benchmarks: Sequence[Benchmark]) -> RowDetails:
+    """Add to the base's details what the others know of the very same rows."""
+    rows = base.problem.row_numbers
+    alike = [
+        one.details for one in (base, *benchmarks) if np.array_equal(one.problem.row_numbers, rows)
+    ]
+    slicings = {one.column: one for details in reversed(alike) for one in details.slicings}
+    values = [details.values for details in alike if details.values is not None]
+    if values and len(values[0]) < len(rows):  # A saved run has them only for its wrong rows.
+        stacked = pd.concat(one for one in values if one.columns.equals(values[0].columns))
+        values = [stacked[~stacked.index.duplicated()]]
+    return RowDetails(
+        ids=next((details.ids for details in alike if details.ids is not None), None),
+        values=next(iter(values), None),
+        slicings=tuple(slicings.values()),
+    )
+
+
 def _group_by_pairing(parts: Sequence[RunBenchmark]) -> list[list[RunBenchmark]]:
     """Group the parts whose predictions can be paired, and whose metrics mean the same."""
 
     def pairing(benchmark: Benchmark) -> Hashable:
-        problem = benchmark.problem
-        costs = None if problem.costs is None else problem.costs.tobytes()
-        return benchmark.partition.fingerprint, problem.classes, problem.positive, costs
+        partition = benchmark.partition
+        return partition.fingerprint, partition.problem.digest_scoring(partition.distinct_test_rows)
 
     names = defaultdict(set)
     for part in parts:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from harness.analysis.custom_scores import find_saved_metric
+from harness.analysis.gates import without_gate
 from harness.benchmark import Benchmark
 from harness.errors import HarnessError
 from harness.metrics.catalogue import is_custom
@@ -20,10 +21,15 @@ _KEYS_OF_A_STUDY = (
     *OWN_SPLITS_KEYS,
     "executor",
     "final_model",
+    "final_test",
+    "learning_curve",
+    "tracking.register",
     "dataset.drop",
     "dataset.time",
     "dataset.test_path",
+    "dataset.row_id",
 )
+_KEYS_OF_ROWS = ("slices", "dataset.sample_weight", "dataset.prevalence")
 
 
 def inherit_options(
@@ -62,7 +68,7 @@ def inherit_options(
 
 def _analysis_settings(options: Options) -> dict[str, Any]:
     settings = {key: getattr(options, key) for key in ANALYSIS_KEYS}
-    return settings | {"compare": vars(options.compare) | {"gate": None, "baseline": None}}
+    return settings | {"compare": vars(without_gate(options).compare) | {"baseline": None}}
 
 
 def _list_functions(metrics: Sequence[Any] | None) -> list[Any]:
@@ -112,8 +118,18 @@ def _can_import(entry: Any) -> bool:
     return True
 
 
-def unused_key_notices(given: Mapping[str, Any], used: Sequence[str] = ()) -> list[str]:
-    """Say which of the given keys concern only a study's own splits and fits."""
-    keys = [*given, *(f"{g}.{key}" for g in ("dataset", "protocol") for key in given.get(g, ()))]
+def unused_key_notices(
+    given: Mapping[str, Any], used: Sequence[str] = (), *, has_rows: bool = True
+) -> list[str]:
+    """Say which of the given keys concern only a study's own splits and fits.
+
+    Without `has_rows`, as for a table of scores, keys that would change the scores are refused.
+    """
+    groups = ("dataset", "protocol", "tracking")
+    keys = [*given, *(f"{group}.{key}" for group in groups for key in given.get(group, ()))]
+    if not has_rows and (key := next((key for key in keys if key in _KEYS_OF_ROWS), None)):
+        raise HarnessError(
+            f"{key} needs predictions, and a table of scores has none.", "Leave it out."
+        )
     unused = [key for key in keys if key.startswith(_KEYS_OF_A_STUDY) and key not in used]
     return [f"{key} has no effect, since nothing is split or fitted here" for key in unused]

@@ -13,13 +13,13 @@ from harness.disk import OUTPUTS, folder_name, run_stamp, writing
 from harness.errors import HarnessError
 from harness.reporting import write_report, write_summary
 from harness.results import Results
-from harness.results.folder import CSV_FILES, INDEX, write_results
+from harness.results.folder import CSV_FILES, ERRORS, INDEX, write_results
 from harness.scratch import scratch_folder
 
 _REPORT_FILES = ("report.html", "figures")
 _MANIFEST = ".written"
 _DRAWN_BY = ".drawn-by"
-_USUAL_FILES = (INDEX, "config.yaml", "summary.md", "report.html", *CSV_FILES)
+_USUAL_FILES = (INDEX, "config.yaml", "summary.md", "report.html", ERRORS, *CSV_FILES)
 _MAX_SIBLINGS_SEARCHED = 20
 _PACKAGE = Path(__file__).parents[1]
 

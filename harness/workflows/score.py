@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from harness.analysis.benchmarks import analyse_benchmarks
+from harness.analysis.gates import apply_fail_on
 from harness.analysis.rethreshold import rethreshold
 from harness.benchmark import Benchmark, ClassifierInfo, ClassifierResult, DatasetInfo
 from harness.cautions import Caution
@@ -16,13 +17,16 @@ from harness.data import (
     ImportedPredictions,
     InvalidPolicy,
     PredictionColumns,
+    find_label,
     formats,
     read_predictions,
 )
+from harness.data.costs import list_cost_columns
 from harness.errors import HarnessError
 from harness.options import DatasetOptions, Options, parse
 from harness.results import Results, benchmark_files
 from harness.results.folder import read_options
+from harness.results.problem_columns import WEIGHT, name_cost_column
 from harness.workflows.arguments import TableOrPath, as_path
 from harness.workflows.labels import make_unique
 from harness.workflows.merge import RunBenchmark, merge_benchmarks
@@ -86,6 +90,9 @@ def score_sources(
     earlier = [(run.options, run.benchmarks) for run in runs.values()]
     options, notices = inherit_options(earlier, given) if runs else (parse(Options, given), [])
     own = {name: run.benchmarks for name, run in runs.items() if run.benchmarks}
+    dataset = options.dataset
+    if options.slices or dataset.sample_weight is not None or list_cost_columns(dataset.costs):
+        own = {}  # These name columns, which only the reader of any file looks for.
     if policy != REFUSE_INVALID and len(own) < len(sources):
         own = {}  # Rows may be dropped for every classifier, so all must be read together.
     parts = [
@@ -104,13 +111,13 @@ def score_sources(
     )
     if len(sources) > 1 and len(benchmarks) > 1:
         raise HarnessError(
-            "these predictions differ in rows, folds, truth, positive class or costs.",
+            "these predictions differ in rows, folds, truth, positive class, weights or costs.",
             "Add --truth truth to find the first row that differs, or use harness compare.",
         )
     options, lost = drop_lost_metrics(options, given, benchmarks)
     results = analyse_benchmarks("score", benchmarks, options)
     notices += [*assumed, *lost, *results.notices, *unused_key_notices(given)]
-    return replace(results, notices=tuple(notices))
+    return replace(apply_fail_on(results, options), notices=tuple(notices))
 
 
 def _import_predictions(
@@ -127,7 +134,13 @@ def _import_predictions(
         dataset = _inherit_problem(dataset, run.description)
     answers = None if truth_file is None else _as_source(truth_file)
     imported = read_predictions(
-        sources, columns, dataset, options.limits, truth_file=answers, policy=policy
+        sources,
+        columns,
+        dataset,
+        options.limits,
+        truth_file=answers,
+        policy=policy,
+        slices=options.slice_columns,
     )
     notices = [f"{name} is scored as it stands, without its run's cautions" for name in runs]
     cautions = [_check_design(name, run, imported) for name, run in runs.items()]
@@ -164,15 +177,21 @@ def _read_own_runs(sources: Sources) -> dict[str, _OwnRun]:
 
 
 def _inherit_problem(dataset: DatasetOptions, stored: Mapping[str, Any]) -> DatasetOptions:
-    """Keep a run's positive class and costs, unless others are given."""
+    """Keep a run's positive class, prevalence, weights and costs, unless others are given."""
     classes = stored["classes"]
     if dataset.positive is None and stored["positive"] is not None:
         dataset = replace(dataset, positive=classes[stored["positive"]])
+    if dataset.prevalence is None and (share := stored.get("prevalence")) is not None:
+        is_same = find_label(dataset.positive, classes) == stored["positive"]
+        dataset = replace(dataset, prevalence=share if is_same else 1 - share)
+    if dataset.sample_weight is None and stored.get("weighted"):
+        dataset = replace(dataset, sample_weight=WEIGHT)
     if dataset.costs is None and stored["costs"] is not None:
+        by_row = {(a, p): name_cost_column(name) for a, p, name in stored.get("cost_columns", ())}
         costs = [
-            {"actual": actual, "predicted": predicted, "cost": cost}
-            for actual, row in zip(classes, stored["costs"], strict=True)
-            for predicted, cost in zip(classes, row, strict=True)
+            {"actual": classes[a], "predicted": classes[p], "cost": by_row.get((a, p), cost)}
+            for a, row in enumerate(stored["costs"])
+            for p, cost in enumerate(row)
         ]
         dataset = replace(dataset, costs=costs)
     return dataset
@@ -209,5 +228,6 @@ def _as_benchmark(name: str, imported: ImportedPredictions) -> Benchmark:
             )
             for classifier, predictions in imported.predictions.items()
         },
+        details=imported.details,
         cautions=imported.cautions,
     )

@@ -100,6 +100,7 @@ def compare_datasets(
         protocol=None,
         metric=metric.name,
         greater_is_better=metric.greater_is_better,
+        ideal=metric.ideal,
         options=options,
     )
     return Results(

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from harness.analysis.benchmarks import analyse_benchmarks, strictest_gate
+from harness.analysis.benchmarks import analyse_benchmarks
+from harness.analysis.gates import apply_fail_on, strictest_gate, without_gate
 from harness.cautions import Caution
 from harness.options import Options
 from harness.results import Job, Results
@@ -25,8 +26,7 @@ def combine_jobs(jobs: Sequence[tuple[Job, Results | None]], options: Options) -
             for benchmark in run.benchmarks
         ]
     )
-    without_gate = replace(options, compare=replace(options.compare, gate=None))
-    results = analyse_benchmarks("sweep", benchmarks, without_gate)
+    results = analyse_benchmarks("sweep", benchmarks, without_gate(options))
 
     swept_keys = labels.varying_keys([job.overrides for job, _ in jobs])
     failed = [_failed_job(job, swept_keys) for job, _ in jobs if job.error]
@@ -38,7 +38,7 @@ def combine_jobs(jobs: Sequence[tuple[Job, Results | None]], options: Options) -
     gate = strictest_gate(run.gate for run in runs if run.gate)
     if gate and gate.passed and failed:
         gate = replace(gate, passed=False, reason="a job failed before it could be tested")
-    return replace(
+    results = replace(
         results,
         jobs=tuple(job for job, _ in jobs),
         cautions=(*failed, *results.cautions),
@@ -48,6 +48,7 @@ def combine_jobs(jobs: Sequence[tuple[Job, Results | None]], options: Options) -
         seconds=results.seconds + sum(run.seconds for run in runs),
         versions={name: v for run in [results, *runs] for name, v in run.versions.items()},
     )
+    return apply_fail_on(results, options)
 
 
 def _failed_job(job: Job, swept_keys: Sequence[str]) -> Caution:

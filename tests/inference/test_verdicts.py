@@ -7,7 +7,7 @@ from pytest import approx
 from harness import HarnessError
 from harness.benchmark import Benchmark
 from harness.inference.design import SamplingDesign
-from harness.inference.gate import decide_gate
+from harness.inference.gate import check_baseline
 from harness.inference.metric_scores import Pair, prepare_scores
 from harness.inference.verdicts import Untestable, compare_pairs
 from harness.metrics.rowwise import ACCURACY
@@ -45,7 +45,7 @@ def decide(pair, **compare):
 
 def passes(pair, **compare):
     options = Options(compare=CompareOptions(gate="a", baseline="b", **compare))
-    return decide_gate({("a", "b"): pair}, "score", options).passed
+    return check_baseline(pair, "score", options).passed
 
 
 def errors(a, b, rows=100, metric="accuracy", groups=None, **layout):

@@ -127,7 +127,7 @@ def test_weights_act_as_copies_of_rows_in_any_order(kind, seed):
     for name, metric in catalogue(problem).items():
         copies = [metric.value(inputs.take(line)) for line in rows]
         np.testing.assert_allclose(
-            metric.value(replace(inputs, weights=weights)), copies, atol=1e-12, err_msg=name
+            metric.value(replace(inputs, draw_counts=weights)), copies, atol=1e-12, err_msg=name
         )
 
 

@@ -11,6 +11,7 @@ are no formats, but serve them.
 """
 
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 from harness.data.formats import arff, delimited, excel, jsonl, libsvm, parquet, sas, spss, stata
@@ -48,26 +49,42 @@ def read_file(path: Path, options: DatasetOptions, limits: Limits) -> RawTable:
         return _settle_columns(table, options, limits)
 
 
-def read_files(path: Path, test_path: Path, options: DatasetOptions, limits: Limits) -> RawTable:
-    """Read a training file and a test file as one table."""
+def read_files(
+    path: Path,
+    test_path: Path | None,
+    options: DatasetOptions,
+    limits: Limits,
+    final_path: Path | None = None,
+) -> RawTable:
+    """Read a training file as one table with its test file, that of a final test, or both."""
+    given = {"dataset.test_path": test_path, "final_test.path": final_path}
+    others = {key: one for key, one in given.items() if one is not None}
     with guard_memory(path):
         kinds, tables = zip(
-            *(_read(one, options, limits) for one in (path, test_path)), strict=True
+            *(_read(one, options, limits) for one in (path, *others.values())), strict=True
         )
-        train, test = tables
-        if train.origin == test.origin != str(path):
-            raise HarnessError(
-                f"dataset.path and dataset.test_path both lead to {train.origin}.",
-                f"Name the test file in the archive, as in dataset.test_path={path / 'test.csv'}",
-            )
-        if "libsvm" in kinds:
-            if kinds[0] != kinds[1]:
+        for key, kind, other in zip(others, kinds[1:], tables[1:], strict=True):
+            if tables[0].origin == other.origin != str(path):
                 raise HarnessError(
-                    f"only one of {path} and {test_path} is libsvm.", "Use one format."
+                    f"dataset.path and {key} both lead to {other.origin}.",
+                    f"Name the test file in the archive, as in {key}={path / 'test.csv'}",
                 )
-            return stack(*libsvm.align(tables, options))
-        train, test = drop_unshared_spares(train, test), drop_unshared_spares(test, train)
-        return _settle_columns(stack(train, test), options, limits)
+            if (kind == "libsvm") != (kinds[0] == "libsvm"):
+                raise HarnessError(
+                    f"only one of {path} and {others[key]} is libsvm.", "Use one format."
+                )
+        if kinds[0] == "libsvm":
+            table = reduce(stack, libsvm.align(tables, options))
+        else:
+            table = _settle_columns(reduce(_stack_shared_columns, tables), options, limits)
+    n_test_rows = len(tables[1]) if test_path else 0
+    return replace(
+        table, n_test_rows=n_test_rows, n_final_rows=len(tables[-1]) if final_path else 0
+    )
+
+
+def _stack_shared_columns(train: RawTable, test: RawTable) -> RawTable:
+    return stack(drop_unshared_spares(train, test), drop_unshared_spares(test, train))
 
 
 def _settle_columns(table: RawTable, options: DatasetOptions, limits: Limits) -> RawTable:

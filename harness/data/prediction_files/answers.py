@@ -10,7 +10,12 @@ from harness.arrays import Ints
 from harness.cautions import Caution
 from harness.data.cells import as_text, quote, to_series
 from harness.data.names import format_setting
-from harness.data.prediction_files.columns import ColumnFinder, PredictionColumns, plain_name
+from harness.data.prediction_files.columns import (
+    ColumnFinder,
+    PredictionColumns,
+    find_present,
+    plain_name,
+)
 from harness.data.prediction_files.key_columns import is_index, list_id_columns
 from harness.data.prediction_files.label_columns import (
     DOUBTFUL_TRUTH_NAMES,
@@ -56,7 +61,7 @@ class Answers:
         options: DatasetOptions,
     ) -> Self:
         """Find the columns of ids and of truth, preferring those that `submission` has too."""
-        named = PredictionColumns(truth=given.truth, row=given.row)
+        named = PredictionColumns(truth=given.truth, row=given.row, reserved=given.reserved)
         finder = ColumnFinder(table, named, options)
         shared = finder.named({plain_name(name) for name in submission.names})
         row = next(iter(finder.given["row"]), None) or _find_id(finder, shared)
@@ -109,6 +114,10 @@ class Answers:
         for name, new_name in names.items():
             text = as_text(self.table.columns[name])
             columns[new_name] = to_series(text.take(positions.clip(0))).where(positions >= 0)
+        for name in find_present(given.reserved, self.table):
+            if name not in columns:
+                cells = self.table.columns[name].iloc[positions.clip(0)].reset_index(drop=True)
+                columns[name] = cells.where(positions >= 0)
         joined = replace(table, names=tuple(columns), columns=columns)
         found = find_schema(joined, replace(given, truth=truth, row=row), options, self.y_true[0])
         how = "their order" if row is None else quote(row)

@@ -1,7 +1,8 @@
 """The columns that the user named, and a finder that hands out the others by name and content."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +26,10 @@ _SAMPLE_ROWS = 2000
 
 @dataclass(frozen=True)
 class PredictionColumns:
-    """The columns that the user named. The others are looked for by their names and content."""
+    """The columns that the user named. The others are looked for by their names and content.
+
+    `reserved` are those of weights, costs and slices, which a table need not have.
+    """
 
     truth: str | None = None
     prediction: tuple[str, ...] = ()
@@ -38,6 +42,7 @@ class PredictionColumns:
     classifier: tuple[str, ...] = ()
     confidence: str | None = None
     seed: str | None = None
+    reserved: tuple[object, ...] = ()
 
 
 def plain_name(name: str) -> str:
@@ -64,11 +69,21 @@ def has_fractions(labels: Collection[str]) -> bool:
     return sum(bool(float(text.replace(",", ".")) % 1) for text in numbers) > 10
 
 
+def find_present(given: Iterable[object], table: RawTable) -> list[str]:
+    """Return the exact names of those of the columns that the table has."""
+    names = []
+    for one in given:
+        with suppress(HarnessError):
+            names.append(find_column(one, table.names, table.origin, ""))
+    return list(dict.fromkeys(names))
+
+
 class ColumnFinder:
     """Hands out a table's columns, each for one purpose, and notes what it had to assume.
 
     Attributes:
         given: By purpose, the columns that the user named.
+        reserved: The columns of weights, costs and slices that have no other purpose.
         assumed: The flags that would have said what was assumed, such as "--truth actual".
         evident: Those of them whose column is named after the flag, such as "--truth truth".
     """
@@ -78,6 +93,10 @@ class ColumnFinder:
         self.conventions = TableConventions(table, options)
         self.given = {purpose: self._resolve(purpose) for purpose in (*_PURPOSES, *_KEY_PURPOSES)}
         self.taken = {name for names in self.given.values() for name in names}
+        self.reserved = [
+            name for name in find_present(columns.reserved, table) if name not in self.taken
+        ]
+        self.taken.update(self.reserved)
         self.assumed: list[str] = []
         self.evident: set[str] = set()
         self.cautions: list[Caution] = []

@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from harness.cautions import Caution
-from harness.data.assembly import add_positive_and_costs
 from harness.data.checks import check_imbalance
+from harness.data.costs import list_cost_columns
+from harness.data.decision import define_decision
 from harness.data.formats import read_file
 from harness.data.keys import LAYOUT_KEYS, SPELLING_KEYS, refuse_unused
 from harness.data.labels import choose_positive
@@ -35,6 +37,7 @@ from harness.data.prediction_files.invalid import (
     find_unanswered,
     treat_invalid_answers,
 )
+from harness.data.prediction_files.own_columns import OwnColumns
 from harness.data.prediction_files.repeated_rows import (
     check_repeated_rows,
     check_repeated_truth,
@@ -80,8 +83,10 @@ from harness.notices import RoutineNotice
 from harness.options import DatasetOptions, Limits
 from harness.partition import Partition
 from harness.predictions import Predictions
+from harness.row_details import RowDetails
 
-_KEYS = {"name", "positive", "costs", "probabilities", *LAYOUT_KEYS, *SPELLING_KEYS}
+_KEYS = {"name", "positive", "costs", "probabilities", "sample_weight", "prevalence"}
+_KEYS |= LAYOUT_KEYS | SPELLING_KEYS
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +101,7 @@ class ImportedPredictions:
     partition: Partition
     predictions: dict[str, Predictions]
     valid_shares: dict[str, float]
+    details: RowDetails
     notices: tuple[str, ...]
     cautions: tuple[Caution, ...]
 
@@ -109,11 +115,16 @@ def read_predictions(
     *,
     truth_file: Path | pd.DataFrame | None = None,
     policy: InvalidPolicy = REFUSE_INVALID,
+    slices: Sequence[tuple[Any, Sequence[float] | None]] = (),
 ) -> ImportedPredictions:
     """Read and align predictions. A source is one classifier, unless it holds several."""
     refuse_unused(options, _KEYS, "predictions made elsewhere")
     if not sources:
         raise HarnessError("there are no predictions to score.", "Name at least one file.")
+    reserved = [*list_cost_columns(options.costs), *(column for column, _ in slices)]
+    if options.sample_weight is not None:
+        reserved.append(options.sample_weight)
+    columns = replace(columns, reserved=tuple(reserved))
     raw_tables = [
         adapt_weka_table(_read_source(name, source, options, limits), columns)
         for name, source in sources.items()
@@ -144,7 +155,11 @@ def read_predictions(
         runs, known = keep_used_classes(runs, known, limits)
 
     problem, tested = find_problem(runs[0], known.names)
-    problem, problem_notices = add_positive_and_costs(problem, options, "--positive")
+    own_columns = OwnColumns(runs, tested, problem, options)
+    problem, weight_notices = own_columns.weigh_problem()
+    problem, problem_notices = define_decision(
+        problem, options, "--positive", own_columns.read_costs
+    )
     partition, n_runs = find_partition(runs[0], problem, tested), count_runs(runs)
     if max(n_runs.values()) > 1:
         partition = partition.for_runs(n_runs.values())
@@ -165,6 +180,7 @@ def read_predictions(
         *describe_runs(runs),
         *known.notices,
         *problem_notices,
+        *weight_notices,
         describe_partition(partition),
         *(
             RoutineNotice(f"Scores of {', '.join(names)} are {meaning}.")
@@ -177,12 +193,14 @@ def read_predictions(
         *known.cautions,
         *row_cautions,
         *answer_cautions,
+        *own_columns.check_unused_weights(),
         *check_imbalance(problem),
     )
     return ImportedPredictions(
         partition,
         predictions,
         valid_shares,
+        own_columns.describe_rows(slices),
         tuple(dict.fromkeys(notices)),
         tuple(dict.fromkeys(cautions)),
     )

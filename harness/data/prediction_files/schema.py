@@ -58,6 +58,7 @@ class PredictionTable:
         labels: The labels of a multi-label problem, in the order of `y_true`.
         classifier: Each row's classifier, where the table holds several below each other.
         unused: The columns that have no purpose.
+        reserved: The columns of weights, costs and slices.
         other_truths: None if the truth's column is certain. Otherwise, the unused columns that
             hold the same labels, and so could be the truth as well.
     """
@@ -69,6 +70,7 @@ class PredictionTable:
     classifier: pd.Series | None = None
     outputs: tuple[OutputColumns, ...]
     unused: tuple[str, ...] = ()
+    reserved: tuple[str, ...] = ()
     other_truths: tuple[str, ...] | None = None
     notices: tuple[str, ...] = ()
     cautions: tuple[Caution, ...] = ()
@@ -121,6 +123,7 @@ def find_schema(
         classifier=classifier,
         outputs=tuple(outputs),
         unused=tuple(finder.free),
+        reserved=tuple(finder.reserved),
         other_truths=other_truths,
         notices=(*table.notices, *notices),
         cautions=(*table.cautions, *finder.cautions, *_check_for_training_rows(finder)),

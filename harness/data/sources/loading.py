@@ -13,7 +13,7 @@ from harness.data.column_types.conventions import TableConventions
 from harness.data.column_types.detection import type_column
 from harness.data.dataset import Dataset
 from harness.data.formats import read_file, read_files, stem
-from harness.data.keys import COMMON_KEYS, SOURCE_KEYS, refuse_unused
+from harness.data.keys import COMMON_KEYS, SOURCE_KEYS, refuse_final_path, refuse_unused
 from harness.data.limits import guard_memory
 from harness.data.names import tidy_names
 from harness.data.roles import find_forced_roles
@@ -27,14 +27,20 @@ from harness.options import DatasetOptions, Limits
 BUILTIN = ("breast_cancer", "iris", "wine", "digits")
 
 
-def load_dataset(options: DatasetOptions, limits: Limits, seed: int) -> Dataset:
-    """Load the data that `options` describes. Only synthetic data depends on the seed."""
+def load_dataset(
+    options: DatasetOptions, limits: Limits, seed: int, final_path: str | None = None
+) -> Dataset:
+    """Load the data that `options` describes. Only synthetic data depends on the seed.
+
+    The rows of `final_path` are added at the end, and marked in `Dataset.is_final`.
+    """
     source = options.source
     source_name = f"dataset={options.name if source == 'builtin' else source}"
     refuse_unused(options, COMMON_KEYS | SOURCE_KEYS[source], source_name)
     if source == "file":
         with guard_memory(options.path):
-            return _load_file(options, limits)
+            return _load_file(options, limits, final_path)
+    refuse_final_path(final_path, source_name)
     if source == "builtin":
         return _load_builtin(options, limits)
     if source == "openml":
@@ -71,14 +77,15 @@ def read_table(path: str | Path, options: DatasetOptions, limits: Limits) -> pd.
     return frame
 
 
-def _load_file(options: DatasetOptions, limits: Limits) -> Dataset:
+def _load_file(options: DatasetOptions, limits: Limits, final_path: str | None) -> Dataset:
     if not options.path:
         raise HarnessError("dataset=file needs a path.", "Set it with dataset.path=FILE")
     if options.test_path and options.fold is not None:
         raise HarnessError("dataset.test_path and dataset.fold both give the splits.", "Set one.")
     path = Path(options.path)
-    if options.test_path:
-        table = read_files(path, Path(options.test_path), options, limits)
+    if options.test_path or final_path:
+        test, final = (Path(one) if one else None for one in (options.test_path, final_path))
+        table = read_files(path, test, options, limits, final)
     else:
         table = read_file(path, options, limits)
     return assemble(table, options.name or stem(path), options, limits)

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from harness.arrays import Array
 from harness.data.assembly import assemble
-from harness.data.dataset import Dataset
+from harness.data.dataset import NOT_IN_RAW, Dataset
 from harness.data.fingerprint import fingerprint
 from harness.data.keys import COMMON_KEYS, refuse_unused
 from harness.data.limits import check_width
 from harness.data.names import find_column, positional_names, tidy_names
-from harness.data.table import RawTable, as_csr, as_frame, is_sparse
+from harness.data.own_columns import read_ids
+from harness.data.table import RawTable, as_csr, as_frame, is_sparse, select_raw
 from harness.errors import HarnessError
 from harness.options import DatasetOptions, Limits
 
@@ -28,16 +30,19 @@ def from_arrays(
     groups: Any = None,
     time: Any = None,
     folds: Any = None,
+    sample_weight: Any = None,
 ) -> Dataset:
     """Build a data set from a caller's own values.
 
-    Each of `y`, `groups`, `time` and `folds` is a vector with a value for each row of `X`, or
-    the name of one of its columns. A multi-label `y` is a matrix of 0 and 1, or a list of names.
+    Each of `y`, `groups`, `time`, `folds` and `sample_weight` is a vector with a value for each row
+    of `X`, or the name of one of its columns. A multi-label `y` is a matrix of 0 and 1, or a list
+    of names.
     """
     refuse_unused(options, COMMON_KEYS, "data given in Python")
     table = to_table(X, "X", limits)
     x_names = table.names
-    for key, value in {"target": y, "group": groups, "time": time, "fold": folds}.items():
+    given = {"target": y, "group": groups, "time": time, "fold": folds}
+    for key, value in (given | {"sample_weight": sample_weight}).items():
         if value is None:
             continue
         if getattr(options, key) is not None:
@@ -52,9 +57,9 @@ def from_arrays(
     options = _resolve_negative_positions(options, x_names)
     dataset = assemble(table, options.name or "data", options, limits, own_labels=True)
 
-    non_features = ("target", "group", "fold", "time", "dropped")
-    columns = [at for at, name in enumerate(x_names) if dataset.roles[name] not in non_features]
-    raw = _select(X, dataset.problem.row_numbers, columns, (len(table), len(x_names)))
+    columns = [at for at, name in enumerate(x_names) if dataset.roles[name] not in NOT_IN_RAW]
+    kept = columns if len(columns) < len(x_names) else None
+    raw = select_raw(X, dataset.problem.row_numbers, kept, len(table))
     # A pipeline that is given `raw` can tell apart cells that make the same features.
     exact = raw if is_sparse(raw) or isinstance(raw, np.ndarray) else as_frame(raw)
     digest = fingerprint(dataset.fingerprint, type(raw).__name__, exact)
@@ -63,9 +68,18 @@ def from_arrays(
     reader = replace(dataset.reader, column_orders=orders)
     if dataset.n_marked:
         raw = None  # X still holds the markers, so pipelines must get the typed features too.
+    if options.row_id is None and (index := _read_index(X)) is not None:
+        dataset = replace(dataset, ids=index[dataset.problem.row_numbers], id_column=None)
     return replace(
         dataset, raw=raw, reader=reader, fingerprint=digest, origin="data given in Python"
     )
+
+
+def _read_index(X: Any) -> Array | None:
+    """Return a frame's index as ids, unless it only numbers the rows from 0."""
+    if not isinstance(X, pd.DataFrame | pd.Series) or X.index.equals(pd.RangeIndex(len(X))):
+        return None
+    return read_ids(pd.Series(X.index.map(str) if X.index.nlevels > 1 else X.index))
 
 
 def to_table(data: Any, origin: str, limits: Limits) -> RawTable:
@@ -147,19 +161,16 @@ def _resolve_negative_positions(options: DatasetOptions, names: tuple[str, ...])
             for key, markers in options.missing.items()
         }
         options = replace(options, missing=missing)
-    keys = ("target", "group", "time", "fold", "drop", "numeric", "categorical", "date", "text")
+    keys: tuple[str, ...] = (
+        "target",
+        "group",
+        "time",
+        "fold",
+        "drop",
+        "numeric",
+        "categorical",
+        "date",
+        "text",
+    )
+    keys += ("sample_weight", "row_id")
     return replace(options, **{key: resolve(getattr(options, key), key) for key in keys})
-
-
-def _select(X: Any, rows: Any, columns: list[int], shape: tuple[int, int]) -> Any:
-    """Take rows and columns of X, keeping its type where that is possible."""
-    all_columns = len(columns) == shape[1]
-    if is_sparse(X):
-        X = X.tocsr()  # The other formats cannot be indexed by row.
-    if all_columns and len(rows) == shape[0] and not isinstance(X, Mapping):
-        return X
-    if isinstance(X, list | tuple) and all_columns:
-        return [X[row] for row in rows]
-    if is_sparse(X) or (isinstance(X, np.ndarray) and not X.dtype.names):
-        return X[rows] if all_columns else X[rows][:, columns]
-    return X.iloc[rows] if isinstance(X, pd.Series) else as_frame(X).iloc[rows, columns]

@@ -3,9 +3,17 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
+
+
+class LabelledRows(NamedTuple):
+    """Features with their labels, and their sampling weights if they have any."""
+
+    X: Any
+    y: Any
+    weights: Any = None
 
 
 class BoosterLibrary(ABC):
@@ -34,8 +42,8 @@ class BoosterLibrary(ABC):
         """Whether its arguments ask for early stopping, which needs validation rows."""
 
     @abstractmethod
-    def fit_with_validation(self, estimator: Any, X: Any, y: Any, X_val: Any, y_val: Any) -> None:
-        """Fit the estimator, which stops by its score on the validation rows."""
+    def fit_with_validation(self, estimator: Any, train: LabelledRows, val: LabelledRows) -> None:
+        """Fit the estimator, which stops by its score on the validation rows `val`."""
 
     def declare_categories(self, estimator: Any, columns: list[str]) -> None:
         """Tell the estimator that these columns hold categories, unless their dtype is enough."""

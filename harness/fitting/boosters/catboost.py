@@ -1,10 +1,16 @@
 """CatBoost. No private part is in use, but `find_uncloneable` knows how `get_params` copies."""
 
+from importlib import import_module
 from typing import Any, Self
 
 import pandas as pd
 
-from harness.fitting.boosters.base import BoosterLibrary, is_any_set, list_constructor_arguments
+from harness.fitting.boosters.base import (
+    BoosterLibrary,
+    LabelledRows,
+    is_any_set,
+    list_constructor_arguments,
+)
 
 _MISSING_TEXT, _MISSING_NUMBER = "<missing>", -(2**31)
 
@@ -64,8 +70,13 @@ class CatBoost(BoosterLibrary):
         names = ("early_stopping_rounds", "od_wait", "od_pval", "use_best_model")
         return any(arguments.get(name) for name in names) or arguments.get("od_type") == "Iter"
 
-    def fit_with_validation(self, estimator: Any, X: Any, y: Any, X_val: Any, y_val: Any) -> None:
-        estimator.fit(X, y, eval_set=(X_val, y_val))
+    def fit_with_validation(self, estimator: Any, train: LabelledRows, val: LabelledRows) -> None:
+        eval_set: Any = (val.X, val.y)
+        if val.weights is not None:
+            kinds = ("cat_features", "text_features", "embedding_features")
+            roles = {kind: estimator.get_params().get(kind) for kind in kinds}
+            eval_set = import_module(self.module).Pool(val.X, val.y, weight=val.weights, **roles)
+        estimator.fit(train.X, train.y, sample_weight=train.weights, eval_set=eval_set)
 
     def declare_categories(self, estimator: Any, columns: list[str]) -> None:
         if not is_any_set(estimator, "cat_features"):

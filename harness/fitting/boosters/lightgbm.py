@@ -6,7 +6,12 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from harness.fitting.boosters.base import BoosterLibrary, is_any_set, list_constructor_arguments
+from harness.fitting.boosters.base import (
+    BoosterLibrary,
+    LabelledRows,
+    is_any_set,
+    list_constructor_arguments,
+)
 
 ESSENTIAL_ALIASES = {
     "seed": ("seed", "random_seed", "random_state"),
@@ -59,11 +64,17 @@ class LightGBM(BoosterLibrary):
         rounds = (arguments.get(name) for name in ESSENTIAL_ALIASES["early_stopping_round"])
         return any(value is not None and value > 0 for value in rounds)
 
-    def fit_with_validation(self, estimator: Any, X: Any, y: Any, X_val: Any, y_val: Any) -> None:
+    def fit_with_validation(self, estimator: Any, train: LabelledRows, val: LabelledRows) -> None:
         with warnings.catch_warnings():
             # Its successor `eval_y` is new in 4.7, and there takes no labels but 0, 1, 2 and so on.
             warnings.filterwarnings("ignore", "The argument 'eval_set' is deprecated")
-            estimator.fit(X, y, eval_set=[(X_val, y_val)])
+            estimator.fit(
+                train.X,
+                train.y,
+                sample_weight=train.weights,
+                eval_set=[(val.X, val.y)],
+                eval_sample_weight=None if val.weights is None else [val.weights],
+            )
 
     def list_synonyms(self, name: str) -> Sequence[str]:
         return next((names for names in read_aliases().values() if name in names), (name,))

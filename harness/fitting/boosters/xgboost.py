@@ -8,7 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from harness.fitting.boosters.base import BoosterLibrary, is_any_set, list_constructor_arguments
+from harness.fitting.boosters.base import (
+    BoosterLibrary,
+    LabelledRows,
+    is_any_set,
+    list_constructor_arguments,
+)
 from harness.fitting.preprocessor import UNSEEN_CATEGORY
 
 _UNSAVED = (
@@ -73,8 +78,15 @@ class XGBoost(BoosterLibrary):
         has_callback = any(isinstance(one, stopping) for one in estimator.callbacks or ())
         return has_callback or bool(estimator.early_stopping_rounds)
 
-    def fit_with_validation(self, estimator: Any, X: Any, y: Any, X_val: Any, y_val: Any) -> None:
-        estimator.fit(X, y, eval_set=[(X_val, y_val)], verbose=False)
+    def fit_with_validation(self, estimator: Any, train: LabelledRows, val: LabelledRows) -> None:
+        estimator.fit(
+            train.X,
+            train.y,
+            sample_weight=train.weights,
+            eval_set=[(val.X, val.y)],
+            sample_weight_eval_set=None if val.weights is None else [val.weights],
+            verbose=False,
+        )
 
     def declare_categories(self, estimator: Any, columns: list[str]) -> None:
         estimator.set_params(enable_categorical=True)

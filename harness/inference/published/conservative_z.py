@@ -97,11 +97,11 @@ def _score_sample(metric: Metric, predictions: Predictions, repeat: int) -> floa
         slices = (partition.repeat_slices[repeat],)
     problem, y_pred, y_score = partition.problem, predictions.y_pred, predictions.y_score
     test_sets = (
-        MetricInput(
-            y_true=problem.y_true[partition.test_rows[rows]],
-            n_classes=len(problem.classes),
-            y_pred=None if y_pred is None else y_pred[rows],
-            y_score=None if y_score is None else y_score[rows],
+        MetricInput.of_rows(
+            problem,
+            partition.test_rows[rows],
+            None if y_pred is None else y_pred[rows],
+            None if y_score is None else y_score[rows],
         )
         for rows in slices
     )

@@ -1,0 +1,105 @@
+"""Deciding the gate: on each leaderboard, over all of them, and by the run's cautions."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+from harness.analysis.metric_choice import MetricChoice
+from harness.benchmark import Benchmark
+from harness.inference.gate import Gate, GateCondition, check_baseline, check_limit
+from harness.inference.metric_scores import Scorer
+from harness.inference.verdicts import Family
+from harness.options import Options
+from harness.results import Leaderboard, Results
+
+
+def decide_gate(
+    benchmark: Benchmark,
+    scorers: dict[str, Scorer],
+    family: Family,
+    leader: str | None,
+    choice: MetricChoice,
+    options: Options,
+) -> Gate | None:
+    """Check the gate's classifier, or else the leader, against the baseline and the limits.
+
+    `family` holds the pairs on `rank_by`.
+    """
+    compare, rank_by = options.compare, choice.rank_by.name
+    if compare.gate is None and not compare.has_conditions:
+        return None
+    candidate, baseline = compare.gate or leader, compare.gate and compare.baseline
+    conditions = []
+    if candidate and baseline:
+        conditions.append(check_baseline(family[candidate, baseline], rank_by, options))
+    elif candidate is None or benchmark.status(candidate) != "complete":
+        return refuse_gate(candidate or "", None, rank_by, "it has no complete score")
+    for kind, name, limit in compare.limits:
+        conditions.append(check_limit(scorers[candidate](choice.find(name)), kind, limit, options))
+    return Gate.of(candidate, baseline, rank_by, conditions)
+
+
+def refuse_gate(candidate: str, baseline: str | None, metric: str, reason: str) -> Gate:
+    """Return a gate that fails because its conditions could not be checked."""
+    return Gate(candidate, baseline, metric, False, reason)
+
+
+def without_gate(options: Options) -> Options:
+    """Return the options without the gate and its conditions."""
+    compare = replace(options.compare, gate=None, at_least=None, at_most=None, fail_on=())
+    return replace(options, compare=compare)
+
+
+def restrict_to(names: Collection[str], options: Options) -> Options:
+    """Unset the baseline and the gate where they are not among these classifiers."""
+    compare = options.compare
+    lacks_baseline = compare.baseline is not None and compare.baseline not in names
+    if compare.gate is not None and (lacks_baseline or compare.gate not in names):
+        options = without_gate(options)
+    if lacks_baseline:
+        options = replace(options, compare=replace(options.compare, baseline=None))
+    return options
+
+
+def strictest_gate(gates: Iterable[Gate]) -> Gate | None:
+    """Return a gate that failed if there is one, since a gate must pass everywhere."""
+    return min(gates, key=lambda gate: gate.passed, default=None)
+
+
+def combine_gates(
+    leaderboards: Sequence[Leaderboard], gates: Sequence[Gate | None], options: Options
+) -> Gate | None:
+    """Return the strictest of the leaderboards' gates. One that lacks its classifiers fails."""
+    candidate, baseline, placed = options.compare.gate, options.compare.baseline, []
+    for leaderboard, gate in zip(leaderboards, gates, strict=True):
+        if gate is None and candidate is not None:
+            reason = "the two were not paired" if baseline else "it was not tested"
+            gate = refuse_gate(candidate, baseline, leaderboard.rank_by, reason)
+        if gate and gate.reason and len(leaderboards) > 1:
+            gate = replace(gate, reason=f"on {leaderboard.dataset}, {gate.reason}")
+        placed.append(gate)
+    return strictest_gate(filter(None, placed))
+
+
+def apply_fail_on(results: Results, options: Options) -> Results:
+    """Add `compare.fail_on` to the gate. A workflow calls this once it has all its cautions."""
+    gate, raised = results.gate, {caution.code for caution in results.cautions}
+    if gate is None:
+        return results
+    # A sweep starts from a job's gate, which has these conditions for its own cautions.
+    checked = {one.metric: one for one in gate.conditions if one.kind == "fail_on"}
+    added = [
+        GateCondition(
+            kind="fail_on",
+            metric=code,
+            passed=code not in raised,
+            reason=f"the caution {code} was {'' if code in raised else 'not '}raised",
+        )
+        for code in dict.fromkeys(options.compare.fail_on)
+        if code not in checked or (checked[code].passed and code in raised)
+    ]
+    passed = gate.passed and all(one.passed for one in added)
+    outcomes = [(gate.passed, gate.reason), *((one.passed, one.reason) for one in added)]
+    reasons = [reason for is_passed, reason in outcomes if is_passed == passed and reason]
+    kept = (one for one in gate.conditions if one not in [checked.get(a.metric) for a in added])
+    gate = replace(gate, passed=passed, reason="; ".join(reasons), conditions=(*kept, *added))
+    return replace(results, gate=gate)

@@ -1,0 +1,81 @@
+"""Dividing the rows into subgroups by the values of one column."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from harness.arrays import Floats, Ints
+from harness.data.cells import quote
+from harness.data.labels import sort_labels
+from harness.errors import HarnessError
+from harness.row_details import Slicing
+
+MISSING = "(missing)"
+MAX_SUBGROUPS = 50
+MAX_UNCUT_NUMBERS = 6
+"""A column with up to this many distinct numbers gets a subgroup for each."""
+
+
+def make_slicing(column: str, values: pd.Series, cuts: Sequence[float] | None) -> Slicing:
+    """Divide the rows by a typed column. Rows without a value are a subgroup of their own."""
+    is_number = values.dtype.kind == "f"
+    if cuts is not None and not is_number:
+        raise HarnessError(
+            f"slices gives points to cut {quote(column)} at, but it does not hold numbers.",
+            "List the column without points, or in dataset.numeric.",
+        )
+    if values.dtype.kind == "M":
+        codes, names = _cut_dates(values)
+    elif is_number and (cuts or values.nunique() > MAX_UNCUT_NUMBERS):
+        numbers = values.to_numpy()
+        points = np.unique(cuts) if cuts else _find_quartiles(numbers)
+        codes, names = _cut(numbers, points, [f"{point:.15g}" for point in points])
+    else:
+        codes, names = _list_values(column, values)
+    used, codes = np.unique(np.where(values.isna(), len(names), codes), return_inverse=True)
+    subgroups = tuple([*names, MISSING][index] for index in used)
+    if len(subgroups) < 2:
+        raise HarnessError(
+            f"slices puts all rows into one subgroup of {quote(column)}: {quote(subgroups[0])}.",
+            "Cut it at other points, or leave it out." if cuts else "Leave the column out.",
+        )
+    return Slicing(column, subgroups, codes, tuple(cuts) if cuts else None)
+
+
+def _find_quartiles(numbers: Floats) -> Floats:
+    """Return values of the column that cut it into quarters, as far as ties allow."""
+    present = numbers[~np.isnan(numbers)]
+    points = np.quantile(present, [0.25, 0.5, 0.75], method="higher")
+    # A cut at the least value would leave nothing below it, so it moves up to the next value.
+    next_least = present[present > present.min()].min(initial=present.max())
+    return np.unique(np.maximum(points, next_least))
+
+
+def _cut(numbers: Floats, points: Floats, texts: Sequence[str]) -> tuple[Ints, list[str]]:
+    between = (f"{low} to under {high}" for low, high in pairwise(texts))
+    names = [f"under {texts[0]}", *between, f"{texts[-1]} or more"]
+    return np.searchsorted(points, numbers, side="right"), names
+
+
+def _cut_dates(values: pd.Series) -> tuple[Ints, list[str]]:
+    days = values.to_numpy().astype("datetime64[D]")
+    numbers = np.where(values.isna(), np.nan, days.astype(float))
+    points = _find_quartiles(numbers)
+    texts = [str(np.datetime64(int(point), "D")) for point in points]
+    between = (f"{low} to before {high}" for low, high in pairwise(texts))
+    names = [f"before {texts[0]}", *between, f"{texts[-1]} or later"]
+    return _cut(numbers, points, texts)[0], names
+
+
+def _list_values(column: str, values: pd.Series) -> tuple[Ints, list[str]]:
+    codes, found = pd.factorize(values)
+    if len(found) > MAX_SUBGROUPS:
+        raise HarnessError(
+            f"{quote(column)} has {len(found):,} values, and slices takes {MAX_SUBGROUPS} at most.",
+            "Slice by a column that gathers them into fewer.",
+        )
+    texts = [f"{value:.15g}" if isinstance(value, float) else str(value) for value in found]
+    names = list(sort_labels(list(dict.fromkeys(texts))))
+    return np.array([*map(names.index, texts), -1])[codes], names
