@@ -153,6 +153,8 @@ ONE_TEST_SET = [
         _case("logistic", "25% positives", 120, 1.0),
         _case("naive Bayes", "balanced", 450, 3.0, gap=True),
         _case("5-NN", "10% positives", 300, 2.0),
+        _case("shallow tree", "10% positives", 240, 2.0),
+        _case("5-NN", "25% positives", 90, 1.5),
     )
 ]
 

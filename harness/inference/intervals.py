@@ -31,14 +31,14 @@ def choose_interval(scores: MetricScores) -> str:
         return "record"
     if _suits_wilson(scores):
         return "wilson"
-    if _rests_on_few_rows(scores):
+    if rests_on_few_rows(scores):
         return "record"
     if scores.metric.scale == "auc":
         return "delong"
     return "bootstrap" if is_bootstrap_affordable(scores) else "record"
 
 
-def _rests_on_few_rows(scores: MetricScores) -> bool:
+def rests_on_few_rows(scores: MetricScores) -> bool:
     """Whether a metric of the classes has too few hits or misses for DeLong or the bootstrap.
 
     Both then cover only 80 to 90% of the time, as a normal interval for a small count does.
