@@ -102,6 +102,14 @@ def make_difference_cell(difference: float, low: float, high: float) -> Cell:
     )
 
 
+def explain_difference(leaderboard: Leaderboard, first: str) -> list[str]:
+    """Say how to read differences in the ranking metric, unless more is better."""
+    rank_by = leaderboard.rank_by
+    if (ideal := leaderboard.ideals.get(rank_by)) is not None:
+        return [f"These are differences in the distance from {ideal:g}. Below 0, {first} is ahead."]
+    return [] if leaderboard.greater_is_better[rank_by] else [f"Below 0, {first} is ahead."]
+
+
 def make_standing_cell(standing: Standing, alpha: float) -> Cell:
     words, _ = RELATIONS[standing.relation]
     rests_on_p = standing.relation in ("better", "worse", "inconclusive")

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 SMALL, WIDE = 300, 600
 """Widths at which a point is about a pixel. Two small figures fit MLflow's frame of 630 pixels."""
 INK, FAINT, RULE, GREY = "#1f2328", "#59636e", "#d1d9e0", "#8d949c"
+DASHED: dict[str, Any] = {"color": GREY, "lw": 0.9, "ls": (0, (3, 3)), "zorder": 1}
+"""The style of a line of reference."""
 TITLE_HEIGHT = 26
 
 _CHARACTER_WIDTH = 6.1

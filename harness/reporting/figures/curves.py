@@ -1,4 +1,4 @@
-"""ROC, precision-recall and calibration curves, and the loss by threshold.
+"""ROC, precision-recall, calibration and decision curves, and the loss by threshold.
 
 A curve has a few hundred points, however many rows there are. The best classifier is given first
 and drawn last, so that it lies on top.
@@ -6,7 +6,7 @@ and drawn last, so that it lies on top.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -23,8 +23,6 @@ _STEPS = np.linspace(0, 1, 201)
 # Good classifiers differ at low false positive rates and high recall, so the grids are finer there.
 FPR, RECALL = _STEPS**2, 1 - _STEPS[::-1] ** 2
 N_CALIBRATION_BINS = 10
-
-_DASHED: dict[str, Any] = {"color": canvas.GREY, "lw": 0.9, "ls": (0, (3, 3)), "zorder": 1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +71,19 @@ class CalibrationCurve(NamedTuple):
         else:
             y_prob, came_true = y_score.max(axis=1), y_score.argmax(axis=1) == y_true
         bins = np.clip((y_prob * N_CALIBRATION_BINS).astype(int), 0, N_CALIBRATION_BINS - 1)
-        sums = np.array([np.bincount(bins, weights) for weights in (None, y_prob, came_true)])
+        weights = np.ones(len(inputs)) if inputs.weights is None else inputs.weights
+        weights = np.repeat(weights, len(y_prob) // len(inputs))
+        sums = np.array([np.bincount(bins, weights * one) for one in (1, y_prob, came_true)])
         n_rows, n_expected, n_true = sums[:, sums[0] > 0]
         return cls(n_expected / n_rows, n_true / n_rows, n_rows / len(y_prob))
+
+
+def trace_net_benefit(predictions: Predictions, thresholds: Floats) -> Floats:
+    """Return the net benefit of acting on every row whose probability reaches each threshold."""
+    inputs = MetricInput.of(predictions)
+    curve = Curve.of(inputs.levels(predictions.partition.problem.positive)).at(thresholds[::-1])
+    tp, fp = curve.tp[-2:0:-1], curve.fp[-2:0:-1]
+    return np.asarray((tp - fp * thresholds / (1 - thresholds)) / len(inputs))
 
 
 class LossCurve(NamedTuple):
@@ -88,7 +96,7 @@ class LossCurve(NamedTuple):
 
 def draw_roc(curves: Mapping[str, PooledCurves], colours: Mapping[str, str]) -> "Axes":
     axes = _make_square("ROC", "false positive rate", "true positive rate", colours)
-    axes.plot([0, 1], [0, 1], **_DASHED)
+    axes.plot([0, 1], [0, 1], **canvas.DASHED)
     for name in reversed(list(curves)):
         axes.plot(np.append(0, FPR), np.append(0, curves[name].tpr), color=colours[name])
     return axes
@@ -99,7 +107,7 @@ def draw_precision_recall(
 ) -> "Axes":
     axes = _make_square("Precision-recall", "recall", "precision", colours)
     if prevalence is not None:
-        axes.plot([0, 1], [prevalence, prevalence], **_DASHED)
+        axes.plot([0, 1], [prevalence, prevalence], **canvas.DASHED)
     for name in reversed(list(curves)):
         axes.plot(RECALL, curves[name].precision, color=colours[name])
     return axes
@@ -107,13 +115,30 @@ def draw_precision_recall(
 
 def draw_calibration(curves: Mapping[str, CalibrationCurve], colours: Mapping[str, str]) -> "Axes":
     axes = _make_square("Calibration", "predicted probability", "observed share", colours)
-    axes.plot([0, 1], [0, 1], **_DASHED)
+    axes.plot([0, 1], [0, 1], **canvas.DASHED)
     dots = []
     for name in reversed(list(curves)):
         axes.plot(curves[name].prob_pred, curves[name].prob_true, color=colours[name], lw=0.9)
         dots += [(*dot, colours[name]) for dot in zip(*curves[name], strict=True)]
     x, y, shares, fills = zip(*dots, strict=True)
     axes.scatter(x, y, 5 + 60 * np.sqrt(shares), fills, linewidths=0, zorder=3, clip_on=False)
+    return axes
+
+
+def draw_decision_curves(
+    thresholds: Floats, curves: Mapping[str, Floats], colours: Mapping[str, str], prevalence: float
+) -> "Axes":
+    """Draw net benefits, with those of acting on every row (dashed) and on none (0)."""
+    axes = canvas.make_chart(
+        "Decision curve", "threshold probability", "net benefit", colours, canvas.WIDE
+    )
+    axes.axhline(0, color=canvas.GREY, lw=0.9, zorder=1)
+    axes.plot(
+        thresholds, prevalence - (1 - prevalence) * thresholds / (1 - thresholds), **canvas.DASHED
+    )
+    for name in reversed(list(curves)):
+        axes.plot(thresholds, curves[name], color=colours[name])
+    axes.set(xlim=(0, thresholds[-1]), ylim=(-0.2 * prevalence, 1.1 * prevalence))
     return axes
 
 
@@ -139,6 +164,6 @@ def draw_losses(
         marked = np.flatnonzero(thresholds == in_use).tolist()
         axes.plot(thresholds, losses, color=colours[name], marker="o", markevery=marked)
     if constant_loss is not None:
-        axes.axhline(constant_loss, **_DASHED)
+        axes.axhline(constant_loss, **canvas.DASHED)
     axes.set_ylim(bottom=min(0, *(curve.losses.min() for curve in curves.values())))
     return axes

@@ -41,8 +41,9 @@ class Histogram:
         y_score, is_own = inputs.require_y_score()[:, label], inputs.indicators[:, label]
         low, high = (0.0, 1.0) if predictions.probabilistic else _find_range(y_score, threshold)
         bins = np.clip((y_score - low) / (high - low) * N_BINS, 0, N_BINS - 1).astype(int)
+        weights = np.ones(len(inputs)) if inputs.weights is None else inputs.weights
         own, others = (
-            np.bincount(bins[rows], minlength=N_BINS) / max(1, rows.sum())
+            np.bincount(bins[rows], weights[rows], N_BINS) / (weights[rows].sum() or 1)
             for rows in (is_own, ~is_own)
         )
         return cls(low, high, own, others, threshold)

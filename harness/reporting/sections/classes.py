@@ -55,6 +55,8 @@ def _show_confusions(predictions: Mapping[str, Predictions]) -> Iterator[Block]:
         summed = f"Counts are summed over {len(partition.splits):,} splits."
     if len(partition.repeat_slices) > 1:
         summed += " A row counts each time that it was tested."
+    if partition.problem.is_weighted:
+        summed += " These counts are not weighted, unlike the scores."
     if partition.problem.multilabel:
         tn, fp, fn, tp = np.array(count_confusions(predictions[best])).reshape(-1, 4).T
         counts = {"found": tp, "missed": fn, "wrongly given": fp, "rightly not given": tn}

@@ -1,18 +1,21 @@
-"""ROC, precision-recall and calibration curves."""
+"""ROC, precision-recall, calibration and decision curves."""
 
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
+from harness.metrics.families import NET_BENEFIT, find_family, read_number
 from harness.reporting.blocks import Gallery, Picture
 from harness.reporting.figures.curves import (
     N_CALIBRATION_BINS,
     CalibrationCurve,
     PooledCurves,
     draw_calibration,
+    draw_decision_curves,
     draw_precision_recall,
     draw_roc,
+    trace_net_benefit,
 )
 from harness.reporting.palette import Palette
 from harness.reporting.section import Section
@@ -33,7 +36,7 @@ def plot_curves(leaderboard: Leaderboard, results: Results) -> Iterator[Gallery]
         prevalence, subject = None, "every label" if problem.multilabel else "the likeliest class"
     else:
         sentences = [f'The positive class is "{problem.classes[problem.positive]}".']
-        prevalence = float(np.mean(problem.y_true[partition.test_rows] == problem.positive))
+        prevalence = float(problem.score_shares(partition.test_rows)[problem.positive])
         subject = "the positive class"
     sentences.append("Dashed lines mark chance.")
     if len(partition.splits) > 1:
@@ -60,4 +63,32 @@ def plot_curves(leaderboard: Leaderboard, results: Results) -> Iterator[Gallery]
     yield Gallery(pictures, notes)
 
 
+def plot_decision_curves(leaderboard: Leaderboard, results: Results) -> Iterator[Gallery]:
+    """Draw the net benefit at every threshold, if it is reported at some."""
+    asked = [read_number(m) for m in leaderboard.greater_is_better if find_family(m) is NET_BENEFIT]
+    palette, benchmark = Palette.of(results), leaderboard.benchmark
+    scored = {
+        name: one for name, one in palette.select_scored(leaderboard).items() if one.probabilistic
+    }
+    if not asked or not scored or (positive := benchmark.problem.positive) is None:
+        return
+    prevalence = float(benchmark.problem.score_shares(benchmark.partition.test_rows)[positive])
+    highest = max(min(2.5 * max(*asked, prevalence), 0.95), *asked)
+    thresholds = np.linspace(0, highest, 101)[1:]
+    curves = {name: trace_net_benefit(one, thresholds) for name, one in scored.items()}
+    draw = partial(
+        draw_decision_curves, thresholds, curves, palette.get_colours(curves), prevalence
+    )
+    key = (
+        "Net benefit counts true positives per row, less false positives weighed by the odds of "
+        "the threshold. A classifier is worth using at the thresholds where it lies above both "
+        "acting on every row (dashed) and on none (0)."
+    )
+    notes = [" ".join([key, *describe_undrawn(leaderboard, curves)])]
+    yield Gallery([Picture("decision_curve", draw, "Decision curves", wide=True)], notes)
+
+
 CURVES = Section(name="curves", title="Curves", for_leaderboard=plot_curves, outputs=("html",))
+DECISION_CURVES = Section(
+    name="decision_curves", title="Curves", for_leaderboard=plot_decision_curves, outputs=("html",)
+)

@@ -31,6 +31,19 @@ def describe_rules(benchmarks: Sequence[Benchmark]) -> str:
     )
 
 
+def describe_weights(benchmark: Benchmark) -> str:
+    """Say what the scores are weighted by. The text is empty if all rows count the same."""
+    problem, parts = benchmark.problem, []
+    if problem.sample_weight is not None:
+        columns = (name for name, role in benchmark.dataset.columns.items() if role == "weight")
+        parts.append(next((f'by "{name}"' for name in columns), "by the rows' sampling weights"))
+    if problem.prevalence is not None:
+        parts.append(
+            f'to a prevalence of {100 * problem.prevalence:g}% "{benchmark.dataset.positive}"'
+        )
+    return f"every score is weighted {' and '.join(parts)}" if parts else ""
+
+
 def state_rules(results: Results) -> Iterator[Text]:
     """Sum up the rules of several leaderboards in one line."""
     if len(results.leaderboards) > 1 and (rules := describe_rules(results.benchmarks)):
@@ -39,6 +52,8 @@ def state_rules(results: Results) -> Iterator[Text]:
 
 def explain_decisions(leaderboard: Leaderboard, results: Results) -> Iterator[Text]:
     benchmark = leaderboard.benchmark
+    if weights := describe_weights(benchmark):
+        yield Text(f"{weights}.", label="Weights")
     if rules := describe_rules([benchmark]):
         yield Text(f"{rules}.", label="Decisions")
     if thresholds := describe_thresholds(leaderboard):

@@ -109,8 +109,9 @@ def _make_standing_cell(leaderboard: Leaderboard, name: str, alpha: float) -> Ce
 
 def _explain_columns(leaderboard: Leaderboard, options: Options) -> Iterator[str]:
     rank_by, sentences = leaderboard.rank_by, []
-    if not leaderboard.greater_is_better[rank_by]:
+    if not leaderboard.greater_is_better[rank_by] and rank_by not in leaderboard.ideals:
         sentences.append(f"Lower {rank_by} is better.")
+    sentences += [f"The ideal {name} is {ideal:g}." for name, ideal in leaderboard.ideals.items()]
     if leaderboard.benchmark.problem.multilabel and _has_scores(leaderboard, "accuracy"):
         sentences.append("accuracy: the share of rows with every label right.")
     if _list_valid_shares(leaderboard):

@@ -15,6 +15,7 @@ from harness.reporting.blocks import Text
 from harness.reporting.cells import list_corrections, list_valid_tests
 from harness.reporting.section import Section
 from harness.reporting.sections.decisions import describe_rules
+from harness.reporting.sections.further_methods import describe_further_analyses
 from harness.reporting.wording import describe_data, describe_sides, label_leaderboards
 from harness.results import Leaderboard, Results
 from harness.text import clip_text, format_count, format_level, join_words
@@ -33,6 +34,7 @@ def describe_methods(results: Results) -> Iterator[Text]:
         *_describe_tests(leaderboards, options),
         *_describe_own_splits(results.benchmarks),
         *_describe_ranks(results),
+        *describe_further_analyses(results),
         _describe_software(results),
     ]
     yield Text(" ".join(sentences))
@@ -89,6 +91,12 @@ def _describe_classifier(name: str, info: ClassifierInfo, config: Mapping[str, A
         parts.append(f"{info.scale} scaling")
     if info.multiclass in ("ovr", "ovo"):
         parts.append("one-vs-rest" if info.multiclass == "ovr" else "one-vs-one")
+    if info.columns:
+        parts.append(f"given only {join_words(info.columns)}")
+    if info.calibration:
+        parts.append(
+            f"{info.calibration} calibration on scores cross-validated in the training set"
+        )
     if info.settings:
         name = info.name
         parts.append(f"swept over {join_words(info.settings)}")
@@ -212,8 +220,8 @@ def _describe_costs(problem: Problem) -> str:
         return ""
     if positive is None or costs.diagonal().any():
         return "given by a matrix of actual and predicted classes"
-    fn, fp = costs[positive, 1 - positive], costs[1 - positive, positive]
-    return f"{fn:g} for a false negative and {fp:g} for a false positive"
+    fn, fp = (problem.describe_cost(label, 1 - label) for label in (positive, 1 - positive))
+    return f"{fn} for a false negative and {fp} for a false positive"
 
 
 def _describe_estimates(leaderboards: Sequence[Leaderboard], options: Options) -> Iterator[str]:

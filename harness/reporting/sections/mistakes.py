@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from harness.arrays import Array, Floats
 from harness.predictions import Predictions
@@ -12,9 +13,10 @@ from harness.reporting.blocks import Column, Table
 from harness.reporting.palette import list_learners
 from harness.reporting.section import Section
 from harness.results import Leaderboard, Results
-from harness.text import format_count, format_number
+from harness.text import format_count, format_number, truncate_text
 
 N_ROWS_LISTED = 10
+_MAX_OWN_COLUMNS = 41
 
 
 def tabulate_mistakes(leaderboard: Leaderboard, results: Results) -> Iterator[Table]:
@@ -65,6 +67,8 @@ def tabulate_mistakes(leaderboard: Leaderboard, results: Results) -> Iterator[Ta
         Column.of("mostly taken for", map(name_commonest_error, rows.tolist()), "words"),
         Column.of("wrong", format_counts(n_errors, n_tests)),
     ]
+    if (ids := benchmark.details.ids) is not None:
+        columns.insert(1, Column.of("id", ids[rows], "words"))
     notes = [f"Wrong in every test: {format_count(n_always_wrong, 'row')}. Rows count from 0."]
     if len(y_pred) > 1:
         by_best = format_counts(sum_by_row(best, is_wrong[best]), sum_by_row(best))
@@ -75,7 +79,20 @@ def tabulate_mistakes(leaderboard: Leaderboard, results: Results) -> Iterator[Ta
     if probabilities is not None:
         columns.append(Column.of("P(actual)", map(format_number, closeness[rows])))
         notes.append(f"P(actual) is the mean probability that {best} gave the actual class.")
+    notes.append("errors.csv lists every error, with the row's own columns.")
     yield Table(columns, notes=[" ".join(notes)])
+    if results.options.errors.show_values and (values := benchmark.details.values) is not None:
+        own = [
+            Column.of(str(name), map(_format_value, column), "words")
+            for name, column in values.reindex(rows).items()
+        ]
+        yield Table([columns[0], *own], "Their own columns").truncate(len(rows), _MAX_OWN_COLUMNS)
+
+
+def _format_value(value: object) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:.10g}" if isinstance(value, float) else truncate_text(str(value), 80)
 
 
 def _get_probability_of_truth(predictions: Predictions) -> Floats | None:

@@ -61,7 +61,7 @@ def _tabulate_differences(leaderboard: Leaderboard, options: Options) -> Iterato
         ),
         Column("a is", relations, "words"),
     ]
-    notes = [] if leaderboard.greater_is_better[leaderboard.rank_by] else ["Below 0, a is ahead."]
+    notes = cells.explain_difference(leaderboard, "a")
     if options.compare.adjust == "holm" and len(standings) > 1:
         notes.append(
             "The p-values are adjusted for the number of pairs and the intervals are not, so an "

@@ -89,7 +89,12 @@ def _explain_table(leaderboards: Sequence[Leaderboard]) -> Iterator[str]:
         reference = " or ".join(dict.fromkeys(one.baseline or "the best" for one in leaderboards))
         key = "; ".join(f"{mark} {words}" for mark, words in _MEANINGS.items() if mark in used)
         yield f"{key.format(reference=reference)}. Tests compare classifiers on shared splits only."
-    if losses := [one.rank_by for one in leaderboards if not one.greater_is_better[one.rank_by]]:
+    ideals = {
+        one.rank_by: one.ideals[one.rank_by] for one in leaderboards if one.rank_by in one.ideals
+    }
+    yield from (f"The ideal {metric} is {ideal:g}." for metric, ideal in ideals.items())
+    lower = (one.rank_by for one in leaderboards if not one.greater_is_better[one.rank_by])
+    if losses := [metric for metric in lower if metric not in ideals]:
         yield f"Lower is better for {join_words(dict.fromkeys(losses))}."
     datasets: dict[str, list[str]] = defaultdict(list)
     for one in leaderboards:

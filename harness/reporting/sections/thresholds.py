@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from harness.benchmark import Benchmark, ClassifierResult
+from harness.metrics.inputs import MetricInput
 from harness.predictions import Predictions
 from harness.reporting.blocks import Block, Cell, Column, Gallery, Picture, Table
 from harness.reporting.figures.curves import LossCurve, draw_losses
@@ -15,7 +16,9 @@ from harness.reporting.wording import describe_undrawn
 from harness.results import Leaderboard, Results
 from harness.text import format_number, format_threshold, join_words
 
-_PROBABILITIES = (0.1, 0.3, 0.5, 0.7, 0.9)
+_STEPS = (0.1, 0.3, 0.5, 0.7, 0.9)
+_RARE_PER_1000 = 100
+"""With fewer positives than this, the thresholds that are shown are picked by their recall."""
 
 
 def find_cheapest_constant(benchmark: Benchmark) -> tuple[str, float] | None:
@@ -23,7 +26,12 @@ def find_cheapest_constant(benchmark: Benchmark) -> tuple[str, float] | None:
     problem, rows = benchmark.problem, benchmark.partition.test_rows
     if problem.costs is None:
         return None
-    costs = problem.count_classes(rows) / len(rows) @ problem.costs
+    costs = problem.score_shares(rows) @ problem.costs
+    if (by_row := problem.row_costs(rows)) is not None:
+        inputs = MetricInput.of_rows(problem, rows, None, None)
+        costs = np.array(
+            [inputs.mean(one) for one in by_row[np.arange(len(rows)), inputs.y_true].T]
+        )
     return problem.classes[costs.argmin()], float(costs.min())
 
 
@@ -66,8 +74,11 @@ def tabulate_thresholds(leaderboard: Leaderboard, results: Results) -> Iterator[
         return
     result = benchmark.classifiers[best]
     in_use = table.threshold == result.predictions.threshold
-    if result.predictions.probabilistic:
-        shown = in_use | np.isin(table.threshold, _PROBABILITIES)
+    if table.tp_per_1000[0] + table.fn_per_1000[0] < _RARE_PER_1000:
+        shown = in_use.copy()
+        shown[[np.abs(table.tpr - recall).argmin() for recall in _STEPS]] = True
+    elif result.predictions.probabilistic:
+        shown = in_use | np.isin(table.threshold, _STEPS)
     else:
         shown = in_use | (np.arange(len(in_use)) % 4 == 1)
     mark = "(median)" if _has_varying_threshold(result) else "(in use)"
@@ -82,11 +93,26 @@ def tabulate_thresholds(leaderboard: Leaderboard, results: Results) -> Iterator[
     else:
         rates["cost"] = table.cost
     columns = [Column.of(title, map(format_number, rates[title][shown])) for title in rates]
+    counts = {
+        "caught": table.tp_per_1000,
+        "missed": table.fn_per_1000,
+        "false alarms": table.fp_per_1000,
+    }
+    notes = ["On all test rows together. A threshold picked from here would look too good."]
+    if not np.isnan(table.tp_per_1000).all():
+        columns += [
+            Column.of(title, map(_format_per_1000, n[shown])) for title, n in counts.items()
+        ]
+        notes.insert(0, "The counts are per 1,000 rows.")
     yield Table(
         [Column("threshold", thresholds, "words"), *columns],
         title=f"{best} by threshold",
-        notes=["On all test rows together. A threshold picked from here would look too good."],
+        notes=[" ".join(notes)],
     )
+
+
+def _format_per_1000(count: float) -> str:
+    return f"{count:.2g}" if count < 10 else f"{count:.0f}"
 
 
 def plot_losses(leaderboard: Leaderboard, results: Results) -> Iterator[Gallery]:

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator
 
+from harness.inference.gate import Gate, GateCondition
 from harness.reporting import cells
-from harness.reporting.blocks import Block, Cell, Facts, Group, Text
+from harness.reporting.blocks import Block, Cell, Column, Facts, Group, Table, Text
 from harness.reporting.section import Section
 from harness.reporting.wording import describe_job, label_leaderboards
 from harness.results import Leaderboard, Ranking, Results
@@ -67,8 +68,41 @@ def state_verdicts(results: Results) -> Iterator[Block]:
 
 def state_gate(results: Results) -> Iterator[Text]:
     if gate := results.gate:
-        text = f"{gate.candidate} against {gate.baseline} on {gate.metric}: {gate.reason}."
+        subject = gate.candidate or "No classifier"
+        if gate.baseline is not None:
+            subject += f" against {gate.baseline} on {gate.metric}"
+        text = f"{subject}: {gate.reason}."
         yield Text(text, "good", "Gate passed") if gate.passed else Text(text, "bad", "Gate failed")
+
+
+def tabulate_gate(results: Results) -> Iterator[Table]:
+    """List the conditions of a gate that has several."""
+    if results.gate is None or len(conditions := results.gate.conditions) < 2:
+        return
+    outcomes = [
+        Cell("met", tone="good") if c.passed else Cell("not met", tone="bad") for c in conditions
+    ]
+    columns = [
+        Column.of("condition", (_name_condition(c, results.gate) for c in conditions), "words"),
+        Column.of(
+            "estimate", ("" if c.value is None else format_number(c.value) for c in conditions)
+        ),
+        Column.of(
+            "one-sided bound",
+            ("" if c.bound is None else format_number(c.bound) for c in conditions),
+        ),
+        Column("outcome", outcomes, "words"),
+    ]
+    yield Table(columns, f"The gate's conditions for {results.gate.candidate}")
+
+
+def _name_condition(condition: GateCondition, gate: Gate) -> str:
+    if condition.kind == "fail_on":
+        return f"no caution {condition.metric}"
+    limit = f"{condition.limit or 0:g}"
+    if condition.kind == "baseline":
+        return f"lead over {gate.baseline} in {condition.metric} above {limit}"
+    return f"{condition.metric} {condition.kind.replace('_', ' ')} {limit}"
 
 
 def list_failed_jobs(results: Results) -> Iterator[Text]:
@@ -108,6 +142,13 @@ GATE = Section(
     title="Verdict",
     for_results=state_gate,
     outputs=("terminal", "summary", "mlflow"),
+    place="conclusion",
+)
+GATE_CONDITIONS = Section(
+    name="gate_conditions",
+    title="Verdict",
+    for_results=tabulate_gate,
+    outputs=("html",),
     place="conclusion",
 )
 FAILED_JOBS = Section(

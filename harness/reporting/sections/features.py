@@ -1,0 +1,60 @@
+"""What some features are worth: the same classifier with them against without."""
+
+from collections.abc import Iterator
+from itertools import permutations
+
+from harness.benchmark import ClassifierInfo
+from harness.reporting import cells
+from harness.reporting.blocks import Column, Table
+from harness.reporting.section import Section
+from harness.results import Leaderboard, Results
+from harness.text import format_level, join_words
+
+_FEATURE_ROLES = ("numeric", "categorical", "date", "text")
+
+
+def _differ_only_in_columns(a: ClassifierInfo, b: ClassifierInfo) -> bool:
+    first, second = ({**one.params, "columns": ""} for one in (a, b))
+    return a.columns != b.columns and (a.estimator, first) == (b.estimator, second)
+
+
+def tabulate_features(leaderboard: Leaderboard, results: Results) -> Iterator[Table]:
+    """List the pairs that were compared, where one has all the other's features and more."""
+    benchmark, pairs, added, standings = leaderboard.benchmark, [], [], []
+    features = [name for name, role in benchmark.dataset.columns.items() if role in _FEATURE_ROLES]
+    infos = {name: benchmark.classifiers[name].info for name in leaderboard.ranked}
+    if all(info.columns is None for info in infos.values()):
+        return
+    for (a, first), (b, second) in permutations(infos.items(), 2):
+        more, fewer = first.columns or features, set(second.columns or features)
+        standing = leaderboard.standing(a, b)
+        if standing and fewer < set(more) and _differ_only_in_columns(first, second):
+            pairs.append((a, b))
+            added.append(join_words((name for name in more if name not in fewer), most=4))
+            standings.append(standing)
+    if not pairs:
+        return
+    differences = [cells.make_difference_cell(s.difference, s.low, s.high) for s in standings]
+    columns = [
+        Column.of("features", added, "words"),
+        cells.make_names_column((a for a, _ in pairs), "with"),
+        cells.make_names_column((b for _, b in pairs), "without"),
+        Column(f"with - without ({format_level(results.options.level)} CI)", differences),
+        Column(
+            "with is",
+            [cells.make_standing_cell(s, results.options.alpha) for s in standings],
+            "words",
+        ),
+    ]
+    notes = cells.explain_difference(leaderboard, "the classifier with them")
+    yield Table(columns, f"What features add to {leaderboard.rank_by}", notes).truncate(
+        cells.MAX_PAIRS, len(columns)
+    )
+
+
+FEATURES = Section(
+    name="features",
+    title="Pairwise differences",
+    for_leaderboard=tabulate_features,
+    repeated_in=("html",),
+)
