@@ -7,10 +7,11 @@ as these small fits. A test confirms that a study gives the same predictions.
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import sklearn
+from sklearn.utils.validation import has_fit_parameter
 
 from calibration.cases import Case
 from calibration.learners import LEARNERS
@@ -120,17 +121,22 @@ def fit_classifier(
     auxiliary: dict[str, Partition],
 ) -> ClassifierResult:
     """Fit a learner on every split of the main partition and of the auxiliary ones."""
-    predictions, fits = _predict(learner, dataset, partition, options)
-    others = {name: _predict(learner, dataset, one, options)[0] for name, one in auxiliary.items()}
+    predictions, fits = predict_splits(learner, dataset, partition, options)
+    others = {
+        name: predict_splits(learner, dataset, one, options)[0] for name, one in auxiliary.items()
+    }
     return ClassifierResult(
         info=ClassifierInfo(name=learner), predictions=predictions, auxiliary=others, fits=fits
     )
 
 
-def _predict(
+def predict_splits(
     learner: str, dataset: Dataset, partition: Partition, options: Options
 ) -> tuple[Predictions, tuple[FitRecord, ...]]:
+    """Fit a learner on each split, and decide its test rows."""
     y_true, policy = dataset.problem.y_true, DecisionPolicy.of(options.threshold, dataset.problem)
+    rows = partition.distinct_train_rows
+    policy = policy.trained_on(dataset.problem, rows, weighted=_takes_weights(learner))
     outputs, y_pred, fits = [], [], []
     for split in partition.splits:
         seeds = np.random.SeedSequence([options.seed, split.repeat + 1, split.fold + 1])
@@ -159,12 +165,20 @@ def _predict(
     return predictions, tuple(fits)
 
 
+@cache
+def _takes_weights(learner: str) -> bool:
+    return bool(has_fit_parameter(LEARNERS[learner], "sample_weight"))
+
+
 def _fit_and_predict(
     learner: str, dataset: Dataset, train: Ints, test: Ints, seed: int
 ) -> ModelOutput:
     model = copy(LEARNERS[learner])
     model.random_state = seed
-    model.fit(dataset.features[train], dataset.problem.y_true[train])
+    weights, arguments = dataset.problem.sample_weight, {}
+    if weights is not None and _takes_weights(learner):
+        arguments["sample_weight"] = weights[train] / weights[train].mean()
+    model.fit(dataset.features[train], dataset.problem.y_true[train], **arguments)
     y_score = np.zeros((len(test), len(dataset.labels)))
     y_score[:, model.classes_] = model.predict_proba(dataset.features[test])
     return ModelOutput(test, y_score.argmax(axis=1), y_score, probabilistic=True)
@@ -190,7 +204,7 @@ def _score_on_fresh_rows(
     partition = Partition(
         problem=both.problem, protocol="given", description="", scheme="resampled", splits=moved
     )
-    inputs = MetricInput.of(_predict(learner, both, partition, options)[0])
+    inputs = MetricInput.of(predict_splits(learner, both, partition, options)[0])
     metrics = catalogue(both.problem)
     return {
         name: float(np.mean([metrics[name].value(split) for split in inputs.splits]))
@@ -209,11 +223,16 @@ def make_dataset(case: Case, sample: Sample, X: Floats) -> Dataset:
         groups=None if sample.groups is None else sample.groups.astype(str),
         costs=None if case.miss_cost is None else np.array([[0.0, 1.0], [case.miss_cost, 0.0]]),
     )
+    return as_dataset(X, problem)
+
+
+def as_dataset(X: Floats, problem: Problem) -> Dataset:
+    """Join features to a problem, without reading or checking them."""
     return Dataset(
         name="simulated",
         features=X,
         problem=problem,
-        labels=labels,
+        labels=np.arange(len(problem.classes)),
         roles={},
         fingerprint="",
         origin="",

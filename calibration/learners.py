@@ -2,6 +2,7 @@
 
 The simulation makes millions of small fits, in which scikit-learn spends most of the time checking
 its input. These classes predict as its estimators do, which the tests confirm, without the checks.
+Only logistic regression and naive Bayes take sampling weights.
 """
 
 from typing import Self
@@ -39,8 +40,9 @@ class Logistic(QuickClassifier):
     def __init__(self, C: float = 1.0) -> None:
         self.C = C
 
-    def fit(self, X: Floats, y: Ints) -> Self:
+    def fit(self, X: Floats, y: Ints, sample_weight: Floats | None = None) -> Self:
         indicators, X = self._learn_classes(y), _add_intercept(X)
+        weighted = X if sample_weight is None else X * sample_weight[:, None]
         # Two classes need one column of coefficients.
         targets = indicators[:, 1:] if len(self.classes_) == 2 else indicators
         n_columns = targets.shape[1]
@@ -48,9 +50,9 @@ class Logistic(QuickClassifier):
         self.coef_ = np.zeros((n_columns, X.shape[1]))
         for _ in range(30):
             p = self._probabilities(X)[:, -n_columns:]
-            gradient = ((p - targets).T @ X).ravel() + penalty * self.coef_.ravel()
+            gradient = ((p - targets).T @ weighted).ravel() + penalty * self.coef_.ravel()
             blocks = [
-                [(X.T * (p[:, a] * ((a == b) - p[:, b]))) @ X for b in range(n_columns)]
+                [(weighted.T * (p[:, a] * ((a == b) - p[:, b]))) @ X for b in range(n_columns)]
                 for a in range(n_columns)
             ]
             hessian = np.vstack([np.hstack(row) for row in blocks]) + np.diag(penalty)
@@ -59,7 +61,7 @@ class Logistic(QuickClassifier):
             if gradient @ step < 1e-6:
                 return self
         # Full steps can overshoot where the classes are separable.
-        exact = LogisticRegression(C=self.C, max_iter=1000).fit(X[:, :-1], y)
+        exact = LogisticRegression(C=self.C, max_iter=1000).fit(X[:, :-1], y, sample_weight)
         self.coef_ = np.column_stack([exact.coef_, exact.intercept_])
         return self
 
@@ -83,10 +85,11 @@ class NaiveBayes(QuickClassifier):
     def __init__(self, equal_priors: bool = False) -> None:
         self.equal_priors = equal_priors
 
-    def fit(self, X: Floats, y: Ints) -> Self:
+    def fit(self, X: Floats, y: Ints, sample_weight: Floats | None = None) -> Self:
         indicators = self._learn_classes(y)
-        counts = indicators.sum(axis=0)
-        weights = (indicators / counts).T
+        weighted = indicators if sample_weight is None else indicators * sample_weight[:, None]
+        counts = weighted.sum(axis=0)
+        weights = (weighted / counts).T
         self.theta_ = weights @ X
         self.var_ = weights @ (X - indicators @ self.theta_) ** 2 + 1e-9 * X.var(axis=0).max()
         self.log_prior_ = np.zeros(len(counts)) if self.equal_priors else np.log(counts)

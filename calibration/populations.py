@@ -78,7 +78,7 @@ class Gaussian:
         shares, size = SHARES[self.kind], GROUP_SIZE if self.kind == "grouped" else 1
         labels = _draw_labels(np.array(shares), n // size, random)
         unit = np.repeat(np.arange(len(labels)), size)
-        means = self.signal * _class_means(len(shares))[labels[unit]]
+        means = self.signal * class_means(len(shares))[labels[unit]]
         blocks = []
         for strength in strengths:
             noise = random.normal(size=means.shape)
@@ -96,7 +96,7 @@ class Gaussian:
         groups = np.sort(random.choice(n_groups, n, p=random.dirichlet([3] * n_groups)))
         positive_shares = random.beta(*(10 * np.array(SHARES[self.kind][::-1])), size=n_groups)
         y_true = (random.random(n) < positive_shares[groups]).astype(int)
-        means, blocks = self.signal * _class_means(2)[y_true], []
+        means, blocks = self.signal * class_means(2)[y_true], []
         for strength in strengths:
             shifts = 0.5 * random.normal(size=(n_groups, N_FEATURES))[groups]
             blocks.append(strength * means + shifts + random.normal(size=means.shape))
@@ -111,7 +111,7 @@ def _draw_labels(shares: Floats, n: int, random: np.random.Generator) -> Ints:
     return labels
 
 
-def _class_means(n_classes: int) -> Floats:
+def class_means(n_classes: int) -> Floats:
     """Return class means at distance 1, in directions that no single feature has."""
     directions = np.array([[0.8, 0.5, 0.33, 0.0], [-0.33, 0.0, 0.8, 0.5]])
     corners = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, np.sqrt(0.75)]])

@@ -2,68 +2,103 @@
 
 import hashlib
 import pickle
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import sklearn
 from joblib import Parallel, delayed
 
-from calibration.cases import Case
-from calibration.fitting import Draw, fit_draw
-from calibration.judging import judge_draw
+from calibration.fitting import fit_draw
+from calibration.judging import Row, judge_draw
 from calibration.populations import RealRows
 from harness.disk import atomic
 
 ROOT = Path(__file__).parents[1]
 CHUNK = 50
-FITTING = (
-    "calibration/fitting.py",
-    "calibration/learners.py",
-    "calibration/populations.py",
-    "harness/decisions.py",
-    "harness/protocols/**/*.py",
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """How one kind of case is drawn and judged.
+
+    Attributes:
+        fit: Makes a draw, given a case and the draw's number.
+        judge: Yields what the product says about it, given those two and the draw.
+        fitting_sources: Draws are made again when one of these files changes.
+        judging_sources: The kept draws are judged again when one of these files changes.
+    """
+
+    fit: Callable[[Any, int], Any]
+    judge: Callable[[Any, int, Any], Iterable[Row]]
+    fitting_sources: tuple[str, ...]
+    judging_sources: tuple[str, ...]
+
+
+STANDARD = Simulation(
+    fit_draw,
+    judge_draw,
+    fitting_sources=(
+        "calibration/fitting.py",
+        "calibration/learners.py",
+        "calibration/populations.py",
+        "harness/decisions.py",
+        "harness/protocols/**/*.py",
+    ),
+    judging_sources=(
+        "calibration/judging.py",
+        "harness/inference/**/*.py",
+        "harness/metrics/**/*.py",
+    ),
 )
-"""Draws are made again when one of these files changes."""
-
-JUDGING = ("calibration/judging.py", "harness/inference/**/*.py", "harness/metrics/**/*.py")
-"""The kept draws are judged again when one of these files changes."""
 
 
-def simulate(cases: Sequence[Case], n_draws: int, folder: Path, workers: int = -1) -> pd.DataFrame:
+def simulate(
+    cases: Sequence[Any],
+    n_draws: int,
+    folder: Path,
+    workers: int = -1,
+    simulation: Simulation = STANDARD,
+) -> pd.DataFrame:
     """Return one row for each case, draw, metric and method."""
-    folder, methods = folder / _digest_sources(FITTING), _digest_sources(JUDGING)
+    folder = folder / _digest_sources(simulation.fitting_sources)
+    methods = _digest_sources(simulation.judging_sources)
     folder.mkdir(parents=True, exist_ok=True)
+    ranges = [range(start, min(start + CHUNK, n_draws)) for start in range(0, n_draws, CHUNK)]
     chunks = (
-        delayed(_judge_chunk)(case, range(start, min(start + CHUNK, n_draws)), folder, methods)
+        delayed(_judge_chunk)(simulation, case, draws, folder, methods)
         for case in cases
-        for start in range(0, n_draws, CHUNK)
+        for draws in ranges
     )
     return pd.concat(Parallel(workers, verbose=1)(chunks), ignore_index=True)
 
 
-def fit_chunk(case: Case, draws: range, folder: Path) -> list[Draw]:
+def _fit_chunk(simulation: Simulation, case: Any, draws: range, folder: Path) -> list[Any]:
     """Return these draws of a case, and fit them unless they were kept."""
     path = _locate(case, draws, folder)
     if path.exists():
         return list(pickle.loads(path.read_bytes()))
-    fitted = [fit_draw(case, draw) for draw in draws]
+    fitted = [simulation.fit(case, draw) for draw in draws]
     with atomic(path) as scratch:
         scratch.write_bytes(pickle.dumps(fitted))
     return fitted
 
 
-def _judge_chunk(case: Case, draws: range, folder: Path, methods: str) -> pd.DataFrame:
+def _judge_chunk(
+    simulation: Simulation, case: Any, draws: range, folder: Path, methods: str
+) -> pd.DataFrame:
     path = _locate(case, draws, folder).with_suffix(f".{methods}.parquet")
     if not path.exists():
-        fitted = zip(draws, fit_chunk(case, draws, folder), strict=True)
-        rows = [row for index, draw in fitted for row in judge_draw(case, index, draw)]
+        fitted = zip(draws, _fit_chunk(simulation, case, draws, folder), strict=True)
+        rows = [row for index, draw in fitted for row in simulation.judge(case, index, draw)]
         with atomic(path) as scratch:
             pd.DataFrame(rows).to_parquet(scratch)
     return pd.read_parquet(path)
 
 
-def _locate(case: Case, draws: range, folder: Path) -> Path:
+def _locate(case: Any, draws: range, folder: Path) -> Path:
     key = repr((case, draws, sklearn.__version__)).encode()
     if isinstance(case.population, RealRows):
         key += case.population.fingerprint

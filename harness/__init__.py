@@ -13,7 +13,7 @@ from harness.version import VERSION
 
 if TYPE_CHECKING:
     from harness import inference, metrics
-    from harness.api import compare, evaluate, save, score
+    from harness.api import compare, evaluate, predict, save, score
     from harness.fitting.naive_bayes import NaiveBayes
     from harness.results import Results, load
 
@@ -27,6 +27,7 @@ __all__ = [
     "inference",
     "load",
     "metrics",
+    "predict",
     "save",
     "score",
 ]

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+import pandas as pd
+
 from harness.data import InvalidPolicy, PredictionColumns, from_arrays
 from harness.data.keys import refuse_final_path
 from harness.errors import HarnessError
@@ -15,9 +17,11 @@ from harness.options.parsing import require
 from harness.plain import plain
 from harness.reporting import progress_bar
 from harness.results import Results
+from harness.tracking import check_names, explain_unregistered
 from harness.workflows.arguments import PathLike, TableOrPath
 from harness.workflows.compare import compare_sources
 from harness.workflows.evaluate import run_study
+from harness.workflows.predict import predict_rows
 from harness.workflows.run_folder import check_folder, new_folder, save_run
 from harness.workflows.score import name_sources, score_sources
 from harness.workflows.session import Session
@@ -63,6 +67,7 @@ def evaluate(
         str(name): _as_classifier(str(name), given)
         for name, given in _name_classifiers(classifiers).items()
     }
+    check_names(settings.tracking)
     refuse_final_path(settings.final_test.path, "data given in Python")
     vectors = {"groups": groups, "time": time, "folds": folds, "sample_weight": sample_weight}
     dataset = from_arrays(X, y, settings.dataset, settings.limits, **vectors)
@@ -155,6 +160,38 @@ def compare(
         return _save_and_log(results, out, session)
 
 
+def predict(
+    run: Results | PathLike,
+    X: Any,
+    *,
+    classifier: str | None = None,
+    out: PathLike | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Return `id` or `row`, `prediction` and `score_<class>` for new rows, from a final model.
+
+    Categories that the model never saw raise a warning. The frame's `attrs` hold `classifier`,
+    `fitted_on`, `notices`, and in `unseen` the number of rows with such a category by column.
+
+    Args:
+        run: Results with a final model, their folder, or the folder of one saved model.
+        X: A file, or rows in any form that `evaluate` takes.
+        classifier: Whose final model to use. By default, that of the best one.
+        out: A .csv or .parquet file to write the frame to.
+        **options: `dataset` with the keys of a file's layout, `row_id`, and `limits`.
+    """
+    scored = predict_rows(run, X, classifier, out, _with_dataset_keywords(options))
+    for message in scored.warnings:
+        warnings.warn(message, stacklevel=2)
+    scored.frame.attrs = {
+        "classifier": scored.classifier,
+        "fitted_on": scored.fitted_on,
+        "unseen": scored.unseen,
+        "notices": scored.notices,
+    }
+    return scored.frame
+
+
 def save(results: Results, folder: PathLike) -> Results:
     """Write the tables, the report and any final models. `load` reads the folder back."""
     return save_run(results, Path(folder))
@@ -166,6 +203,8 @@ def _save_and_log(results: Results, out: PathLike | None, session: Session) -> R
         results = save(results, new_folder(options.name) if out is None else out)
     if options.tracking.enabled:
         session.tracker(options).submit(results)
+        if reason := explain_unregistered(results):
+            warnings.warn(f"No model is registered, since {reason}.", stacklevel=3)
     for logged in session.logged():
         if logged.error:
             warnings.warn(f"{logged.error} Log it later with: harness sync", stacklevel=3)
@@ -211,6 +250,11 @@ def _as_config(keywords: dict[str, Any]) -> dict[str, Any]:
     for key in ("protocol", "executor"):
         if isinstance(config.get(key), str):
             config[key] = {"name": config[key]}
+    return _with_dataset_keywords(config)
+
+
+def _with_dataset_keywords(keywords: dict[str, Any]) -> dict[str, Any]:
+    config = dict(keywords)
     if short := {key: config.pop(key) for key in _DATASET_KEYWORDS if key in config}:
         dataset = config.get("dataset", {})
         require(isinstance(dataset, Mapping), "dataset", dataset, "a mapping of its keys")

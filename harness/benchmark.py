@@ -230,7 +230,7 @@ class Benchmark:
         swept: Whether the classifiers are candidates of a sweep, so that the best score is
             flattered by selection.
         unpaired: Whether it was kept apart from a benchmark of the same data and protocol,
-            because their splits or costs differ.
+            because their splits, weights or costs differ.
     """
 
     dataset: DatasetInfo

@@ -3,6 +3,7 @@
 This step follows fitting, so new costs or a new threshold need no new fits.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,7 +15,8 @@ from harness.metrics.curves import Curve, cost_by_threshold
 from harness.metrics.inputs import MetricInput
 from harness.options import Threshold
 from harness.options.parsing import require
-from harness.predictions import DecisionRule, ModelOutput
+from harness.partition import Partition, Split
+from harness.predictions import DecisionRule, ModelOutput, Predictions
 from harness.problem import Problem
 
 TUNING_CRITERIA = ("accuracy", "cost", "f1", "youden")
@@ -59,10 +61,18 @@ class DecisionPolicy:
 
     def trained_on(self, problem: Problem, rows: Ints, *, weighted: bool) -> Self:
         """Return the policy for a model of these rows, fitted with their weights or without."""
-        if (shares := problem.target_shares) is None:
+        if (shares := problem.target_shares) is None or not self.minimises_cost:
             return self
         totals = problem.weigh_classes(rows) if weighted else problem.count_classes(rows)
-        return replace(self, class_factors=shares / np.where(totals > 0, totals / totals.sum(), 1))
+        trained = np.divide(totals, totals.sum(), out=np.ones(len(totals)), where=totals > 0)
+        return replace(self, class_factors=shares / trained)
+
+    def for_split(self, problem: Problem, split: Split, *, weighted: bool) -> Self:
+        """Return the policy for a split's model. Unknown training rows are taken to be like all."""
+        if problem.prevalence is None or not self.minimises_cost:
+            return self
+        rows = split.train_rows(len(problem)) if split.train_size else np.arange(len(problem))
+        return self.trained_on(problem, rows, weighted=weighted)
 
     @property
     def constraint(self) -> tuple[str, float] | None:
@@ -123,6 +133,9 @@ class DecisionPolicy:
             criteria = {"accuracy": -curve.error_rate, "f1": curve.f1}
             gains = criteria.get(str(self.setting), curve.tpr - curve.fpr)
         best = int(np.nan_to_num(gains, nan=-np.inf).argmax())
+        if self.constraint and self.constraint[0] == "recall" and not np.isnan(gains[best]):
+            # A lower threshold with no more false alarms finds further positives for free.
+            best = int(np.flatnonzero(gains == gains[best])[-1])
         # The midpoint to the next score leaves the widest margin for new rows.
         return float(np.append(curve.thresholds, -np.inf)[best : best + 2].mean())
 
@@ -136,11 +149,8 @@ class DecisionPolicy:
         if output.y_score is None:
             return output.y_pred
         if self.minimises_cost and output.probabilistic:
-            p = (
-                output.y_score
-                if self.class_factors is None
-                else output.y_score * self.class_factors
-            )
+            assert self.costs is not None
+            p = output.y_score * (1.0 if self.class_factors is None else self.class_factors)
             if not self.cost_columns:
                 return np.asarray((p @ self.costs).argmin(axis=1))
             assert row_costs is not None, "costs by row must be given for these rows"
@@ -151,6 +161,39 @@ class DecisionPolicy:
             return (output.y_score >= threshold).astype(int)
         is_positive = output.y_score[:, self.positive] >= threshold
         return np.where(is_positive, self.positive, 1 - self.positive)
+
+    def decide_splits(
+        self,
+        partition: Partition,
+        outputs: Sequence[ModelOutput],
+        thresholds: Sequence[float | None],
+        *,
+        weighted: bool,
+        fitted_on: Sequence[Split] | None = None,
+    ) -> Predictions:
+        """Decide the test rows of each split, by its own threshold and its own training rows.
+
+        Args:
+            weighted: Whether the probabilities were fitted with the sampling weights.
+            fitted_on: The splits that the models were fitted on, if not those of the partition.
+        """
+        problem, joined = partition.problem, ModelOutput.concatenate(outputs)
+        splits = partition.splits if fitted_on is None else fitted_on
+        policies = [self.for_split(problem, split, weighted=weighted) for split in splits]
+        y_pred = [
+            policy.decide(output, threshold, problem.row_costs(output.rows))
+            for policy, output, threshold in zip(policies, outputs, thresholds, strict=True)
+        ]
+        threshold = _find_median(thresholds)
+        effective = [one.effective_threshold(joined, threshold) for one in dict.fromkeys(policies)]
+        return Predictions(
+            partition=partition,
+            y_pred=np.concatenate(y_pred),
+            y_score=joined.y_score,
+            probabilistic=joined.probabilistic,
+            rule=self.rule_for(joined),
+            threshold=_find_median(effective),
+        )
 
     def effective_threshold(self, output: ModelOutput, threshold: float | None) -> float | None:
         """Return the positive class's score at which the prediction changes, if there is one.
@@ -173,6 +216,11 @@ class DecisionPolicy:
         default, scores = 0.5 if output.probabilistic else 0.0, output.y_score[:, self.positive]
         agrees = ((scores > default) == (output.y_pred == self.positive)) | (scores == default)
         return default if agrees.all() else None
+
+
+def _find_median(thresholds: Sequence[float | None]) -> float | None:
+    given = sorted(threshold for threshold in thresholds if threshold is not None)
+    return given[(len(given) - 1) // 2] if given else None
 
 
 def _gain_under(curve: Curve, rate: str, limit: float) -> Floats:

@@ -112,6 +112,11 @@ class Partition:
         """Whether every split tests the same rows."""
         return all(np.array_equal(split.test, self.splits[0].test) for split in self.splits[1:])
 
+    @property
+    def mean_train_size(self) -> int:
+        """The number of distinct rows in a training set, averaged over the splits and rounded."""
+        return round(float(np.mean([split.train_size for split in self.splits])))
+
     @cached_property
     def test_to_train(self) -> float:
         """The size of a test set over that of a training set, or NaN where that is unknown."""

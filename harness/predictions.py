@@ -36,6 +36,19 @@ class ModelOutput:
             alike and outputs[0].probabilistic,
         )
 
+    @classmethod
+    def pool(cls, folds: Sequence["ModelOutput"]) -> Self:
+        """Join the outputs of inner folds, to choose a threshold or fit a calibrator on them.
+
+        If each fold scores all its rows alike, as the majority baseline does, the folds differ
+        only by their classes' shares. No threshold could use that, so all get the mean score.
+        """
+        joined = cls.concatenate(folds)
+        scores = [fold.y_score for fold in folds if fold.y_score is not None and len(fold.rows) > 1]
+        if joined.y_score is None or not scores or any((one != one[0]).any() for one in scores):
+            return joined
+        return replace(joined, y_score=np.tile(joined.y_score.mean(axis=0), (len(joined.rows), 1)))
+
 
 @dataclass(frozen=True)
 class DecisionRule:
@@ -117,7 +130,7 @@ class Predictions:
         y_score: One column per class or label. A higher score means that it is more likely.
         probabilistic: Whether the scores are probabilities.
         threshold: The positive class's score at which `y_pred` changes, where there is one. If
-            it was tuned in each split, this is the median.
+            it differs between the splits, this is the median.
     """
 
     partition: Partition

@@ -111,9 +111,9 @@ def _unpaired_cautions(benchmarks: Sequence[Benchmark]) -> Iterator[Caution]:
     if datasets:
         yield Caution(
             "unpaired",
-            f"The runs on {join_names(datasets)} differ in rows, splits, positive class or "
-            "costs, so they stand side by side and are not tested against each other. "
-            "Give them the same data, protocol and seed.",
+            f"The runs on {join_names(datasets)} differ in rows, splits, weights, prevalence, "
+            "positive class or costs, so they stand side by side and are not tested against each "
+            "other. Give them the same data, protocol and seed.",
         )
 
 

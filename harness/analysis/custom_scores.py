@@ -38,7 +38,10 @@ def save_custom_scores(
     results = {}
     for name, result in benchmark.classifiers.items():
         saved = {key: one for key, one in result.saved_scores.items() if key not in built_in}
-        result = replace(result, saved_scores=saved)
+        # A built-in metric must not inherit the figures of a user's metric of the same name.
+        replaced = built_in.intersection(result.saved_scores)
+        figures = {k: one for k, one in result.auxiliary_scores.items() if k not in replaced}
+        result = replace(result, saved_scores=saved, auxiliary_scores=figures)
         for metric, description in described.items():
             result = _score(result, metric, description, design)
         results[name] = result

@@ -5,6 +5,10 @@ from collections.abc import Iterator
 
 from harness.cautions import Caution
 from harness.results import Results
+from harness.text import format_number
+
+_FINDINGS = {"failed_fits", "subgroup", "unmet_constraint", "unseen_class"}
+"""The cautions that say something new about the final test, even if the study raised them too."""
 
 
 def check_final_test(study: Results, confirmation: Results) -> Iterator[Caution]:
@@ -18,12 +22,12 @@ def check_final_test(study: Results, confirmation: Results) -> Iterator[Caution]
     if higher.value - lower.value > doubt and first.is_worse(metric, after.value, before.value):
         yield Caution(
             "final_test_worse",
-            f"The {metric} of {winner} is {after.value:.3f} in the final test and "
-            f"{before.value:.3f} in the study, which is more than chance explains. Report the "
-            "final test, and look for a leak in the study or for what sets the two sets of rows "
-            "apart.",
+            f"The {metric} of {winner} is {format_number(after.value)} in the final test and "
+            f"{format_number(before.value)} in the study, which is more than chance explains. "
+            "Report the final test, and look for a leak in the study or for what sets the two sets "
+            "of rows apart.",
         )
-    raised = {caution.code for caution in study.cautions} - {"failed_fits"}
+    raised = {caution.code for caution in study.cautions} - _FINDINGS
     for caution in confirmation.cautions:
         if caution.code not in raised:
             yield Caution(caution.code, f"In the final test: {caution.message}")

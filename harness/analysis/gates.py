@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from harness.analysis.metric_choice import MetricChoice
 from harness.benchmark import Benchmark
-from harness.inference.gate import Gate, GateCondition, check_baseline, check_limit
+from harness.inference.gate import Gate, GateCondition, check_baseline, check_limit, refuse_limit
 from harness.inference.metric_scores import Scorer
 from harness.inference.verdicts import Family
 from harness.options import Options
 from harness.results import Leaderboard, Results
+
+_INCOMPLETE = "it lacks predictions for some splits"
 
 
 def decide_gate(
@@ -28,13 +30,18 @@ def decide_gate(
     if compare.gate is None and not compare.has_conditions:
         return None
     candidate, baseline = compare.gate or leader, compare.gate and compare.baseline
-    conditions = []
-    if candidate and baseline:
-        conditions.append(check_baseline(family[candidate, baseline], rank_by, options))
-    elif candidate is None or benchmark.status(candidate) != "complete":
-        return refuse_gate(candidate or "", None, rank_by, "it has no complete score")
+    if candidate is None:
+        return refuse_gate("", None, rank_by, f"none has a complete score on {rank_by}")
+    is_complete = benchmark.status(candidate) == "complete"
+    if not (baseline or is_complete or compare.limits):
+        return refuse_gate(candidate, None, rank_by, _INCOMPLETE)
+    conditions = [check_baseline(family[candidate, baseline], rank_by, options)] if baseline else []
     for kind, name, limit in compare.limits:
-        conditions.append(check_limit(scorers[candidate](choice.find(name)), kind, limit, options))
+        metric = choice.find(name)
+        if is_complete:
+            conditions.append(check_limit(scorers[candidate](metric), kind, limit, options))
+        else:
+            conditions.append(refuse_limit(metric.name, kind, limit, _INCOMPLETE))
     return Gate.of(candidate, baseline, rank_by, conditions)
 
 
@@ -87,19 +94,20 @@ def apply_fail_on(results: Results, options: Options) -> Results:
         return results
     # A sweep starts from a job's gate, which has these conditions for its own cautions.
     checked = {one.metric: one for one in gate.conditions if one.kind == "fail_on"}
-    added = [
-        GateCondition(
+    added = {
+        code: GateCondition(
             kind="fail_on",
             metric=code,
             passed=code not in raised,
             reason=f"the caution {code} was {'' if code in raised else 'not '}raised",
         )
-        for code in dict.fromkeys(options.compare.fail_on)
+        for code in options.compare.fail_on
         if code not in checked or (checked[code].passed and code in raised)
-    ]
-    passed = gate.passed and all(one.passed for one in added)
-    outcomes = [(gate.passed, gate.reason), *((one.passed, one.reason) for one in added)]
-    reasons = [reason for is_passed, reason in outcomes if is_passed == passed and reason]
-    kept = (one for one in gate.conditions if one not in [checked.get(a.metric) for a in added])
-    gate = replace(gate, passed=passed, reason="; ".join(reasons), conditions=(*kept, *added))
+    }
+    passed = gate.passed and all(one.passed for one in added.values())
+    outcomes = [(gate.passed, gate.reason), *((one.passed, one.reason) for one in added.values())]
+    reasons = [reason for is_met, reason in outcomes if is_met == passed and reason]
+    others = (one for one in gate.conditions if one.kind != "fail_on")
+    conditions = (*others, *(checked | added).values())
+    gate = replace(gate, passed=passed, reason="; ".join(reasons), conditions=conditions)
     return replace(results, gate=gate)

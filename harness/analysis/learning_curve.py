@@ -12,7 +12,6 @@ from harness.inference.metric_scores import Pair, Scorer, prepare_scores
 from harness.inference.paired_formulas import PairedTest
 from harness.inference.paired_tests import run_test
 from harness.options import Options
-from harness.partition import Partition
 from harness.results.leaderboard import LearningPoint
 
 
@@ -29,7 +28,7 @@ def trace_learning_curves(
             continue
         full = scorers[name](choice.rank_by)
         by_size = {size: prepare_scores(one, full.design) for size, one in smaller.items()}
-        by_size[_count_train_rows(benchmark.partition)] = scorers[name]
+        by_size[benchmark.partition.mean_train_size] = scorers[name]
         for size, scorer in sorted(by_size.items()):
             for metric in (metric for metric in choice.metrics if metric.has_function):
                 found, test = estimate(own := scorer(metric), options.level), PairedTest(name="")
@@ -54,14 +53,10 @@ def _list_smaller(result: ClassifierResult) -> dict[int, ClassifierResult]:
     """Return, by their size, the results of the smaller training sets on which no fit failed."""
     failed, main = {failure.auxiliary for failure in result.failures}, result.predictions.partition
     return {
-        _count_train_rows(predictions.partition): ClassifierResult(
+        predictions.partition.mean_train_size: ClassifierResult(
             info=result.info, predictions=replace(predictions, partition=main)
         )
         for name, predictions in result.auxiliary.items()
         if name.startswith(LEARNING_CURVE) and name not in failed
         if np.array_equal(predictions.partition.test_rows, main.test_rows)
     }
-
-
-def _count_train_rows(partition: Partition) -> int:
-    return round(float(np.mean([split.train_size for split in partition.splits])))

@@ -7,7 +7,7 @@ from typing import Any
 from harness.analysis.custom_scores import find_saved_metric
 from harness.benchmark import ClassifierResult
 from harness.errors import HarnessError, unknown
-from harness.metrics.catalogue import ALIASES, catalogue, defaults, is_custom, resolve
+from harness.metrics.catalogue import ALIASES, defaults, is_custom, is_reserved, resolve
 from harness.metrics.metric import Metric
 from harness.notices import RoutineNotice
 from harness.options import Options
@@ -93,7 +93,7 @@ def choose_metrics(
     custom = [metric for metric, entry in entries.items() if is_custom(entry)]
     names = [metric.name for metric in metrics]
     for metric in custom:
-        if metric.name in catalogue(problem) or names.count(metric.name) > 1:
+        if is_reserved(metric.name, problem) or names.count(metric.name) > 1:
             raise HarnessError(
                 f'two metrics are named "{metric.name}".',
                 "Name your own, as in {function: scores.mine, name: mine}.",
@@ -120,12 +120,12 @@ def _find_constraint(options: Options, predictions: Collection[Predictions]) -> 
 def _describe_custom(metric: Metric) -> str:
     if not metric.has_function:
         return f"{metric.name} cannot be imported, so the scores that the run saved for it are used"
-    direction = f"{'more' if metric.sign > 0 else 'less'} is better"
+    direction, key = f"{'more' if metric.sign > 0 else 'less'} is better", "greater_is_better"
     if metric.ideal is not None:
-        direction = f"nearer to {metric.ideal:g} is better"
+        direction, key = f"nearer to {metric.ideal:g} is better", "ideal"
     return RoutineNotice(
         f"{metric.name} is given {metric.needs}, and {direction} "
-        "(needs and greater_is_better, in its entry of metrics)",
+        f"(needs and {key}, in its entry of metrics)",
         f"{metric.name} is given {metric.needs}, and {direction}",
     )
 

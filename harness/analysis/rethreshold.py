@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.arrays import Floats
 from harness.benchmark import Benchmark, ClassifierResult
-from harness.data import add_costs, add_prevalence, find_column, find_label
+from harness.data import OwnColumns, add_costs, add_prevalence, find_column, find_label
 from harness.decisions import DecisionPolicy
 from harness.errors import HarnessError
 from harness.options import DatasetOptions, Options
@@ -16,11 +16,14 @@ from harness.predictions import DecisionRule, ModelOutput, Predictions
 from harness.problem import Problem
 
 
-def rethreshold(benchmark: Benchmark, options: Options) -> Benchmark:
+def rethreshold(
+    benchmark: Benchmark, options: Options, columns: OwnColumns | None = None
+) -> Benchmark:
     """Apply `dataset.positive`, `.prevalence`, `.costs` and `threshold`, where they are set.
 
     Labels are decided again from the kept scores, on auxiliary predictions too. A classifier
-    whose scores cannot follow the new rule keeps the labels that it had.
+    whose scores cannot follow the new rule keeps the labels that it had. Weights and new costs by
+    row are read from `columns`.
     """
     results = benchmark.classifiers
     if options.threshold == "model" and any(
@@ -31,9 +34,10 @@ def rethreshold(benchmark: Benchmark, options: Options) -> Benchmark:
             "Run the study again with threshold=model, or give the threshold as a number.",
         )
     decides_again = options.dataset.costs is not None or options.threshold != "auto"
-    if not decides_again and (options.dataset.positive, options.dataset.prevalence) == (None, None):
+    given = options.dataset
+    if not (decides_again or columns) and given.positive is None and given.prevalence is None:
         return benchmark
-    problem = _update_problem(benchmark, options.dataset)
+    problem = _update_problem(benchmark.problem, given, columns)
     policy = DecisionPolicy.of(options.threshold, problem)
     if policy.is_tuned:
         raise HarnessError(
@@ -47,7 +51,8 @@ def rethreshold(benchmark: Benchmark, options: Options) -> Benchmark:
 
     def choose_policy(result: ClassifierResult) -> DecisionPolicy | None:
         """Decisions by cost follow a new prevalence. Any other rule stays unless one is given."""
-        if not decides_again and result.predictions.rule.kind != "least_cost":
+        follows = given.prevalence is not None and result.predictions.rule.kind == "least_cost"
+        if not (decides_again or follows):
             return None
         rows, is_outside = partition.distinct_train_rows, not result.info.estimator
         return policy.trained_on(problem, rows, weighted=result.info.weighted or is_outside)
@@ -63,8 +68,9 @@ def rethreshold(benchmark: Benchmark, options: Options) -> Benchmark:
     )
 
 
-def _update_problem(benchmark: Benchmark, given: DatasetOptions) -> Problem:
-    problem = benchmark.problem
+def _update_problem(problem: Problem, given: DatasetOptions, columns: OwnColumns | None) -> Problem:
+    if columns:
+        problem = columns.weigh_problem()[0]
     if given.positive is not None:
         if problem.positive is None:
             raise HarnessError(
@@ -80,7 +86,8 @@ def _update_problem(benchmark: Benchmark, given: DatasetOptions) -> Problem:
             raise HarnessError(
                 "costs do not apply to multi-label data.", "Leave dataset.costs out."
             )
-        problem = add_costs(problem, given.costs, partial(_find_kept_costs, problem))
+        read_costs = columns.read_costs if columns else partial(_find_kept_costs, problem)
+        problem = add_costs(problem, given.costs, read_costs)
     return problem
 
 

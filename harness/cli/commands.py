@@ -8,7 +8,9 @@ from harness.cli.locations import GROUPS, find_choices, read_summary
 from harness.cli.overrides import is_override, parse_overrides
 from harness.cli.status import ExitStatus, print_message
 from harness.cli.usage import format_item, make_parser
+from harness.errors import HarnessError
 from harness.options import Options, parse
+from harness.text import escape_controls, format_count
 
 if TYPE_CHECKING:
     from harness.results import Results
@@ -22,6 +24,10 @@ def run_command(command: str, flags: argparse.Namespace) -> ExitStatus:
         return _finish(_score(flags, paths, config), flags.out)
     if command == "compare":
         return _finish(_compare(flags, paths, config), flags.out)
+    if command == "predict":
+        if len(paths) != 2:
+            make_parser(command).error("predict takes a run's folder and one file of new rows")
+        return _predict(flags, paths[0], paths[1], config)
     if paths and command != "sync":
         make_parser(command).error(f"unrecognized argument: {paths[0]}")
     options = parse(Options, config)
@@ -71,6 +77,27 @@ def _compare(flags: argparse.Namespace, paths: list[Path], config: dict[str, Any
     return compare_sources(paths, flags.folds, flags.datasets, flags.names, config)
 
 
+def _predict(
+    flags: argparse.Namespace, run: Path, file: Path, config: dict[str, Any]
+) -> ExitStatus:
+    """Without --out, stdout holds the CSV and nothing else."""
+    from harness.workflows.predict import format_csv, predict_rows
+
+    scored = predict_rows(run, file, flags.classifier, flags.out, config)
+    for notice in scored.notices:
+        print_message(f"note: {notice}")
+    for message in scored.warnings:
+        print_message(f"warning: {message}")
+    lines = [f"Model    {escape_controls(scored.classifier)}, fitted on {scored.fitted_on}"]
+    if flags.out is None:
+        print_message(lines[0])
+        print(format_csv(scored.frame), end="")
+    else:
+        lines.append(f"Wrote    {flags.out}, {format_count(len(scored.frame), 'row')}")
+        print(*lines, sep="\n")
+    return ExitStatus.DONE
+
+
 def _finish(results: "Results", folder: Path | None) -> ExitStatus:
     from harness.cli.output import finish_run, print_notices
     from harness.workflows.run_folder import new_folder
@@ -84,6 +111,12 @@ def _finish(results: "Results", folder: Path | None) -> ExitStatus:
 def _sync(options: Options, folders: list[Path]) -> ExitStatus:
     from harness.tracking import sync
 
+    for key in ("run_name", "register"):
+        if getattr(options.tracking, key) is not None:
+            raise HarnessError(
+                f"sync logs each run with its own tracking.{key}, and takes no other.",
+                "Run the study again with this key. Its fits are reused.",
+            )
     outcomes = sync(options.tracking.uri, folders)
     for logged in outcomes:
         if logged.error:
@@ -92,6 +125,8 @@ def _sync(options: Options, folders: list[Path]) -> ExitStatus:
             print(f"{logged.folder}: already logged as run {logged.run_id}")
         else:
             print(f"{logged.folder}: logged as run {logged.run_id}")
+        if logged.registered:
+            print(f"{logged.folder}: {escape_controls(logged.registered)}")
     if not outcomes:
         print("Nothing is waiting to be logged.")
     return ExitStatus.INCOMPLETE if any(logged.error for logged in outcomes) else ExitStatus.DONE

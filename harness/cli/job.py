@@ -22,6 +22,7 @@ from harness.errors import HarnessError, one_line
 from harness.plain import plain
 from harness.reporting import progress_bar
 from harness.results import Results
+from harness.tracking import check_names
 from harness.workflows.evaluate import run_study
 from harness.workflows.run_folder import check_folder, save_run
 
@@ -85,6 +86,7 @@ def _evaluate(config: DictConfig, invocation: Invocation, label: str) -> Results
     config = _prepare(config)
     study = StudyConfig.build(config, _list_overrides(), hydra.runtime.choices.get("experiment"))
     options = study.options
+    check_names(options.tracking)
     if options.tracking.enabled:
         session.tracker(options)  # A URI that can never work is refused before any fit.
     source = (options.limits, options.seed, options.final_test.path)

@@ -9,7 +9,8 @@ from harness.credentials import without_credentials
 from harness.notices import condense_notices
 from harness.reporting import print_results
 from harness.results import Results
-from harness.tracking import Logged, model_folder
+from harness.text import escape_controls
+from harness.tracking import Logged, explain_unregistered, model_folder
 from harness.workflows.run_folder import save_run
 from harness.workflows.session import Session
 
@@ -37,11 +38,18 @@ def finish_run(results: Results, folder: Path, session: Session) -> ExitStatus:
         finally:
             outcomes = session.logged()
     print(f"\nReport   {folder / 'report.html'}", *format_model_lines(results, folder), sep="\n")
+    if results.models:
+        print(f"Predict  harness predict {shlex.quote(str(folder))} new.csv --out scored.csv")
+    own = next((logged for logged in reversed(outcomes) if logged.folder == folder), None)
     if errors := dict.fromkeys(logged.error for logged in outcomes if logged.error):
         print_message(f"warning: {' '.join(errors)}")
         print_message("  The results are saved. Log them later with: harness sync")
-    elif outcomes:
-        print(_format_mlflow_line(outcomes[-1], results.options.tracking.uri))
+    elif own:
+        print(_format_mlflow_line(own, results.options.tracking.uri))
+    if reason := explain_unregistered(results):
+        print(escape_controls(f"Registry no model is registered, since {reason}"))
+    elif own and own.registered:
+        print(escape_controls(f"Registry {own.registered}"))
     if results.gate and not results.gate.passed:
         return ExitStatus.GATE_FAILED
     return ExitStatus.DONE if results.complete and not errors else ExitStatus.INCOMPLETE

@@ -103,12 +103,15 @@ def finish_sweep(folder: Path, invocation: Invocation) -> ExitStatus:
         raise HarnessError(f"every job failed. The first: {cause}" if cause else "no job ran.")
     # A job's saved config lacks the URI's credentials.
     uri = invocation.tracking_uri or first.options.tracking.uri
-    results = combine_jobs(
-        jobs, replace(first.options, tracking=replace(first.options.tracking, uri=uri))
-    )
+    tracking = replace(first.options.tracking, uri=uri)
+    config = first.config
+    if len({run.options.tracking.run_name for _, run in jobs if run}) > 1:
+        tracking = replace(tracking, run_name=None)  # One job's name would not fit the whole sweep.
+        config = config | {"tracking": config["tracking"] | {"run_name": None}}
+    results = combine_jobs(jobs, replace(first.options, tracking=tracking))
     print_notices(results.notices, invocation.printed_notices)
     swept = merge_into_sweep([outcome.overrides for outcome in outcomes.values()])
-    results = replace(results, config=first.config | {"sweep": swept})
+    results = replace(results, config=config | {"sweep": swept})
     status = finish_run(results, folder, invocation.session)
     if any(outcome.unlogged for outcome in outcomes.values()):
         return max(status, ExitStatus.INCOMPLETE)

@@ -13,6 +13,7 @@ from harness.options import Classifier, Options
 COMMANDS = {
     "score": "score and compare predictions made elsewhere",
     "compare": "compare finished runs, or a table of scores",
+    "predict": "predict new rows with a run's final model",
     "ui": "open the MLflow UI on the leaderboard",
     "sync": "log the runs that MLflow has missed",
     "list": "list data sets, classifiers, protocols, experiments and metrics",
@@ -92,11 +93,19 @@ def make_parser(command: str) -> CommandParser:
             help="a name for each input",
         )
         add("--out", metavar="DIR", type=Path, help="the folder to write (default: under outputs/)")
+    if command == "predict":
+        add("--classifier", metavar="NAME", help="whose final model to use (default: the best)")
+        add("--out", metavar="FILE", type=Path, help="a .csv or .parquet file (default: stdout)")
+        parser.usage = "%(prog)s RUN FILE [--classifier NAME] [--out FILE] [key=value ...]"
+        parser.epilog = (
+            "FILE is read as the run's data was. Keys such as dataset.separator=tab or "
+            "dataset.row_id=COLUMN override that."
+        )
     if command == "ui":
         add("--port", type=int, default=5000, help="the first port to try (default: 5000)")
     if command == "cache":
         add("action", choices=["info", "clear"])
-    inputs = {"score": "FILE", "compare": "RUN", "sync": "RUN"}
+    inputs = {"score": "FILE", "compare": "RUN", "predict": "RUN FILE", "sync": "RUN"}
     add("inputs", nargs="*", metavar=inputs.get(command, "key=value"))
     return parser
 

@@ -15,6 +15,7 @@ from harness.data.names import find_column
 from harness.data.own_columns import describe_rows
 from harness.data.prediction_files.columns import PredictionColumns
 from harness.data.prediction_files.invalid import REFUSE_INVALID, InvalidPolicy
+from harness.data.prediction_files.own_columns import OwnColumns
 from harness.data.prediction_files.reading import ImportedPredictions, read_predictions
 from harness.data.sources.loading import load_dataset, read_table
 from harness.data.sources.memory import from_arrays
@@ -25,6 +26,7 @@ __all__ = [
     "FeatureReader",
     "ImportedPredictions",
     "InvalidPolicy",
+    "OwnColumns",
     "PredictionColumns",
     "add_costs",
     "add_prevalence",

@@ -3,10 +3,11 @@
 import numpy as np
 
 from harness.arrays import Floats, Ints
-from harness.data.cells import as_text, quote
+from harness.data.cells import NUMERIC_MISSING_MARKERS, as_text, clean, quote
 from harness.data.column_types.conventions import TableConventions
 from harness.data.column_types.detection import type_column
 from harness.data.column_types.typed_column import TypedColumn
+from harness.data.labels import is_number
 from harness.errors import HarnessError
 from harness.notices import RoutineNotice
 from harness.problem import Problem, scale_weights
@@ -22,10 +23,13 @@ def read_amounts(name: str, noun: str, conventions: TableConventions) -> TypedCo
     try:
         return type_column(name, cells, "numeric", conventions)
     except HarnessError as error:
-        example = next(iter(as_text(cells).drop_null()[:1].to_pylist()), "")
+        texts = clean(as_text(cells), NUMERIC_MISSING_MARKERS).drop_null().unique().to_pylist()
+        example = next((text for text in texts if not is_number(text)), None)
+        if example is None:
+            raise
         raise HarnessError(
             f"{conventions.place(name)} holds {quote(example)}, which is no {noun}.",
-            "Name a column of numbers.",
+            "Name a column of numbers, or mend that cell.",
         ) from error
 
 
@@ -47,7 +51,7 @@ def require_amounts(values: Floats, place: str, noun: str, row_numbers: Ints) ->
 def read_weights(values: Floats, name: str, problem: Problem) -> tuple[Floats | None, str]:
     """Return the rows' sampling weights, or None if they are all the same, and a notice."""
     if not values.any():
-        raise HarnessError(f"every weight in {quote(name)} is 0.", "Check dataset.sample_weight.")
+        raise HarnessError(f"every weight in {quote(name)} is 0.", "Name another column.")
     if (weights := scale_weights(values)) is None:
         return None, f"Every row has the same weight in {quote(name)}, so no row is weighted."
     if not problem.multilabel:

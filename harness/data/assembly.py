@@ -77,7 +77,13 @@ def assemble(
     typed_costs = {
         given: read_amounts(name, "cost", conventions) for given, name in cost_columns.items()
     }
-    problem, problem_notices = _make_problem(target, rows, roles, typed_costs, conventions)
+    typed_weights = read_amounts(roles.weight, "weight", conventions) if roles.weight else None
+    amounts = [*typed_costs.values(), *filter(None, [typed_weights])]
+    if table.n_final_rows:
+        _require_known_final_classes(target, rows, is_final, table.origin)
+    problem, problem_notices = _make_problem(
+        target, rows, roles, typed_weights, typed_costs, conventions
+    )
     folds, fold_notices = _find_given_folds(problem, first_test_row, is_final, roles, conventions)
     time = read_time(roles.time, rows, conventions) if roles.time else None
     features = make_features(table, roles, conventions, limits)
@@ -89,9 +95,8 @@ def assemble(
     if describe_columns:
         notices.append(summarise_features(features.roles))
     notices += [*features.notices, *describe_idle_keys(table, roles, features.roles, options)]
-    id_column = roles.row_id or find_id_column(features.roles)
+    id_column = roles.row_id or find_id_column(table, features.roles)
     in_use = set(features.reader.feature_names)
-    left_out = {name: cells for name, cells in table.columns.items() if name not in in_use}
     return Dataset(
         name=name,
         features=features.values,
@@ -106,7 +111,7 @@ def assemble(
         is_final=is_final if table.n_final_rows else None,
         ids=read_ids(table.columns[id_column]) if id_column else None,
         id_column=id_column,
-        left_out=TableConventions(replace(table, columns=left_out, matrix=None), options),
+        left_out=conventions.for_columns([name for name in table.columns if name not in in_use]),
         cost_reader=_make_cost_reader(typed_costs, features.reader),
         n_marked=features.n_marked,
         notices=tuple(dict.fromkeys(notices)),
@@ -114,7 +119,7 @@ def assemble(
             *table.cautions,
             *target.cautions,
             *features.cautions,
-            *(caution for typed in typed_costs.values() for caution in typed.cautions),
+            *(one for typed in amounts for one in typed.cautions if one not in features.cautions),
             *check_leak(features.values, features.reader.feature_names, problem),
             *check_hidden_groups(table.columns, features.roles, problem),
             *check_duplicates(features.values, problem),
@@ -152,6 +157,7 @@ def _make_problem(
     target: Target,
     rows: Ints,
     roles: ColumnRoles,
+    typed_weights: TypedColumn | None,
     typed_costs: Mapping[str, TypedColumn],
     conventions: TableConventions,
 ) -> tuple[Problem, list[str]]:
@@ -163,10 +169,10 @@ def _make_problem(
     problem = Problem(
         y_true=target.y_true[rows], classes=target.classes, row_numbers=rows, groups=groups
     )
-    if roles.weight:
-        values, place = read_amounts(roles.weight, "weight", conventions).values, roles.weight
-        require_amounts(values, conventions.place(place), "weight", rows)
-        weights, notice = read_weights(values, roles.weight, problem)
+    if typed_weights:
+        name, values = typed_weights.parser.name, typed_weights.values
+        require_amounts(values, conventions.place(name), "weight", rows)
+        weights, notice = read_weights(values, name, problem)
         problem = replace(problem, sample_weight=weights)
         notices.append(notice)
 
@@ -176,6 +182,17 @@ def _make_problem(
 
     problem, class_notices = define_decision(problem, options, "dataset.positive", read_cost_column)
     return problem, [*class_notices, *notices]
+
+
+def _require_known_final_classes(target: Target, rows: Ints, is_final: Array, origin: str) -> None:
+    """Refuse a class that only the final test has, since it would change the study's problem."""
+    y_true = target.y_true[rows]
+    if y_true.ndim == 1 and len(unseen := np.setdiff1d(y_true[is_final], y_true[~is_final])):
+        names = listing(quote(target.classes[at]) for at in unseen)
+        raise HarnessError(
+            f"final_test.path has the class {names}, which no row of {origin} has.",
+            "Spell the labels alike in both files, or remove those rows.",
+        )
 
 
 def _find_cost_columns(

@@ -1,6 +1,7 @@
 """Signs in the data that a study's results will flatter the classifiers.
 
-Each `check_*` function returns its cautions, and `assembly.assemble` calls them all.
+Each `check_*` function returns its cautions, and `assembly.assemble` calls all but `check_overlap`,
+which belongs to the final test.
 """
 
 import math
@@ -22,6 +23,7 @@ from harness.errors import listing
 from harness.problem import Problem
 
 _LEAK_CHECK_ROWS = 2000
+_OVERLAP_DRAWS = 200
 _SUBJECT = re.compile(r"(?i)subject|patient|participant|speaker|customer|user|session|^name$")
 
 
@@ -98,9 +100,7 @@ def _separates_classes(keys: Floats, y_true: Ints) -> Array:
 
 def check_duplicates(features: Any, problem: Problem) -> list[Caution]:
     """Warn where many rows have a copy that can land on the other side of a split."""
-    hashes = _hash_rows(features)
-    for column in problem.y_true.reshape(len(problem), -1).T:
-        hashes = _mix_hash(hashes, column)
+    hashes = _hash_labelled_rows(features, problem)
     n_unique = len(pd.unique(hashes))
     if problem.groups is None:
         n_copies = len(problem) - n_unique
@@ -116,27 +116,41 @@ def check_duplicates(features: Any, problem: Problem) -> list[Caution]:
     return [Caution("duplicates", message)]
 
 
-def check_overlap(dataset: Dataset, test: Ints) -> list[Caution]:
+def check_overlap(dataset: Dataset) -> list[Caution]:
     """Warn where the rows of a final test's own file also stand among those of the study."""
-    if dataset.is_final is None:
+    if (is_final := dataset.is_final) is None:
         return []
-    problem, messages = dataset.problem, []
-    hashes, is_study = _hash_rows(dataset.features), ~dataset.is_final
-    n_copies = int(np.isin(hashes[test], hashes[is_study]).sum())
-    # Where the features allow few distinct rows, new rows are copies as often as the study's are.
-    by_chance = len(test) * pd.Series(hashes[is_study]).duplicated(keep=False).mean()
-    if n_copies > by_chance + 3 * np.sqrt(by_chance):
-        messages.append(f"{n_copies:,} of the {len(test):,} rows in final_test.path repeat a row")
-    elif n_shared := int(np.isin(problem.units[test], problem.units[is_study]).sum()):
-        messages.append(f"{n_shared:,} of the {len(test):,} rows in final_test.path are in a group")
-    return [
-        Caution(
-            "test_overlap",
-            f"{message} of the study, so the final test flatters the model. Remove them from one "
-            "of the files.",
-        )
-        for message in messages
-    ]
+    units, hashes = dataset.problem.units, _hash_labelled_rows(dataset.features, dataset.problem)
+    n_found, fault = int(np.isin(hashes[is_final], hashes[~is_final]).sum()), "repeat a row"
+    is_same_file = np.array_equal(hashes[is_final], hashes[~is_final])
+    if not (is_same_file or (n_found and n_found > _count_chance_copies(hashes, is_final))):
+        n_found, fault = int(np.isin(units[is_final], units[~is_final]).sum()), "are in a group"
+    if not n_found:
+        return []
+    message = (
+        f"{n_found:,} of the {is_final.sum():,} rows in final_test.path {fault} of the study, so "
+        "the final test flatters the model. Remove them from one of the files."
+    )
+    return [Caution("test_overlap", message)]
+
+
+def _count_chance_copies(hashes: Array, is_final: Array) -> int:
+    """Return the most final rows with a copy in the study when rows are dealt out at random.
+
+    Where features take few values, different rows are often equal. Those fall within one file as
+    readily as across the two, while rows that were copied between the files lie only across them.
+    """
+    sizes = np.unique(hashes, return_counts=True)[1]
+    sizes, random = sizes[sizes > 1], np.random.default_rng(0)
+    draws = (random.binomial(sizes, is_final.mean()) for _ in range(_OVERLAP_DRAWS))
+    return max(int(n_final[n_final < sizes].sum()) for n_final in draws)
+
+
+def _hash_labelled_rows(features: Any, problem: Problem) -> Array:
+    hashes = _hash_rows(features)
+    for column in problem.y_true.reshape(len(problem), -1).T:
+        hashes = _mix_hash(hashes, column)
+    return hashes
 
 
 def _mix_hash(hashes: Array, values: Array) -> Array:

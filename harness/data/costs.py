@@ -20,6 +20,11 @@ ReadCosts = Callable[[str], tuple[str, Floats]]
 """Finds the column that a cost names, and returns its exact name and its value in each row."""
 
 
+def name_cost_column(name: str) -> str:
+    """Return the name under which a run's predictions hold a column of costs."""
+    return f"cost_{name}"
+
+
 def list_cost_columns(costs: Any) -> list[str]:
     """Return the costs that are given as the name of a column."""
     values = list(costs.values()) if isinstance(costs, Mapping) else []

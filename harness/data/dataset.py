@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import pandas as pd
+import numpy as np
 
 from harness.arrays import Array, Ints
 from harness.cautions import Caution
@@ -85,20 +85,22 @@ class Dataset:
 
     def with_features(self, names: Collection[str]) -> Self:
         """Return the data set as a classifier sees it that is given only these features."""
-        reader, features, raw = self.reader.select(names), self.features, self.raw
+        names, features, raw, n_rows = set(names), self.features, self.raw, len(self.problem)
+        reader = self.reader.select(names)
         if is_sparse(features):
             features = features[:, [name in names for name in self.reader.feature_names]]
         else:
             features = features[list(reader.feature_names)]
-        in_raw = [name for name, role in self.roles.items() if role not in NOT_IN_RAW]
-        # Unnamed columns cannot be picked from new rows, so there the reader must do it.
-        raw = raw.loc[:, [name in names for name in in_raw]] if _has_names(raw) else None
+        if raw is not None:
+            positions = np.flatnonzero(self.mask_raw_columns(names)).tolist()
+            raw = select_raw(raw, np.arange(n_rows), positions, n_rows)
         roles = {
             name: "dropped" if name not in names and role not in NOT_IN_RAW else role
             for name, role in self.roles.items()
         }
         return replace(self, features=features, reader=reader, raw=raw, roles=roles)
 
-
-def _has_names(raw: Any) -> bool:
-    return isinstance(raw, pd.DataFrame) and all(isinstance(name, str) for name in raw.columns)
+    def mask_raw_columns(self, names: Collection[str]) -> tuple[bool, ...]:
+        """Say for each column of `raw` whether it is one of these."""
+        names = set(names)
+        return tuple(name in names for name, role in self.roles.items() if role not in NOT_IN_RAW)

@@ -135,7 +135,9 @@ def make_features(
         else:
             role_of = {name: roles.non_features.get(name, "numeric") for name in table.names}
             reader = _make_reader(table, roles, tuple(table.sparse_names), [])
-            return TypedFeatures(as_csr(table.matrix), role_of, reader, _describe_left_out(role_of))
+            return TypedFeatures(
+                as_csr(table.matrix), role_of, reader, _describe_left_out(role_of, roles)
+            )
 
     role_of, typed_columns = {}, []
     for name in table.names:
@@ -146,7 +148,7 @@ def make_features(
         if not forced and name in table.meta_columns:
             role_of[name] = "meta"
             continue
-        if not forced and _is_nested(cells):
+        if not forced and is_nested(cells):
             role_of[name] = "nested"
             continue
         typed = type_column(name, cells, forced or table.declared_roles.get(name), conventions)
@@ -166,7 +168,7 @@ def make_features(
         )
     values = pd.DataFrame({typed.parser.name: typed.values for typed in typed_columns})
     reader = _make_reader(table, roles, tuple(values.columns), typed_columns)
-    notices = [*_describe_left_out(role_of), *notices]
+    notices = [*_describe_left_out(role_of, roles), *notices]
     n_marked = sum(typed.n_marked for typed in typed_columns)
     return TypedFeatures(values, role_of, reader, notices, tuple(cautions), n_marked)
 
@@ -178,7 +180,8 @@ def _has_markers(table: RawTable, conventions: TableConventions) -> bool:
     return is_named or 0 in numbers or bool(np.isin(table.matrix.data, numbers).any())
 
 
-def _is_nested(cells: pd.Series) -> bool:
+def is_nested(cells: pd.Series) -> bool:
+    """Tell whether cells hold lists or the like."""
     if not pd.api.types.is_object_dtype(cells.dtype):
         return False
     return any(isinstance(cell, list | tuple | dict | np.ndarray) for cell in cells.dropna()[:100])
@@ -211,7 +214,8 @@ def summarise_features(roles: Mapping[str, str]) -> str:
     return RoutineNotice(notice, f"features: {', '.join(counts.values())}")
 
 
-def _describe_left_out(roles: Mapping[str, str]) -> list[str]:
+def _describe_left_out(role_of: Mapping[str, str], given: ColumnRoles) -> list[str]:
+    roles = {name: role for name, role in role_of.items() if name != given.row_id}
     left_out = {
         "ID" if role == "id" else role: names
         for role in ("id", "constant", "empty", "nested", "meta")

@@ -62,6 +62,11 @@ def is_id_name(name: str) -> bool:
     return bool(_ID_NAME.search(name))
 
 
+def is_index_name(name: str) -> bool:
+    """Tell whether a column's name is one that pandas gives a saved index."""
+    return bool(re.fullmatch(r"index|Unnamed: 0|__index_level_\d+__", name))
+
+
 def find_spellings(value: object, texts: Sequence[str]) -> list[str]:
     """Return the texts that YAML or the command line would have read as `value`.
 

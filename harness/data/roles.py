@@ -51,12 +51,15 @@ def find_roles(table: RawTable, options: DatasetOptions) -> ColumnRoles:
     non_features = dict.fromkeys(_find_listed(table, options, "drop"), "dropped")
     if time is not None and time in non_features:
         non_features[time] = "time"
-    named = {"id": row_id, "weight": weight, "fold": fold, "group": group}
+    if row_id is not None:
+        non_features.setdefault(row_id, "id")
+    named = {"weight": weight, "fold": fold, "group": group}
     non_features |= {name: role for role, name in named.items() if name is not None}
     for name in target:
         if name in non_features or name == time:
             role = non_features.get(name, "time")
-            key = {"dropped": "drop", "id": "row_id", "weight": "sample_weight"}.get(role, role)
+            key = {"dropped": "drop", "weight": "sample_weight"}.get(role, role)
+            key = "row_id" if name == row_id else key
             raise HarnessError(
                 f"{quote(name)} is the target, and is named in dataset.{key} too.",
                 f"Take it out of dataset.{key}.",

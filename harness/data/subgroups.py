@@ -1,6 +1,7 @@
 """Dividing the rows into subgroups by the values of one column."""
 
 from collections.abc import Sequence
+from decimal import ROUND_FLOOR, Context
 from itertools import pairwise
 
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 
 from harness.arrays import Floats, Ints
 from harness.data.cells import quote
+from harness.data.column_types.conventions import TableConventions
+from harness.data.column_types.detection import type_column
 from harness.data.labels import sort_labels
 from harness.errors import HarnessError
 from harness.row_details import Slicing
@@ -18,23 +21,31 @@ MAX_UNCUT_NUMBERS = 6
 """A column with up to this many distinct numbers gets a subgroup for each."""
 
 
+def type_slice(name: str, role: str | None, conventions: TableConventions) -> pd.Series:
+    """Type a column that is no feature, as `role` or else as its cells suggest."""
+    return pd.Series(type_column(name, conventions.table.columns[name], role, conventions).values)
+
+
 def make_slicing(column: str, values: pd.Series, cuts: Sequence[float] | None) -> Slicing:
     """Divide the rows by a typed column. Rows without a value are a subgroup of their own."""
     is_number = values.dtype.kind == "f"
-    if cuts is not None and not is_number:
+    if values.isna().all():
+        raise HarnessError(f"slices names {quote(column)}, which is empty.", "Leave it out.")
+    if cuts and not is_number:
         raise HarnessError(
             f"slices gives points to cut {quote(column)} at, but it does not hold numbers.",
-            "List the column without points, or in dataset.numeric.",
+            "List the column without points.",
         )
     if values.dtype.kind == "M":
         codes, names = _cut_dates(values)
     elif is_number and (cuts or values.nunique() > MAX_UNCUT_NUMBERS):
         numbers = values.to_numpy()
-        points = np.unique(cuts) if cuts else _find_quartiles(numbers)
+        points = np.unique(cuts) if cuts else _shorten(_find_quartiles(numbers), numbers)
         codes, names = _cut(numbers, points, [f"{point:.15g}" for point in points])
     else:
         codes, names = _list_values(column, values)
-    used, codes = np.unique(np.where(values.isna(), len(names), codes), return_inverse=True)
+    missing = names.index(MISSING) if MISSING in names else len(names)
+    used, codes = np.unique(np.where(values.isna(), missing, codes), return_inverse=True)
     subgroups = tuple([*names, MISSING][index] for index in used)
     if len(subgroups) < 2:
         raise HarnessError(
@@ -51,6 +62,22 @@ def _find_quartiles(numbers: Floats) -> Floats:
     # A cut at the least value would leave nothing below it, so it moves up to the next value.
     next_least = present[present > present.min()].min(initial=present.max())
     return np.unique(np.maximum(points, next_least))
+
+
+def _shorten(points: Floats, numbers: Floats) -> Floats:
+    """Give each point the fewest digits with which it still divides the numbers as it did.
+
+    >>> _shorten(np.array([2.71828, 35.0]), np.array([2.6, 2.71828, 34.0, 35.0])).tolist()
+    [2.7, 35.0]
+    """
+
+    def shorten(point: float) -> float:
+        below = numbers[numbers < point].max()
+        contexts = (Context(prec=digits, rounding=ROUND_FLOOR) for digits in range(1, 18))
+        rounded = (float(context.create_decimal(repr(point))) for context in contexts)
+        return next((one for one in rounded if one > below), point)
+
+    return np.array([shorten(point) for point in points.tolist()])
 
 
 def _cut(numbers: Floats, points: Floats, texts: Sequence[str]) -> tuple[Ints, list[str]]:

@@ -21,6 +21,7 @@ from harness.fitting.dependencies.recorder import KnownNeeds
 from harness.fitting.dependencies.user_code import TracedCode, UserCode
 from harness.fitting.job import FitJob
 from harness.fitting.spec import ClassifierSpec
+from harness.problem import Problem
 
 _DISPLAY_SETTINGS = ("display", "print_changed_only")
 
@@ -45,6 +46,7 @@ class CacheKey:
         described = {field.name: getattr(spec, field.name) for field in fields(spec)}
         described["estimator"] = clone(spec.estimator)
         described["search"] = spec.search and spec.search.cache_identity
+        described["wants_weights"] = spec.is_weighted  # Weights that it cannot use change no fit.
         trace = trace_arguments(described)
         # Pickling stops at a lambda, and workers need the modules of all that comes after it too.
         whole = trace if trace.digest else trace_value(described)
@@ -94,12 +96,17 @@ class CacheKey:
 
 
 def digest_data(dataset: Dataset) -> str:
-    """Digest all that a fit can read of a data set."""
+    """Digest what any fit can read of a data set. A search adds what its objective reads."""
     problem = dataset.problem
     time = np.asarray(dataset.time if dataset.time is not None else [], dtype=float)
     labels = dataset.labels.tolist()
     weights = np.empty(0) if problem.sample_weight is None else problem.sample_weight
     return digest(dataset.fingerprint, labels, problem.y_true, problem.units, time, weights)
+
+
+def digest_problem(problem: Problem) -> str:
+    """Digest the positive class, its prevalence and the costs, which only a search reads."""
+    return problem.digest_scoring(np.arange(len(problem)))
 
 
 def read_sklearn_config() -> dict[str, Any]:

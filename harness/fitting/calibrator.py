@@ -2,7 +2,9 @@
 
 A calibrator is fitted on scores that were cross-validated within the training set, and is then
 applied to the model of that whole set. That is scikit-learn's `CalibratedClassifierCV` with
-`ensemble=False`, except that the inner folds keep groups and time order.
+`ensemble=False`, with three differences. The inner folds keep groups and time order. A sigmoid is
+fitted to the log odds of a model that gives probabilities, so that it can leave right ones as they
+are. And a sigmoid never falls.
 """
 
 from dataclasses import dataclass
@@ -12,7 +14,6 @@ import numpy as np
 from scipy.special import expit, logit
 
 from harness.arrays import Array, Floats, Ints
-from harness.metrics.probability_calibration import fit_logistic
 from harness.predictions import ModelOutput
 
 N_CALIBRATION_FOLDS = 5
@@ -24,8 +25,8 @@ class _Sigmoid:
     """Platt's method: a logistic regression on the scores, or on the log odds of probabilities.
 
     Attributes:
-        floor: How far probabilities are kept from 0 and 1, or None for other scores. It is half
-            the least distance that was seen, so that a forest's 0 lies next to its other values.
+        floor: How far probabilities are kept from 0 and 1, or None for other scores. If the model
+            gives 0 or 1, as a forest does, they are put next to its other values.
     """
 
     intercept: float
@@ -37,21 +38,43 @@ class _Sigmoid:
         floor = None
         if probabilistic:
             distances = np.minimum(scores, 1 - scores)
-            floor = max(_LEAST_PROBABILITY, distances[distances > 0].min(initial=0.5) / 2)
+            nearest = 0.0 if distances.min() > 0 else distances[distances > 0].min(initial=0.5)
+            floor = max(_LEAST_PROBABILITY, nearest / 2)
         x = _as_log_odds(scores, floor)
         # Platt's targets stop short of 0 and 1, so that the fit exists even for separable scores.
         n_positives, n_negatives = weights[y].sum(), weights[~y].sum()
         targets = np.where(y, (n_positives + 1) / (n_positives + 2), 1 / (n_negatives + 2))
-        centre, spread = x.mean(), x.std() or 1.0
-        X = np.column_stack([np.ones(len(x)), (x - centre) / spread])
-        intercept, slope = fit_logistic(X, targets, weights)
+        share, centre, spread = np.average(targets, weights=weights), np.median(x), x.std()
         # Scores that rank the wrong way are noise, and must not be turned round on the test rows.
-        if not slope > 0:
-            return cls(float(logit(np.average(targets, weights=weights))), 0.0, floor)
+        if weights @ ((x - centre) * (targets - share)) <= 1e-9 * spread * weights.sum():
+            return cls(float(logit(share)), 0.0, floor)
+        intercept, slope = _regress((x - centre) / spread, targets, weights / weights.sum())
         return cls(intercept - slope * centre / spread, slope / spread, floor)
 
     def __call__(self, scores: Floats) -> Floats:
         return np.asarray(expit(self.intercept + self.slope * _as_log_odds(scores, self.floor)))
+
+
+def _regress(x: Floats, targets: Floats, weights: Floats) -> Floats:
+    """Return the intercept and slope of an unpenalised logistic regression on one column.
+
+    A trust region finds them even where a few scores lie far out, and Newton's steps overshoot.
+    """
+    from scipy.optimize import minimize
+
+    X = np.column_stack([np.ones(len(x)), x])
+
+    def loss(coefficients: Floats) -> tuple[float, Floats]:
+        z = X @ coefficients
+        return weights @ (np.logaddexp(0, z) - targets * z), (weights * (expit(z) - targets)) @ X
+
+    def hessian(coefficients: Floats) -> Floats:
+        p = expit(X @ coefficients)
+        return np.asarray((X.T * weights * p * (1 - p)) @ X)
+
+    options = {"gtol": 1e-10, "max_trust_radius": 1e12}
+    found = minimize(loss, [0, 0], method="trust-exact", jac=True, hess=hessian, options=options)
+    return np.asarray(found.x)
 
 
 def _as_log_odds(scores: Floats, floor: float | None) -> Floats:

@@ -1,7 +1,8 @@
 """A classifier that is fitted for use on new rows, and decides as it did in the study."""
 
 import pickle
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,8 +11,10 @@ import pandas as pd
 from harness.arrays import Array, Floats
 from harness.data.amounts import require_amounts
 from harness.decisions import DecisionPolicy
+from harness.errors import HarnessError, listing
 from harness.fitting.code_sources import CodeSources
 from harness.fitting.fitted_model import FittedModel
+from harness.fitting.input_form import InputForm
 from harness.predictions import ModelOutput
 from harness.problem import CostColumn, fill_costs
 
@@ -32,6 +35,9 @@ class FinalModel:
         input_example: One made-up row that shows the form of its input.
         cost_reader: Reads each new row's own costs, if those decide.
         fitted_on: The rows that it was fitted on, in words.
+        input_form: The form of the caller's own X, if the estimator takes that.
+        category_reader: Reads the categorical features of that X, to find unseen categories.
+        untrained_categories: By column, the categories that only rows of a final test had.
     """
 
     reader: Any
@@ -45,6 +51,9 @@ class FinalModel:
     input_example: Any = None
     cost_reader: Any = None
     fitted_on: str = ""
+    input_form: InputForm | None = None
+    category_reader: Any = None
+    untrained_categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -61,6 +70,10 @@ class FinalModel:
         takes_raw_columns = preprocessor is None and dataset.raw is not None
         example = make_input_example(dataset, takes_raw_columns=takes_raw_columns)
         cost_reader = dataset.cost_reader if policy.minimises_cost else None
+        categorical = [one.name for one in dataset.reader.parsers if one.role == "categorical"]
+        is_trained = np.ones(len(dataset.problem), bool)
+        if fit.test is not None:
+            is_trained[fit.test.rows] = False
         return cls(
             reader=None if takes_raw_columns else dataset.reader,
             preprocessor=preprocessor,
@@ -72,11 +85,22 @@ class FinalModel:
             sources=sources,
             input_example=add_cost_columns(example, cost_reader),
             cost_reader=cost_reader,
+            input_form=InputForm.of(dataset.raw, example) if takes_raw_columns else None,
+            category_reader=(
+                dataset.reader.select(categorical) if takes_raw_columns and categorical else None
+            ),
+            untrained_categories={
+                name: _list_absent_categories(dataset.features[name], is_trained)
+                for name in categorical
+            },
         )
 
     def predict(self, raw: Any) -> pd.DataFrame:
         """Return `prediction` (or `prediction_<label>`) and `score_<class>` for each row."""
-        features = raw if self.reader is None else self.reader.transform(raw)
+        if self.reader is not None:
+            features = self.reader.transform(raw)
+        else:
+            features = raw if self.input_form is None else self.input_form.select(raw)
         X = features if self.preprocessor is None else self.preprocessor.transform(features)
         output = self.model.predict(X, np.arange(np.shape(X)[0]))
         y_pred = self.policy.decide(output, self.threshold, self._read_costs(raw, output))
@@ -88,12 +112,36 @@ class FinalModel:
             columns |= zip((f"score_{c}" for c in self.classes), output.y_score.T, strict=True)
         return pd.DataFrame(columns, index=raw.index if isinstance(raw, pd.DataFrame) else None)
 
+    def find_unseen_categories(self, raw: Any) -> dict[str, pd.Series]:
+        """Return, by column, the categories that no training row had, indexed by row position."""
+        reader = self.reader or self.category_reader
+        parsers = [one for one in reader.parsers if one.role == "categorical"] if reader else []
+        if not parsers:
+            return {}
+        typed, found = reader.select([parser.name for parser in parsers]).transform(raw), {}
+        for parser in parsers:
+            seen = set(parser.categories).difference(self.untrained_categories.get(parser.name, ()))
+            cells = typed[parser.name].dropna()
+            if len(unseen := cells[~cells.isin(seen)]):
+                found[parser.name] = unseen.astype(str)
+        return found
+
     def _read_costs(self, raw: Any, output: ModelOutput) -> Floats | None:
         """Return each row's cost matrix, where costs that differ by row decide."""
         if self.cost_reader is None or self.policy.costs is None or not output.probabilistic:
             return None
-        frame, columns = self.cost_reader.transform(raw), []
+        try:
+            frame, columns = self.cost_reader.transform(raw), []
+        except HarnessError as error:
+            names = listing(self.cost_reader.feature_names)
+            cause = f"the model decides by each row's costs in {names}, but {error.cause}"
+            raise HarnessError(cause, error.fix) from error
         for actual, predicted, name in self.policy.cost_columns:
             values = require_amounts(frame[name].to_numpy(), f'"{name}"', "cost", output.rows)
             columns.append(CostColumn(actual, predicted, name, values))
         return fill_costs(self.policy.costs, columns, output.rows)
+
+
+def _list_absent_categories(column: pd.Series, is_trained: Array) -> tuple[str, ...]:
+    counts = column[is_trained].value_counts(sort=False)
+    return tuple(counts.index[counts == 0])

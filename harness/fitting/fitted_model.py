@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from harness.arrays import Array, Floats, Ints
-from harness.data.table import as_frame
+from harness.data.table import as_frame, select_raw
 from harness.fitting import estimators, weighting
 from harness.fitting.boosters import LIBRARIES, find_library
 from harness.fitting.calibrator import Calibrator
@@ -31,6 +31,8 @@ class FittedModel:
         keeps_frame: Whether a frame of one column stays a frame, even for a vectorizer.
         blank_columns: The columns in which it gets only zeros. New rows need not have them.
         calibrator: Turns the estimator's scores into probabilities, if it is to be calibrated.
+        column_mask: Which columns of the caller's own X it was given, if not all. New rows may
+            have either those or all.
     """
 
     estimator: Any
@@ -41,6 +43,7 @@ class FittedModel:
     keeps_frame: bool = False
     blank_columns: tuple[Any, ...] = ()
     calibrator: Calibrator | None = None
+    column_mask: tuple[bool, ...] = ()
 
     @classmethod
     def fit(
@@ -71,8 +74,17 @@ class FittedModel:
     def predict(self, X: Any, rows: Ints) -> ModelOutput:
         """Return labels and scores for X, whose rows are at these positions in the problem."""
         with output_config(self.output_config or {}):
-            output = self._predict(self._as_input(X), rows)
+            output = self._predict(self._as_input(self._select_columns(X)), rows)
         return output if self.calibrator is None else self.calibrator.apply(output)
+
+    def _select_columns(self, X: Any) -> Any:
+        """Apply `column_mask`, unless X has the columns by name or has another number of them."""
+        if not self.column_mask or np.shape(X)[1:] != (len(self.column_mask),):
+            return X
+        if isinstance(X, pd.DataFrame) and self.columns:
+            return X
+        n_rows = np.shape(X)[0]
+        return select_raw(X, np.arange(n_rows), np.flatnonzero(self.column_mask).tolist(), n_rows)
 
     def _as_input(self, X: Any) -> Any:
         """Return a copy that the estimator can take. Other fits share the original."""

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.arrays import Ints
 from harness.benchmark import TRAIN, Benchmark, ClassifierResult, DatasetInfo, FitFailure, FitRecord
 from harness.cautions import Caution
 from harness.data.dataset import Dataset
@@ -17,6 +16,7 @@ from harness.fitting.job import FailedFit, Fit, FitJob
 from harness.fitting.runner import Runner, StudyRunner
 from harness.fitting.schedule import Batch
 from harness.fitting.spec import ClassifierSpec
+from harness.fitting.spec_notes import describe_classifier
 from harness.options import Options
 from harness.partition import Partition, Split, resubstitution
 from harness.predictions import ModelOutput, Predictions
@@ -36,7 +36,11 @@ class Fitter:
         specs: Mapping[str, ClassifierSpec],
         options: Options,
         runner: Runner,
+        *,
+        time_ordered: bool = False,
     ) -> None:
+        """With `time_ordered`, inner splits keep time order under any protocol."""
+        self._time_ordered = time_ordered or partition.scheme == "forward"
         self.counts = {"computed": 0, "reused": 0, "failed": 0}
         self._dataset, self._specs = dataset, specs
         # Workers get a copy of the data set, and no fit reads the columns that were left out.
@@ -111,11 +115,16 @@ class Fitter:
         return fit if isinstance(fit, FailedFit) else self._make_final_model(classifier, split, fit)
 
     def _make_final_model(self, classifier: str, split: Split, fit: Fit) -> FinalModel:
-        dataset = self._specs[classifier].view(self._dataset)
-        policy = self._policy_for(classifier, split.train_rows(len(dataset.problem)))
+        spec = self._specs[classifier]
+        dataset = spec.view(self._dataset)
+        policy = self._policy.for_split(dataset.problem, split, weighted=spec.is_weighted)
         sources = self._runner.collect_sources(classifier)
         with self._runner.unpickling(classifier):
-            return FinalModel.of(fit, dataset, policy, sources)
+            final = FinalModel.of(fit, dataset, policy, sources)
+        if spec.columns is None or final.reader is not None:
+            return final
+        mask = self._dataset.mask_raw_columns(spec.columns)
+        return replace(final, model=replace(final.model, column_mask=mask))
 
     @property
     def library_versions(self) -> dict[str, str]:
@@ -136,28 +145,21 @@ class Fitter:
             split=split,
             seed=int(seeds.generate_state(1)[0] >> 1),
             cross_validate=self._policy.is_tuned,
-            time_ordered=self._partitions[None].scheme == "forward",
+            time_ordered=self._time_ordered,
         )
 
     def _threshold(self, fit: Fit) -> float | None:
         return self._policy.choose_threshold(fit.cross_validated, self._dataset.problem)
 
-    def _policy_for(self, classifier: str, train: Ints) -> DecisionPolicy:
-        weighted = self._specs[classifier].is_weighted
-        return self._policy.trained_on(self._dataset.problem, train, weighted=weighted)
-
     def _result(self, classifier: str) -> ClassifierResult:
         """Collect one classifier's fits on the main partition and on the auxiliary ones."""
         main, fits = self._partitions[None], self._successful_fits(classifier, None)
         thresholds = {split: self._threshold(fit) for split, fit in fits.items()}
-        on_test = [(split, fit.test, thresholds[split]) for split, fit in fits.items() if fit.test]
-        # Predictions are always for a split's `test` rows, so the training rows take their place.
-        on_train = [
-            (replace(split, test=fit.train.rows), fit.train, thresholds[split])
-            for split, fit in fits.items()
-            if fit.train
-        ]
-        auxiliary = {TRAIN: self._decide(classifier, main, on_train)} if on_train else {}
+        on_test = {split: fit.test for split, fit in fits.items() if fit.test}
+        on_train = {split: fit.train for split, fit in fits.items() if fit.train}
+        auxiliary = {}
+        if on_train:
+            auxiliary[TRAIN] = self._decide(classifier, main, on_train, thresholds, is_train=True)
         records = tuple(
             FitRecord(
                 repeat=split.repeat,
@@ -169,8 +171,8 @@ class Fitter:
             for split, fit in fits.items()
         )
         return ClassifierResult(
-            info=self._specs[classifier].describe(classifier),
-            predictions=self._decide(classifier, main, on_test),
+            info=describe_classifier(self._specs[classifier], classifier),
+            predictions=self._decide(classifier, main, on_test, thresholds),
             auxiliary=auxiliary | dict(self._auxiliary_predictions(classifier)),
             fits=records,
             failures=tuple(self._failures(classifier)),
@@ -179,10 +181,9 @@ class Fitter:
     def _auxiliary_predictions(self, classifier: str) -> Iterator[tuple[str, Predictions]]:
         for auxiliary, partition in self._partitions.items():
             if auxiliary is not None and (fits := self._successful_fits(classifier, auxiliary)):
-                outputs = [
-                    (s, fit.test, self._threshold(fit)) for s, fit in fits.items() if fit.test
-                ]
-                yield auxiliary, self._decide(classifier, partition, outputs)
+                outputs = {split: fit.test for split, fit in fits.items() if fit.test}
+                thresholds = {split: self._threshold(fit) for split, fit in fits.items()}
+                yield auxiliary, self._decide(classifier, partition, outputs, thresholds)
 
     def _successful_fits(self, classifier: str, auxiliary: str | None) -> dict[Split, Fit]:
         """Return the fits on one partition in the order of its splits, whatever their batches."""
@@ -199,29 +200,25 @@ class Fitter:
         self,
         classifier: str,
         partition: Partition,
-        outputs: Sequence[tuple[Split, ModelOutput, float | None]],
+        outputs: Mapping[Split, ModelOutput],
+        thresholds: Mapping[Split, float | None],
+        *,
+        is_train: bool = False,
     ) -> Predictions:
         """Apply each split's threshold to its output, and concatenate the splits."""
-        splits = tuple(split for split, _, _ in outputs)
+        splits = fitted_on = tuple(outputs)
+        if is_train:  # Predictions are always for a split's `test` rows, so these take their place.
+            splits = tuple(replace(split, test=output.rows) for split, output in outputs.items())
         if splits != partition.splits:
             partition = partition.with_splits(splits)
         if not outputs:
             return Predictions(partition=partition, y_pred=None)
-        policy = self._policy_for(classifier, self._partitions[None].distinct_train_rows)
-        joined = ModelOutput.concatenate([out for _, out, _ in outputs])
-        y_pred = [
-            policy.decide(out, threshold, partition.problem.row_costs(out.rows))
-            for _, out, threshold in outputs
-        ]
-        thresholds = [threshold for _, _, threshold in outputs if threshold is not None]
-        median = float(np.quantile(thresholds, 0.5, method="lower")) if thresholds else None
-        return Predictions(
-            partition=partition,
-            y_pred=np.concatenate(y_pred),
-            y_score=joined.y_score,
-            probabilistic=joined.probabilistic,
-            rule=policy.rule_for(joined),
-            threshold=policy.effective_threshold(joined, median),
+        return self._policy.decide_splits(
+            partition,
+            list(outputs.values()),
+            [thresholds[split] for split in outputs],
+            weighted=self._specs[classifier].is_weighted,
+            fitted_on=fitted_on,
         )
 
     def _warnings(self, classifier: str) -> Iterator[Caution]:

@@ -1,5 +1,6 @@
 """What an estimator is given: a preprocessed matrix, or the columns as they are."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,7 @@ from harness.fitting.preprocessor import (
     is_numeric,
 )
 from harness.options import Classifier, Preprocess
+from harness.options.parsing import require
 
 
 def choose_columns(name: str, classifier: Classifier, dataset: Dataset) -> tuple[str, ...] | None:
@@ -26,6 +28,9 @@ def choose_columns(name: str, classifier: Classifier, dataset: Dataset) -> tuple
 
     def find(key: str, given: Any) -> str:
         key = f"classifiers.{name}.{key}"
+        # The table may end in columns that the caller gave apart from X, such as the target.
+        is_from_end = re.fullmatch("-[0-9]+", str(given)) and str(given) not in dataset.roles
+        require(not is_from_end, key, given, "names of columns, or their positions from 0")
         column = find_column(given, list(dataset.roles), dataset.origin, key, is_value=False)
         if column not in features:
             raise HarnessError(

@@ -18,6 +18,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from harness.arrays import Array, Floats
+from harness.fitting.estimators import last_step
 from harness.fitting.preprocessor import (
     TOKEN_PATTERN,
     CategoryEncoder,
@@ -26,6 +27,8 @@ from harness.fitting.preprocessor import (
     columns_by_role,
 )
 from harness.fitting.sklearn_config import default_output
+from harness.fitting.sklearn_internals import take_rows
+from harness.fitting.weighting import fit_with_weights
 
 
 class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -43,20 +46,38 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.alpha = alpha
         self.var_smoothing = var_smoothing
 
-    def fit(self, X: Any, y: Array) -> Self:
+    def fit(self, X: Any, y: Array, sample_weight: Any = None) -> Self:
+        """A weight of 2 counts a row twice, except in the median that fills missing numbers."""
         X, y = _as_table(X), validate_data(self, y=y)
         check_consistent_length(X, y)
         check_classification_targets(y)
         self.n_features_in_ = X.shape[1]
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = X.columns.to_numpy(dtype=object)
-        self.classes_, rows = np.unique(y, return_counts=True)
-        self.log_prior_ = np.log(rows / rows.sum())
+        weights = None if sample_weight is None else _check_weights(sample_weight, len(y))
+        if weights is not None:
+            kept = np.flatnonzero(weights)
+            X, y, weights = take_rows(X, kept), y[kept], weights[kept]
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        totals = np.bincount(codes, weights)
+        self.log_prior_ = np.log(totals / totals.sum())
         self.counts_ = bool(sparse.issparse(X) and X.min() >= 0)
         X = self._typed(X)
+        self.parts_ = list(self._parts(X))
         with default_output():
-            self.parts_ = [(columns, part.fit(X[columns], y)) for columns, part in self._parts(X)]
+            for columns, part in self.parts_:
+                self._fit_part(part, X[columns], y, weights)
         return self
+
+    def _fit_part(self, part: Any, X: Any, y: Array, weights: Floats | None) -> None:
+        if weights is None or not isinstance(last_step(part), GaussianNB):
+            fit_with_weights(part, X, y, weights)
+            return
+        numbers, scaler, gaussian = part[:-2].fit_transform(X), part[-2], part[-1]
+        scaled = scaler.fit(numbers, sample_weight=weights).transform(numbers)
+        # GaussianNB would smooth by a share of the largest unweighted variance, which is not 1.
+        gaussian.set_params(var_smoothing=self.var_smoothing / scaled.var(axis=0).max())
+        gaussian.fit(scaled, y, sample_weight=weights)
 
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self)
@@ -117,6 +138,15 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
+
+
+def _check_weights(given: Any, n_rows: int) -> Floats:
+    weights = np.asarray(given, dtype=float)
+    if weights.shape != (n_rows,) or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(f"sample_weight needs a number of 0 or more for each of {n_rows} rows.")
+    if not weights.any():
+        raise ValueError("Every sample weight is zero.")
+    return weights
 
 
 def _as_table(X: Any) -> Any:

@@ -8,7 +8,7 @@ from harness.cautions import Caution
 from harness.data.dataset import Dataset
 from harness.errors import listing
 from harness.fitting.cache import FitCache
-from harness.fitting.cache_key import CacheKey, digest_data, read_sklearn_config
+from harness.fitting.cache_key import CacheKey, digest_data, digest_problem, read_sklearn_config
 from harness.fitting.code_sources import CodeSources, SourceFile
 from harness.fitting.dependencies.importer import ModuleImporter
 from harness.fitting.dependencies.reads import UNSETTLED, FitDependencies, Read
@@ -168,4 +168,6 @@ class StudyRunner:
             sklearn_config=read_sklearn_config(),
             is_cached=self._runner.cache is not None,
         )
-        return Workload(self._dataset, self._data_digest, jobs, environment, self.library_versions)
+        # A worker keeps its data set between studies, and must not tune for an earlier one's costs.
+        digest = f"{self._data_digest}-{digest_problem(self._dataset.problem)}"
+        return Workload(self._dataset, digest, jobs, environment, self.library_versions)

@@ -62,17 +62,7 @@ class Search:
         metric = resolve(metric_entry, problem)
         if metric.is_descriptive:
             raise refusal(f"{key}.metric", metric.name, "a metric of which some values are better")
-        uses_predict = policy.setting == "auto" and policy.costs is None
-        custom = CustomMetric.of(metric_entry) if is_custom(metric_entry) else None
-        objective = (
-            replace(custom, function=custom.load()) if custom else metric.name,
-            problem.positive,
-            None if uses_predict or metric.needs != "decisions" else policy,
-            # A tuned threshold may follow the prevalence even if the metric itself does not.
-            None
-            if metric.ignores_prevalence and metric.needs != "decisions"
-            else problem.prevalence,
-        )
+        objective = _identify_objective(metric, metric_entry, problem, policy)
         identity = (tune.space, tune.trials, tune.folds, objective)
         return cls(tune=tune, space=space, metric=metric, policy=policy, cache_identity=identity)
 
@@ -96,7 +86,7 @@ class Search:
 
         `weighted` says whether its probabilities were fitted with the sampling weights.
         """
-        joined = ModelOutput.concatenate(outputs)
+        joined = ModelOutput.pool(outputs)
         policy = self.policy.trained_on(problem, joined.rows, weighted=weighted)
         threshold = policy.choose_threshold(joined, problem)
         scores = []
@@ -108,6 +98,26 @@ class Search:
             inputs = MetricInput.of_rows(problem, output.rows, y_pred, output.y_score)
             scores.append(self.metric.value(inputs))
         return float(self.metric.signed(defined_mean(np.array(scores))))
+
+
+def _identify_objective(
+    metric: Metric, metric_entry: Any, problem: Problem, policy: DecisionPolicy
+) -> tuple[Any, ...]:
+    """Return all that a candidate's score depends on, besides its output and the data."""
+    custom = CustomMetric.of(metric_entry) if is_custom(metric_entry) else None
+    uses_predict = policy.setting in ("auto", "model") and not policy.minimises_cost
+    decides = metric.needs == "decisions" and not uses_predict
+    decides_by_cost = decides and (policy.minimises_cost or policy.setting == "cost")
+    by_row = [(one.actual, one.predicted, one.values) for one in problem.cost_columns]
+    # Decisions may follow the prevalence even if the metric itself does not.
+    follows_prevalence = decides_by_cost or (decides and policy.is_tuned)
+    return (
+        replace(custom, function=custom.load()) if custom else metric.name,
+        problem.positive,
+        policy.setting if decides else None,
+        (problem.costs, by_row) if decides_by_cost or metric.name == "cost" else None,
+        problem.prevalence if follows_prevalence or not metric.ignores_prevalence else None,
+    )
 
 
 def _read_values(key: str, given: Any, trials: int | None) -> Any:

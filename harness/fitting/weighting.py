@@ -13,8 +13,10 @@ from harness.arrays import Array, Floats
 from harness.fitting import estimators
 
 _ARGUMENT = "sample_weight"
-_PASS_ON_TO_ALL = ("VotingClassifier", "StackingClassifier", "CalibratedClassifierCV")
-"""Meta-estimators that give their weights to each estimator in them, and fail or warn otherwise."""
+_ENSEMBLES = ("VotingClassifier", "StackingClassifier")
+"""Meta-estimators that call the `fit` of each estimator in them with their weights."""
+_WRAPPERS = ("BaggingClassifier", "CalibratedClassifierCV", "MultiOutputClassifier")
+"""Meta-estimators that may fail or warn unless the inner estimator's `fit` names the weights."""
 
 
 def find_argument(estimator: Any) -> str | None:
@@ -31,15 +33,21 @@ def find_argument(estimator: Any) -> str | None:
         name, last = estimator.steps[-1]
         argument = find_argument(last)
         return argument and f"{name}__{argument}"
+    given = estimators.get_arguments(estimator)
     if estimators.is_search(estimator):
-        return find_argument(estimator.estimator)
-    if type(estimator).__name__ in _PASS_ON_TO_ALL:
-        given = estimators.get_arguments(estimator)
-        named = [part for _, part in given.get("estimators", ())]
-        parts = [*named, given.get("estimator"), given.get("final_estimator")]
-        takes = (find_argument(part) == _ARGUMENT for part in parts if hasattr(part, "fit"))
-        return _ARGUMENT if all(takes) else None
-    return _ARGUMENT if has_fit_parameter(estimator, _ARGUMENT) else None
+        # A grid may put other classifiers in the place of the one that it was given.
+        grid = given.get("param_grid", given.get("param_distributions"))
+        others = [one for one in estimators.list_estimators(grid) if hasattr(one, "predict")]
+        takes = all(find_argument(one) == _ARGUMENT for one in others)
+        return find_argument(given["estimator"]) if takes else None
+    kinds = {kind.__name__ for kind in type(estimator).__mro__}
+    if kinds.intersection(_ENSEMBLES):
+        parts = [*(part for _, part in given.get("estimators", ())), given.get("final_estimator")]
+        takes = all(find_argument(part) == _ARGUMENT for part in parts if hasattr(part, "fit"))
+        return _ARGUMENT if takes else None
+    inner = given.get("estimator") if kinds.intersection(_WRAPPERS) else None
+    takes = all(has_fit_parameter(one, _ARGUMENT) for one in (estimator, inner) if one is not None)
+    return _ARGUMENT if takes else None
 
 
 def fit_with_weights(estimator: Any, X: Any, y: Array, sample_weight: Floats | None) -> None:

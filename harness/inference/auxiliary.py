@@ -129,7 +129,7 @@ def _b632plus(
         return math.nan
     costs = partition.problem.costs if metric.name == "cost" else None
     if costs is not None and refit.row_costs is not None:
-        return math.nan
+        costs = refit.row_costs
     chance = no_information_loss(refit.y_true, refit.require_y_pred(), costs, refit.weights)
     if metric.name == "accuracy":
         return 1 - b632plus(1 - out_of_bag, 1 - apparent, chance)

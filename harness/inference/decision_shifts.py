@@ -81,7 +81,14 @@ class DecisionShifts:
         probabilities are raised and lowered by two standard errors of its log odds, and the rows
         are decided again. The result is None for a threshold-sensitive metric whose slopes cannot
         be measured, as where the decisions do not follow probabilities.
+
+        A metric of probabilities has slopes only under a prevalence. The test rows' class shares
+        are then held still, and no longer move along with those of the training rows.
         """
+        if metric.needs != "decisions":
+            if metric.needs == "scores" or self.inputs.target_shares is None:
+                return None
+            return self._differentiate(np.array(list(map(metric.value, self._shift_scores()))))
         flat = np.zeros(self.inputs.n_classes)
         if not metric.threshold_sensitive and (self._decide is None or self._maximises_accuracy):
             return flat
@@ -93,8 +100,12 @@ class DecisionShifts:
             values = metric.from_counts(self._shifted_counts)
         else:
             values = np.array([metric.value(shifted) for shifted in self._shift()])
+        return self._differentiate(values)
+
+    def _differentiate(self, values: Floats) -> Floats | None:
+        """Turn a metric's values, with each class raised and then lowered, into centred slopes."""
         raised, lowered = values[0::2], values[1::2]
-        slopes, (classes, steps) = flat.copy(), self._steps
+        slopes, (classes, steps) = np.zeros(self.inputs.n_classes), self._steps
         slopes[classes] = (raised - lowered) / (2 * steps * self.design.class_shares[classes])
         if np.isnan(slopes).any():
             return None
@@ -108,7 +119,7 @@ class DecisionShifts:
         """
         y_pred, y_score = self.inputs.require_y_pred(), self.inputs.require_y_score()
         problem = self.design.partition.problem
-        is_plain = problem.costs is None and problem.prevalence is None
+        is_plain = problem.costs is None and not problem.is_weighted
         return is_plain and _picks_highest(y_pred, y_score)
 
     @cached_property
@@ -135,6 +146,14 @@ class DecisionShifts:
         for label, step in zip(*self._steps, strict=True):
             for factor in np.exp([step, -step]):
                 yield replace(self.inputs, y_pred=self._decide(label, factor))
+
+    def _shift_scores(self) -> Iterator[MetricInput]:
+        """Yield the probabilities with each class made more likely, and then less likely."""
+        for label, step in zip(*self._steps, strict=True):
+            for factor in np.exp([step, -step]):
+                y_score = self.inputs.require_y_score().copy()
+                y_score[:, label] *= factor
+                yield replace(self.inputs, y_score=y_score / y_score.sum(axis=1, keepdims=True))
 
     @cached_property
     def _shifted_counts(self) -> Counts:

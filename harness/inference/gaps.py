@@ -6,7 +6,9 @@ under the same design, so that what a training sample does to both alike cancels
 """
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -31,13 +33,7 @@ def measure_gap(
     n_units = min(inside.design.n_effective, outside.design.n_effective)
     if math.isnan(gap) or n_units < 2 or not whole.metric.has_function:
         return PairedTest(name="", difference=gap)
-    result = replace(whole.result, saved_scores={})
-    pair = Pair(
-        *(
-            replace(whole, metric=_restrict(whole.metric, mask), result=result)
-            for mask in (members, ~members)
-        )
-    )
+    pair = Pair(_Subgroup.of(whole, inside, members), _Subgroup.of(whole, outside, ~members))
     if whole.has_runs:
         variance, df = (parts := difference_variance(pair)).total, parts.df
     else:
@@ -51,6 +47,44 @@ def measure_gap(
     return replace(test, low=low, high=high)
 
 
+@dataclass(frozen=True, eq=False)
+class _Subgroup(MetricScores):
+    """The scores of some rows, laid out over all rows. It reuses what `own` has computed.
+
+    Attributes:
+        own: The same scores, laid out over those rows alone.
+        members: Whether each row of the problem is among them.
+    """
+
+    own: MetricScores
+    members: Array
+
+    @classmethod
+    def of(cls, whole: MetricScores, own: MetricScores, members: Array) -> Self:
+        metric, result = _restrict(whole.metric, members), replace(whole.result, saved_scores={})
+        shared = (whole.inputs, whole.design, whole.shifts, whole.scorer)
+        return cls(metric, result, *shared, own, members)
+
+    @cached_property
+    def influence(self) -> Floats | None:
+        if self.own.influence is None:
+            return None
+        return _spread(self.own.influence, self.members[self.inputs.require_rows()])
+
+    @cached_property
+    def by_split(self) -> Floats:
+        keys = (split.key for split in self.own.partition.splits)
+        scores = dict(zip(keys, self.own.by_split, strict=True))
+        return np.array([scores.get(split.key, np.nan) for split in self.partition.splits])
+
+
+def _spread(influence: Floats, mask: Array) -> Floats:
+    """Turn influences on a mean over some rows into influences on a mean over all."""
+    spread = np.zeros(len(mask))
+    spread[mask] = influence / mask.mean()
+    return spread
+
+
 def _restrict(metric: Metric, members: Array) -> Metric:
     """Return the metric of some rows only, as a metric of all rows."""
 
@@ -62,9 +96,8 @@ def _restrict(metric: Metric, members: Array) -> Metric:
 
     def influence(inputs: MetricInput) -> Floats:
         assert metric.influence is not None
-        mask, spread = members[inputs.require_rows()], np.zeros(len(inputs))
-        spread[mask] = metric.influence(inputs.select(mask)) / mask.mean()
-        return spread
+        mask = members[inputs.require_rows()]
+        return _spread(metric.influence(inputs.select(mask)), mask)
 
     return replace(
         metric,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from harness.inference.estimates import estimate
@@ -66,31 +66,61 @@ class Gate:
 def check_limit(
     scores: MetricScores, kind: Literal["at_least", "at_most"], limit: float, options: Options
 ) -> GateCondition:
-    """Decide a floor or a ceiling by the one-sided confidence bound of the metric."""
-    name, alpha = scores.metric.name, options.alpha
+    """Decide a floor or a ceiling by the one-sided confidence bound of the metric.
+
+    That is one end of its interval at the level 1 - 2 alpha. Since every condition must hold, the
+    chance that a gate passes wrongly is at most alpha without any adjustment (Berger, 1982).
+    """
+    name, alpha, sign = scores.metric.name, options.alpha, 1 if kind == "at_least" else -1
     found = estimate(scores, 1 - 2 * alpha, options.interval)
-    bound = found.low if kind == "at_least" else found.high
-    side = kind.replace("_", " ")
+    # Some methods can exclude the estimate, which must meet the limit too.
+    bound = min(found.low, found.value) if sign > 0 else max(found.high, found.value)
     if math.isnan(bound):
-        reason = f"{name} must be {side} {limit:g}, and has no confidence bound ({found.note})"
-        return GateCondition(kind=kind, metric=name, passed=False, reason=reason, limit=limit)
-    passed = bound >= limit if kind == "at_least" else bound <= limit
-    reason = (
-        f"{name} is {found.value:.3g} and {side} {_format_bound(bound, limit)} ({1 - alpha:.4g} "
-        f"one-sided bound), {'and' if passed else 'but'} it must be {side} {limit:g}"
+        lack = "no value" if math.isnan(found.value) else "no confidence bound"
+        unmet = refuse_limit(name, kind, limit, f"it has {lack} ({found.note})")
+        return replace(unmet, value=_if_finite(found.value))
+    passed, wanted = sign * bound >= sign * limit, _describe_limit(kind, limit)
+    claim = f"{'which is' if passed else 'but is not'} shown to be {wanted}"
+    if sign * found.value < sign * limit:
+        claim = f"and must be {wanted}"
+    return GateCondition(
+        kind=kind,
+        metric=name,
+        passed=passed,
+        reason=f"{name} is {_format_beside(found.value, limit)}, {claim} "
+        f"(one-sided {100 * (1 - alpha):.4g}% bound {_format_beside(bound, limit)})",
+        limit=limit,
+        value=_if_finite(found.value),
+        bound=_if_finite(bound),
     )
-    figures = {"limit": limit, "value": found.value, "bound": _if_finite(bound)}
-    return GateCondition(kind=kind, metric=name, passed=passed, reason=reason, **figures)
 
 
-def _format_bound(bound: float, limit: float) -> str:
-    """Write enough digits to show on which side of the limit the bound lies."""
-    texts = (f"{bound:.{digits}g}" for digits in range(3, 17))
-    return next((text for text in texts if float(text) != limit), f"{bound:g}")
+def refuse_limit(
+    metric: str, kind: Literal["at_least", "at_most"], limit: float, why: str
+) -> GateCondition:
+    """Return a floor or a ceiling that fails because it could not be checked."""
+    reason = f"{metric} must be {_describe_limit(kind, limit)}, but {why}"
+    return GateCondition(kind=kind, metric=metric, passed=False, reason=reason, limit=limit)
+
+
+def _describe_limit(kind: str, limit: float) -> str:
+    return f"{kind.replace('_', ' ')} {limit:.15g}"
+
+
+def _format_beside(value: float, limit: float) -> str:
+    """Write enough digits to show on which side of the limit a value lies.
+
+    >>> _format_beside(0.89996, 0.9), _format_beside(0.12344, 0.1234)
+    ('0.89996', '0.12344')
+    """
+    rounded = (float(f"{value:.{digits}g}") for digits in range(3, 16))
+    sides = (value < limit, value > limit)
+    shown = next((one for one in rounded if (one < limit, one > limit) == sides), value)
+    return f"{shown:.15g}"
 
 
 def _if_finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None
+    return float(value) if math.isfinite(value) else None
 
 
 def check_baseline(pair: Pair | Untestable, metric: str, options: Options) -> GateCondition:
@@ -110,10 +140,10 @@ def check_baseline(pair: Pair | Untestable, metric: str, options: Options) -> Ga
     return GateCondition(
         kind="baseline",
         metric=metric,
-        passed=passed,
+        passed=bool(passed),
         reason=reason,
         limit=0.0 - (margin or 0.0),
-        value=sign * pair.difference + 0.0,
+        value=_if_finite(sign * pair.difference + 0.0),
         bound=_if_finite(bound),
         p=_if_finite(test.p),
     )

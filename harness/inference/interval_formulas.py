@@ -49,8 +49,10 @@ def ratio_interval(above: float, of_above: Interval, below: float, of_below: Int
 
     >>> low, high = ratio_interval(0.8, wilson(0.8, 50), 0.1, wilson(0.1, 100))
     >>> round(low, 2), round(high, 2)
-    (4.47, 14.66)
+    (4.45, 14.59)
     """
+    if math.isnan(above + sum(of_above) + below + sum(of_below)):
+        return Interval(math.nan, math.nan)
 
     def lower_end(top: float, top_low: float, bottom: float, bottom_high: float) -> float:
         tops, bottoms = top_low * (2 * top - top_low), bottom_high * (2 * bottom - bottom_high)

@@ -35,7 +35,7 @@ def choose_interval(scores: MetricScores) -> str:
         return "record"
     if scores.metric.scale == "auc":
         return "delong"
-    return "bootstrap" if is_bootstrap_affordable(scores) else "record"
+    return "bootstrap" if suits_bootstrap(scores) else "record"
 
 
 def rests_on_few_rows(scores: MetricScores) -> bool:
@@ -53,10 +53,20 @@ def rests_on_few_rows(scores: MetricScores) -> bool:
     return bool(sizes[sizes > 0].min() * min(scores.value, 1 - scores.value) < MIN_HITS_AND_MISSES)
 
 
-def is_bootstrap_affordable(scores: MetricScores) -> bool:
-    """Whether `auto` may bootstrap. A metric without influence values has no other variance."""
-    n_cells = len(scores.inputs) * scores.inputs.n_classes
-    return scores.metric.influence is None or n_cells <= MAX_BOOTSTRAP_CELLS
+def suits_bootstrap(scores: MetricScores) -> bool:
+    """Whether `auto` may bootstrap. A metric without influence values has no other variance.
+
+    A calibration slope would need a regression for each resample. A point on a curve moves in jumps
+    between resamples, and a likelihood ratio is undefined on some of them.
+    """
+    metric = scores.metric
+    if metric.influence is None:
+        return True
+    is_curve_point = metric.ranks_rows and metric.pooled
+    is_unbounded_ratio = metric.rate_ratio is not None and metric.scale == "log"
+    if metric.scale == "plain" or is_curve_point or is_unbounded_ratio:
+        return False
+    return len(scores.inputs) * scores.inputs.n_classes <= MAX_BOOTSTRAP_CELLS
 
 
 def _suits_wilson(scores: MetricScores) -> bool:

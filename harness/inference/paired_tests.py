@@ -10,7 +10,7 @@ from harness.arrays import Floats
 from harness.inference import paired_formulas as formulas
 from harness.inference import published
 from harness.inference.distances import compare_distances
-from harness.inference.intervals import is_bootstrap_affordable, rests_on_few_rows
+from harness.inference.intervals import rests_on_few_rows, suits_bootstrap
 from harness.inference.method import NotApplicableError, PairedTestMethod, needs_several_splits
 from harness.inference.metric_scores import Pair, bootstrap_variance
 from harness.inference.paired_formulas import PairedTest, Posterior, Side
@@ -57,7 +57,7 @@ def _run_automatic_test(pair: Pair, level: float, side: Side) -> PairedTest:
     if not pair.a.is_plain:
         return run_test(pair, "record", level, side)
     exact = (name for name in ("mcnemar", "delong") if PAIRED_TESTS[name].suits(pair.metric.name))
-    name = next(exact, "bootstrap" if is_bootstrap_affordable(pair.a) else "record")
+    name = next(exact, "bootstrap" if suits_bootstrap(pair.a) else "record")
     if name == "delong" and (rests_on_few_rows(pair.a) or rests_on_few_rows(pair.b)):
         name = "record"  # It has the same variance, and allows for what one row can do.
     test = run_test(pair, name, level, side)

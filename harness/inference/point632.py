@@ -38,11 +38,15 @@ def no_information_loss(
 ) -> float:
     """Return the mean loss if the predictions were shuffled. The default loss is the error.
 
-    Any `weights` must have a mean of 1.
+    `losses` is a matrix by actual and predicted class, or one such for each row. Any `weights` must
+    have a mean of 1.
     """
     both = np.concatenate([y_true, y_pred])
     if losses is None:
         both = np.unique(both, axis=0, return_inverse=True)[1].ravel()
-    n_classes = both.max() + 1 if losses is None else len(losses)
+    n_classes = both.max() + 1 if losses is None else losses.shape[-1]
     actual, predicted = (np.bincount(y, weights, n_classes) / len(y) for y in np.split(both, 2))
+    if losses is not None and losses.ndim == 3:
+        by_row = losses[np.arange(len(y_true)), y_true] @ predicted
+        return float(np.average(by_row, weights=weights))
     return float(1 - actual @ predicted if losses is None else actual @ losses @ predicted)

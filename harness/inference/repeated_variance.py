@@ -27,7 +27,8 @@ of u and v between two rows of the same split.
         Another sample has other class shares. a is the mean of x in a row's class, which B already
         counts. g is how the metric changes when the learner sees more of that class.
 
-S is 0 for metrics of scores, and for accuracy unless a threshold or costs decide. It needs
+S is 0 for metrics that rank rows, for metrics of probabilities unless they are reweighted to a
+prevalence, and for accuracy unless a threshold or costs decide or rows are weighted. It needs
 decisions that follow probabilities. Without them it is 1.5 B for a threshold-sensitive metric, such
 as F1, and 0 for others.
 """
@@ -97,7 +98,7 @@ class InfluenceParts:
                     shifts.regression(metric).predict(centred - row_means)
                 ),
                 class_means=class_means,
-                class_slopes=shifts.slopes(metric) if metric.needs == "decisions" else None,
+                class_slopes=shifts.slopes(metric),
             )
         if metric.needs == "probabilities" or (metric.needs == "decisions" and design.is_grouped):
             return replace(parts, within_class=repeats.by_evaluation(within_class))

@@ -1,11 +1,12 @@
 """Metrics by name."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from harness.errors import HarnessError, unknown
 from harness.metrics import confusion, custom, families, probability_calibration, ranking, rowwise
-from harness.metrics.metric import Metric
+from harness.metrics.metric import AVERAGES, Metric
 from harness.problem import Problem
 
 ALIASES = {
@@ -91,7 +92,14 @@ def of_class(label: int) -> list[Metric]:
 
 def is_custom(entry: Any) -> bool:
     """Whether an entry of `metrics` is a function of the user's, as opposed to a metric's name."""
-    return not isinstance(entry, str) or ("." in entry and families.find_family(entry) is None)
+    # No part of an import path starts with a digit, as the 05 of recall_at_fpr_0.05 does.
+    return not isinstance(entry, str) or ("." in entry and not re.search(r"\.\d", entry))
+
+
+def is_reserved(name: str, problem: Problem) -> bool:
+    """Whether a user's metric may not have this name. It may replace one of `ON_REQUEST`."""
+    stem, _, suffix = name.rpartition("_")
+    return (stem if suffix in AVERAGES else name) not in ON_REQUEST and name in catalogue(problem)
 
 
 def resolve(entry: Any, problem: Problem, chosen: Iterable[Metric] = ()) -> Metric:

@@ -56,25 +56,27 @@ RATES = {
     ),
     "jaccard": Rate(lambda c: c.tp, lambda c: c.actual + c.fp, "no row is or was called positive"),
 }
+RATES["ppv"] = RATES["precision"]
 
 
 def mcc(counts: Counts) -> Floats:
     """Matthews' correlation, in Gorodkin's form for any number of classes."""
-    square = counts.total**2
-    spreads = [square - (side**2).sum(axis=-1) for side in (counts.actual, counts.predicted)]
-    return ratio(_above_chance(counts), np.sqrt(spreads[0] * spreads[1]))
+    c = counts
+    spreads = (c.actual * (c.fp + c.tn)).sum(axis=-1) * (c.predicted * (c.fn + c.tn)).sum(axis=-1)
+    return ratio(_above_chance(counts), np.sqrt(spreads))
 
 
 def kappa(counts: Counts) -> Floats:
     """Cohen's kappa."""
-    chance = (counts.actual * counts.predicted).sum(axis=-1)
-    return ratio(_above_chance(counts), counts.total**2 - chance)
+    return ratio(_above_chance(counts), (counts.actual * (counts.fn + counts.tn)).sum(axis=-1))
 
 
 def _above_chance(counts: Counts) -> Floats:
-    """The numerator of MCC and kappa: agreement beyond chance, times the squared row count."""
-    chance = (counts.actual * counts.predicted).sum(axis=-1)
-    return np.asarray(counts.tp.sum(axis=-1) * counts.total - chance)
+    """The numerator of MCC and kappa: agreement beyond chance, times the squared row count.
+
+    Both are written as products of cells, so that an empty cell gives exactly 0 under weights too.
+    """
+    return np.asarray((counts.tp * counts.tn - counts.fp * counts.fn).sum(axis=-1))
 
 
 def jackknife(formula: Formula, inputs: MetricInput) -> Floats:
@@ -113,7 +115,7 @@ def _make_metric(name: str, formula: Formula, undefined: str) -> Metric:
 def of_class(name: str, label: int) -> Metric:
     """Build the metric for one class against the rest."""
     rate, as_ratio = RATES[name], None
-    if name == "precision":
+    if rate is RATES["precision"]:
         as_ratio = RateRatio(of_class("recall", label), of_class("fpr", label), label)
     elif name == "npv":  # Among two classes, this is the precision of the other one.
         as_ratio = RateRatio(of_class("specificity", label), of_class("fnr", label), 1 - label)
@@ -146,8 +148,12 @@ def _make_likelihood_ratio(name: str, numerator: str, denominator: str, label: i
         return ratio(above(own), np.where(below(own) > 0, below(own), np.nan))
 
     def move_by_one_row(inputs: MetricInput) -> float:
+        # One more row in the numerator moves the ratio even where it is 0.
         n_below = float(inputs.count_effective_by_class(below.hits)[label])
-        return float(formula(inputs.counts)) * len(inputs) / max(n_below, len(inputs.repeats))
+        n_above = float(inputs.count_effective_by_class(above.trials)[label])
+        own, n_repeats = inputs.counts.of_class(label), len(inputs.repeats)
+        step = np.maximum(above(own) / max(n_below, n_repeats), 1 / max(n_above, n_repeats))
+        return float(ratio(step, below(own))) * inputs.count_effective()
 
     kind = "false positive" if denominator == "fpr" else "true negative"
     return replace(
@@ -181,19 +187,22 @@ def fbeta(name: str, beta: float, positive: int | None) -> Metric:
 
 def _make_average(name: str, rate: Rate, average: Average) -> Metric:
     """Build the macro, weighted or micro average of a rate over the classes."""
+    is_predictive = rate is RATES["precision"] or rate is RATES["npv"]
 
     def formula(counts: Counts) -> Floats:
         if average == "micro":
             return rate(counts.pooled())[..., 0]
         values = rate(counts)
-        if rate in (RATES["precision"], RATES["npv"]):
+        if is_predictive:
             values = np.nan_to_num(values)
         weights = class_weights(counts.actual, average)
         return np.asarray(np.where(weights == 0, 0, weights * values).sum(axis=-1))
 
     def note(inputs: MetricInput) -> str:
-        n_never = np.sum((inputs.counts.actual > 0) & (inputs.counts.predicted == 0))
-        return f"never predicted, and counted as 0: {n_never} of the classes" if n_never else ""
+        n_undefined = np.sum((inputs.counts.actual > 0) & (rate.trials(inputs.counts) == 0))
+        how = "never" if rate is RATES["precision"] else "always"
+        text = f"{how} predicted, and counted as 0: {n_undefined} of the classes"
+        return text if n_undefined else ""
 
     def n_trials(inputs: MetricInput) -> float:
         # This is the effective sample size of a weighted mean of independent proportions.
@@ -205,7 +214,7 @@ def _make_average(name: str, rate: Rate, average: Average) -> Metric:
     return replace(
         _make_metric(name, formula, rate.undefined),
         greater_is_better=rate.greater_is_better,
-        note=note if by_class and rate is RATES["precision"] else None,
+        note=note if by_class and is_predictive else None,
         n_trials=n_trials if by_class and rate is RATES["recall"] else None,
         ignores_prevalence=rate.within_class and average == "macro",
     )
@@ -219,10 +228,7 @@ def metrics(problem: Problem) -> Iterator[Metric]:
         else:
             yield of_class(name, problem.positive)
         yield from (_make_average(f"{name}_{average}", rate, average) for average in AVERAGES)
-    if (positive := problem.positive) is None:
-        yield _make_average("ppv", RATES["precision"], "macro")
-    else:
-        yield replace(of_class("precision", positive), name="ppv")
+    if (positive := problem.positive) is not None:
         yield _make_likelihood_ratio("lr_positive", "recall", "fpr", positive)
         yield _make_likelihood_ratio("lr_negative", "fnr", "specificity", positive)
         yield selection_rate(positive)

@@ -1,6 +1,7 @@
 """A user's own metric: a function of the truth and the predictions."""
 
 import inspect
+import math
 import pkgutil
 import warnings
 from collections.abc import Callable, Mapping, Sized
@@ -47,6 +48,11 @@ class CustomMetric:
         has_one_aim = custom.ideal is None or custom.greater_is_better is None
         wanted = "null, since metrics.ideal says which values are better"
         require(has_one_aim, "metrics.greater_is_better", custom.greater_is_better, wanted)
+        if custom.ideal is not None:
+            low = -np.inf if custom.low is None else custom.low
+            high = np.inf if custom.high is None else custom.high
+            is_possible = math.isfinite(custom.ideal) and low <= custom.ideal <= high
+            require(is_possible, "metrics.ideal", custom.ideal, "a number from its low to its high")
         return custom
 
     def load(self) -> Callable[..., float]:
@@ -66,7 +72,7 @@ def metric(custom: CustomMetric, problem: Problem) -> Metric:
     """Wrap the function, and try it on perfect predictions so that a mistake shows at once."""
     function = custom.load()
     name = custom.name or getattr(function, "__name__", "custom")
-    needs = custom.needs or _needs_of(function)
+    needs, weight_parameter = custom.needs or _needs_of(function), _find_weight_parameter(function)
 
     def call(inputs: MetricInput) -> float:
         if needs == "decisions":
@@ -77,11 +83,15 @@ def metric(custom: CustomMetric, problem: Problem) -> Metric:
             given = inputs.require_y_score()[:, problem.positive]
         arguments = custom.arguments
         if inputs.weights is not None:
-            arguments = arguments | {"sample_weight": inputs.weights}
+            arguments = arguments | {"sample_weight": inputs.weights.copy()}
+        elif weight_parameter and weight_parameter.default is inspect.Parameter.empty:
+            arguments = arguments | {"sample_weight": np.ones(len(inputs))}
         with warnings.catch_warnings(action="ignore"):
             return float(function(_labels(inputs.y_true, problem), given, **arguments))
 
     def defined(inputs: MetricInput) -> float:
+        if inputs.weights is not None and not (len(inputs) and np.isfinite(inputs.weights).all()):
+            return np.nan
         try:
             result = call(inputs)
         except (ValueError, ArithmeticError):
@@ -96,7 +106,7 @@ def metric(custom: CustomMetric, problem: Problem) -> Metric:
         return np.array([defined(plain.take(resample)) for resample in rows])
 
     _refuse_values_by_row(name, custom.arguments, function, problem)
-    if problem.is_weighted and not _takes_weights(function):
+    if problem.is_weighted and weight_parameter is None:
         raise HarnessError(
             f'the metric "{name}" takes no sample_weight, and these rows are weighted.',
             "Give its function that argument, or leave the metric out.",
@@ -117,12 +127,12 @@ def metric(custom: CustomMetric, problem: Problem) -> Metric:
     return declare_metric(name, replace(custom, needs=needs), value)
 
 
-def _takes_weights(function: Callable[..., float]) -> bool:
+def _find_weight_parameter(function: Callable[..., float]) -> inspect.Parameter | None:
     """Only a named argument counts, since `**kwargs` could swallow the weights unused."""
     try:
-        return "sample_weight" in inspect.signature(function).parameters
+        return inspect.signature(function).parameters.get("sample_weight")
     except (TypeError, ValueError):
-        return False
+        return None
 
 
 def _find_error(call: Callable[[MetricInput], float], inputs: MetricInput) -> Exception | None:

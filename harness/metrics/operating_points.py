@@ -16,7 +16,9 @@ from harness.metrics.counts import Counts, ratio
 from harness.metrics.inputs import MetricInput
 from harness.metrics.metric import Metric
 
-_ROUNDING = 1e-12
+_ROUNDING = 1e-9
+"""A rate this near to its limit meets it. Sums of weights are exact to about 1e-11."""
+
 _NEEDS_BOTH = "it needs both positive and negative rows"
 
 

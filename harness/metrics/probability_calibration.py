@@ -18,38 +18,112 @@ from harness.problem import Problem
 LEAST_PROBABILITY = 1e-6
 """Probabilities are kept this far from 0 and 1, where the log odds are infinite."""
 
-_MAX_STEPS = 60
-_MAX_CHANGE = 5.0
+_MAX_STEPS = 100
+_CELLS_AT_ONCE = 50_000
+_LEAST_OVERLAP = 1e-9
+_LAST_CHANGE = 1e-5
+"""A step that moves no log odds further is the last. It leaves an error of about its square."""
+
+_SAFE_CHANGE = 1.5
+"""A Newton step that moves no log odds further than this is sure to raise the likelihood."""
 
 
 def fit_logistic(X: Floats, y: Array, weights: Floats, offset: Floats | float = 0.0) -> Floats:
     """Fit an unpenalised logistic regression by Newton's method, once for each line of `weights`.
 
-    `y` may hold probabilities. The coefficients are NaN where no finite ones fit best, as when X
-    separates the outcomes or is constant.
+    `X` is a column of ones and at most one more, and `y` may hold probabilities. The coefficients
+    are NaN where no finite ones fit best, as when X separates the outcomes or is constant.
+
+    The sums over rows avoid BLAS. Its threads gain nothing on such thin matrices, and on a busy
+    machine they wait for each other for far longer than the sums take.
     """
-    n_columns = X.shape[1]
-    products = (X[:, :, None] * X[:, None, :]).reshape(len(X), -1)
-    lines = np.atleast_2d(weights)
+    n_rows, n_columns = X.shape
+    columns, y, lines = np.ascontiguousarray(X.T), y.astype(float), np.atleast_2d(weights)
     coefficients = np.full((len(lines), n_columns), np.nan)
-    active, current = np.arange(len(lines)), np.zeros_like(coefficients)
-    for _ in range(_MAX_STEPS):
-        p = expit(current @ X.T + offset)
-        hessian = ((lines * p * (1 - p)) @ products).reshape(-1, n_columns, n_columns)
-        size = np.einsum("lii->li", hessian).prod(axis=1)
-        is_regular = np.linalg.det(np.nan_to_num(hessian)) > 1e-10 * size
-        active, current, lines = active[is_regular], current[is_regular], lines[is_regular]
-        gradient = (lines * (y - p[is_regular])) @ X
-        step = np.linalg.solve(hessian[is_regular], gradient[..., None])[..., 0]
-        largest = np.abs(step).max(axis=1)
-        # A full step overshoots where the offset puts most probabilities near 0 or 1.
-        current = current + step / np.maximum(largest / _MAX_CHANGE, 1)[:, None]
-        is_done = largest < 1e-7
-        coefficients[active[is_done]] = current[is_done]
-        active, current, lines = active[~is_done], current[~is_done], lines[~is_done]
-        if not len(active):
-            break
+    solvable = np.flatnonzero(_has_solution(columns, y, lines))
+    start = np.zeros(n_columns)
+    if len(solvable) > 1:  # Every resample's solution lies near that of all of them together.
+        start = np.nan_to_num(fit_logistic(X, y, lines[solvable].mean(axis=0), offset))
+    size = max(1, _CELLS_AT_ONCE // n_rows)
+    for first in range(0, len(solvable), size):
+        block = solvable[first : first + size]
+        coefficients[block] = _maximise(columns, y, lines[block], offset, start)
     return coefficients.reshape(*weights.shape[:-1], n_columns)
+
+
+def _has_solution(columns: Floats, y: Floats, lines: Floats) -> Array:
+    """Tell for each line whether it has both outcomes, and they overlap in any covariate."""
+    x, counted, ranges = columns[-1], lines > 0, []
+    has_both = np.ones(len(lines), bool)
+    for rows in map(np.flatnonzero, (y > 0, y < 1)):
+        if not len(rows):
+            return ~has_both
+        rows = rows[np.argsort(x[rows])]
+        present = counted[:, rows]
+        has_both &= present.any(axis=1)
+        first, last = present.argmax(axis=1), -1 - present[:, ::-1].argmax(axis=1)
+        ranges.append((x[rows[first]], x[rows[last]]))
+    if len(columns) == 1:
+        return has_both
+    (low, high), (other_low, other_high) = ranges
+    return np.asarray(has_both & (np.minimum(high - other_low, other_high - low) > _LEAST_OVERLAP))
+
+
+def _maximise(
+    columns: Floats, y: Floats, lines: Floats, offset: Floats | float, start: Floats
+) -> Floats:
+    """Climb from `start` until each line's steps vanish."""
+    ends = np.column_stack([columns.min(axis=1), columns.max(axis=1)])
+
+    def predict(coefficients: Floats, at: Floats = columns) -> Floats:
+        return np.asarray(np.einsum("lc,cn->ln", coefficients, at))
+
+    def reach(coefficients: Floats) -> Floats:
+        return np.asarray(np.abs(predict(coefficients, ends)).max(axis=1))
+
+    def loss(coefficients: Floats, weights: Floats) -> Floats:
+        z = predict(coefficients) + offset
+        by_row = np.maximum(z, 0) - y * z + np.log1p(np.exp(-np.abs(z)))
+        return np.asarray(np.einsum("ln,ln->l", weights, by_row))
+
+    found = np.full((len(lines), len(start)), np.nan)
+    active, current = np.arange(len(lines)), np.tile(start, (len(lines), 1))
+    for _ in range(_MAX_STEPS):
+        step = _newton_step(columns, y, lines, predict(current) + offset)
+        change = reach(step)
+        if len(rash := np.flatnonzero(change > _SAFE_CHANGE)):
+            # Where most probabilities are near 0 or 1, a full step can overshoot by far.
+            step[rash] *= np.minimum(1, (10 + reach(current[rash])) / change[rash])[:, None]
+            before = loss(current[rash], lines[rash])
+            while len(rash):
+                is_worse = loss(current[rash] + step[rash], lines[rash]) > before
+                step[rash[is_worse]] /= 2
+                is_unsure = is_worse & (reach(step[rash]) > _SAFE_CHANGE)
+                rash, before = rash[is_unsure], before[is_unsure]
+        current = current + step
+        is_done, goes_on = change < _LAST_CHANGE, change >= _LAST_CHANGE  # NaN does neither.
+        found[active[is_done]] = current[is_done]
+        if not goes_on.any():
+            break
+        if not goes_on.all():
+            active, current, lines = active[goes_on], current[goes_on], lines[goes_on]
+    return found
+
+
+def _newton_step(columns: Floats, y: Floats, lines: Floats, log_odds: Floats) -> Floats:
+    """Solve for each line's step. It is NaN where the likelihood has no curvature left."""
+    p = 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
+    gradient = np.einsum("ln,cn->cl", lines * (y - p), columns)
+    curvatures = lines * p * (1 - p)
+    hessian = np.einsum("ln,cn->cl", curvatures, columns)
+    with np.errstate(all="ignore"):
+        step = gradient / hessian[0]
+        if len(columns) == 2:
+            centre = hessian[1] / hessian[0]
+            spread = np.einsum("ln,n->l", curvatures, columns[1] ** 2) - centre * hessian[1]
+            slope = (gradient[1] - centre * gradient[0]) / np.where(spread > 0, spread, np.nan)
+            step = np.array([step[0] - centre * slope, slope])
+    return np.where(np.isfinite(step), step, np.nan).T
 
 
 def _make_metric(name: str, label: int, *, is_slope: bool) -> Metric:
@@ -65,12 +139,14 @@ def _make_metric(name: str, label: int, *, is_slope: bool) -> Metric:
 
     def influence(inputs: MetricInput) -> Floats:
         X, offset, coefficients = regress(inputs)
-        p = expit(X @ coefficients + offset)
-        weights = np.ones(len(p)) if inputs.weights is None else inputs.weights
-        information = (X.T * weights * p * (1 - p)) @ X / len(p)
-        if np.isnan(information).any():
-            return np.full(len(p), np.nan)
-        return inputs.weigh(((inputs.y_true == label) - p) * (X @ np.linalg.inv(information)[-1]))
+        if np.isnan(coefficients).any():
+            return np.full(len(X), np.nan)
+        p = expit((X * coefficients).sum(axis=1) + offset)
+        curvatures = p * (1 - p) * (1.0 if inputs.weights is None else inputs.weights)
+        x = X[:, -1]
+        if is_slope:  # The intercept takes up the part of x that is constant.
+            x = x - np.average(x, weights=curvatures)
+        return inputs.weigh(((inputs.y_true == label) - p) * x / np.mean(curvatures * x**2))
 
     def note(inputs: MetricInput) -> str:
         p = inputs.require_y_score()[:, label]
@@ -89,7 +165,9 @@ def _make_metric(name: str, label: int, *, is_slope: bool) -> Metric:
         needs="probabilities",
         scale="plain",
         needs_spread=is_slope,
-        undefined="the probabilities separate the classes, or the rows hold only one",
+        undefined="the classes' probabilities do not overlap, or a class has no rows"
+        if is_slope
+        else "it needs both positive and negative rows",
         note=note,
     )
 

@@ -185,7 +185,13 @@ def _make_average(name: str, average: Average) -> Metric:
         return sum(influences, np.zeros(len(inputs)))
 
     scale: MetricScale = "auc" if name == "roc_auc" else "bounded"
-    return replace(of_class(name, None), value=value, influence=influence, scale=scale)
+    return replace(
+        of_class(name, None),
+        value=value,
+        influence=influence,
+        scale=scale,
+        ignores_prevalence=name == "roc_auc",  # A prevalence needs two classes, which share an AUC.
+    )
 
 
 def metrics(problem: Problem) -> Iterator[Metric]:

@@ -24,11 +24,11 @@ def draw_learning_curve(
     """Return a partition for each share in `learning_curve`, by its name among the auxiliary ones.
 
     Each training set holds the smaller ones. It keeps the classes' shares and whole groups, or in
-    time order the latest rows.
+    time order the latest rows. A share that gives as many rows as a larger one is left out.
     """
     if not (shares := options.learning_curve):
         return {}
-    if partition.scheme == "loo":
+    if partition.scheme == "loo" and partition.problem.groups is None:
         raise HarnessError(
             "learning_curve needs a test of differences, which leave-one-out lacks.",
             "Use protocol=repeated_kfold.",
@@ -37,17 +37,21 @@ def draw_learning_curve(
         n_rows = min(split.train_size for split in partition.splits)
         shares = tuple(s for s in DEFAULT_SHARES if s >= 0.5 or s * n_rows >= MIN_DEFAULT_ROWS)
     entries = [_order_rows(dataset, partition, split, options.seed) for split in partition.splits]
-    return {
-        f"{LEARNING_CURVE} {share:g}": replace(
-            partition.with_splits(
-                _shrink(split, entry < share, len(partition.problem))
-                for split, entry in zip(partition.splits, entries, strict=True)
-            ),
-            design_ratio=partition.test_to_train,
+    smaller, n_above = {}, partition.mean_train_size
+    for share in sorted(set(shares), reverse=True):
+        shrunk = partition.with_splits(
+            _shrink(split, entry < share, len(partition.problem))
+            for split, entry in zip(partition.splits, entries, strict=True)
         )
-        for share in sorted(set(shares))
-        if share < 1
-    }
+        if shrunk.mean_train_size < n_above:
+            name, n_above = f"{LEARNING_CURVE} {share:g}", shrunk.mean_train_size
+            smaller[name] = replace(shrunk, design_ratio=partition.test_to_train)
+    if not smaller:
+        raise HarnessError(
+            "no share in learning_curve makes the training sets smaller.",
+            "Give smaller shares. Each training set keeps a row, or a group, of every class.",
+        )
+    return dict(reversed(smaller.items()))
 
 
 def _order_rows(dataset: Dataset, partition: Partition, split: Split, seed: int) -> Floats:

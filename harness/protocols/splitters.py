@@ -28,6 +28,12 @@ def run_splitter(dataset: Dataset, splitter: Any, seed: int) -> DrawnSplits:
         ) from error
     if not pairs:
         raise HarnessError(f"{name} gave no splits.", "Change its arguments, or name a protocol.")
+    if any(rows.max(initial=0) >= len(problem) for pair in pairs for rows in pair):
+        raise HarnessError(
+            f"{name} gave rows beyond the {len(problem):,} that the study has.",
+            'For fixed splits, pass folds= with protocol="given". Those follow their rows when '
+            "some are left out or set aside.",
+        )
 
     # A splitter does not number its repeats, so a new one starts when a row is tested again.
     splits: list[Split] = []

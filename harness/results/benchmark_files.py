@@ -127,7 +127,15 @@ def _stack(
                     key: pa.repeat(text, len(columns["row"])) for key, text in place.items()
                 }
             tables.append(pa.table(columns))
+    if len(benchmarks) > 1:  # One may have numbers as its ids, and another text.
+        tables = [_with_ids_as_text(table) for table in tables]
     return pa.concat_tables(tables, promote_options="default") if tables else pa.table({})
+
+
+def _with_ids_as_text(table: pa.Table) -> pa.Table:
+    if "id" not in table.column_names:
+        return table
+    return table.set_column(table.column_names.index("id"), "id", table["id"].cast(pa.string()))
 
 
 def _row_columns(benchmark: Benchmark) -> Iterator[Columns]:
@@ -263,6 +271,11 @@ def _as_edited(benchmark: Benchmark, about: Json, digests: Mapping[str, str]) ->
         )
     dataset = DatasetInfo.of(benchmark.dataset.name, benchmark.problem)
     return replace(benchmark, dataset=dataset, classifiers=results, cautions=(), unseen_share=0.0)
+
+
+def select_predictions(frame: pd.DataFrame, benchmark: Benchmark) -> pd.DataFrame:
+    """Return the rows of a run's own predictions that belong to one of its benchmarks."""
+    return _rows_of(frame, {"dataset": benchmark.dataset.name, "protocol": benchmark.protocol})
 
 
 def _rows_of(frame: pd.DataFrame, about: Mapping[str, Any]) -> pd.DataFrame:

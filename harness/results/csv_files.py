@@ -11,6 +11,7 @@ from pyarrow import csv
 
 # What a spreadsheet would run as a formula gets a leading apostrophe. A signed number is safe.
 _FORMULA = re.compile(r"'*(?![+-][\d.]+$)[=+\-@\t\r]")
+_FORMULA_STARTS = tuple("'=+-@\t\r")
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
@@ -54,16 +55,11 @@ def read_csv(
 
 
 def _map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
-    """Apply a function to each distinct text in the frame."""
-    changed = {}
+    """Apply a function to each text in the frame that begins as a formula might."""
+    frame = frame.copy(deep=False)
     for name, column in frame.items():
         if pd.api.types.is_string_dtype(column.dtype):
-            texts = column.dropna().unique().tolist()
-            edits = {text: new for text in texts if (new := change(text)) != text}
-            if edits:
-                changed[name] = column.replace(edits)
-    if changed:
-        frame = frame.copy(deep=False)
-        for name, column in changed.items():
-            frame[name] = column
+            is_suspect = column.str.startswith(_FORMULA_STARTS, na=False)
+            if is_suspect.any():
+                frame[name] = column.mask(is_suspect, column[is_suspect].map(change))
     return frame

@@ -17,6 +17,7 @@ from harness.results.csv_files import read_csv
 _TEXT = ("classifier", "id", "truth", "prediction")
 _COLUMNS = ("classifier", "row", "id", "truth", "prediction", "wrong", "tested")
 _PLACE = ("dataset", "protocol")
+_NUMBER_TYPES = {"i": "integer", "f": "float"}
 
 
 def tabulate_errors(benchmarks: Sequence[Benchmark]) -> pd.DataFrame:
@@ -46,11 +47,8 @@ def tabulate_errors(benchmarks: Sequence[Benchmark]) -> pd.DataFrame:
 
 def _find_errors(predictions: Predictions) -> pd.DataFrame:
     """Return each wrong row's position, its commonest wrong prediction, and the two counts."""
-    problem, rows, y_pred = (
-        predictions.partition.problem,
-        predictions.partition.test_rows,
-        predictions.y_pred,
-    )
+    problem, rows = predictions.partition.problem, predictions.partition.test_rows
+    y_pred = predictions.y_pred
     assert y_pred is not None
     is_wrong = (y_pred != predictions.y_true).reshape(len(rows), -1).any(axis=1)
     labels, codes = _name_labels(y_pred[is_wrong], problem)
@@ -81,16 +79,17 @@ def _name_labels(y: Ints, problem: Problem) -> tuple[Array, Ints]:
 def _describe(found: pd.DataFrame, benchmark: Benchmark, place: dict[str, str]) -> pd.DataFrame:
     problem, details, positions = benchmark.problem, benchmark.details, found.index.to_numpy()
     labels, codes = _name_labels(problem.y_true[positions], problem)
-    ids = "" if details.ids is None else details.ids[positions].astype(str)
+    ids = np.full(len(positions), "") if details.ids is None else details.ids[positions]
     table = found.assign(row=problem.row_numbers[positions], id=ids, truth=labels[codes])
-    table = table[list(_COLUMNS)].astype(dict.fromkeys(_TEXT, str)).assign(**place)
+    texts = [name for name in _TEXT if name != "id" or place or ids.dtype.kind != "i"]
+    table = table[list(_COLUMNS)].astype(dict.fromkeys(texts, str)).assign(**place)
     if details.values is None:
         return table.reset_index(drop=True)
     values = details.values.reindex(positions)
     as_text = {
         name: column.astype(str).where(column.notna())
         for name, column in values.items()
-        if column.dtype.kind not in "iuf"
+        if column.dtype.kind not in _NUMBER_TYPES
     }
     columns = {name: as_text.get(name, column) for name, column in values.items()}
     renamed = dict(zip(_rename(columns), columns.values(), strict=True))
@@ -111,14 +110,16 @@ def _rename(names: Iterable[str]) -> list[str]:
     return renamed
 
 
-def describe_own_columns(benchmark: Benchmark) -> dict[str, bool] | None:
-    """Say whether each of the rows' own columns holds numbers, which a CSV file does not."""
+def describe_own_columns(benchmark: Benchmark) -> dict[str, str] | None:
+    """Give the type of each of the rows' own columns, which a CSV file does not keep."""
     values = benchmark.details.values
-    return None if values is None else {k: kind.kind in "iuf" for k, kind in values.dtypes.items()}
+    if values is None:
+        return None
+    return {name: _NUMBER_TYPES.get(dtype.kind, "text") for name, dtype in values.dtypes.items()}
 
 
 def read_own_columns(
-    path: Path, benchmarks: Sequence[Benchmark], columns: Sequence[dict[str, bool] | None]
+    path: Path, benchmarks: Sequence[Benchmark], columns: Sequence[dict[str, str] | None]
 ) -> list[pd.DataFrame | None]:
     """Recover the own columns of each benchmark's wrong rows, if errors.csv is intact."""
     found: list[pd.DataFrame | None] = [None] * len(benchmarks)
@@ -128,8 +129,8 @@ def read_own_columns(
         texts = [
             name
             for own in filter(None, columns)
-            for name, is_number in zip(_rename(own), own.values(), strict=True)
-            if not is_number
+            for name, kind in zip(_rename(own), own.values(), strict=True)
+            if kind == "text"
         ]
         table = read_csv(path, [*_TEXT, *_PLACE, *texts], has_missing_text=True)
         for index, (benchmark, own) in enumerate(zip(benchmarks, columns, strict=True)):
@@ -141,7 +142,10 @@ def read_own_columns(
                 rows = rows.drop_duplicates("row")
                 positions = np.searchsorted(benchmark.problem.row_numbers, rows["row"])
                 values = rows[_rename(own)].set_axis(list(own), axis=1).set_axis(positions)
-                found[index] = values.astype(
-                    {name: float for name in own if own[name] and values[name].dtype.kind != "i"}
-                )
+                types = {
+                    name: int if kind == "integer" and values[name].dtype.kind == "i" else float
+                    for name, kind in own.items()
+                    if kind != "text"
+                }
+                found[index] = values.astype(types)
     return found

@@ -9,17 +9,14 @@ import pyarrow as pa
 
 from harness.arrays import Array, Ints
 from harness.benchmark import Benchmark
+from harness.data.costs import name_cost_column
+from harness.data.own_columns import read_ids
 from harness.problem import CostColumn, Problem
 from harness.results.descriptions import Json
 
 Columns = dict[str, Any]
 
 WEIGHT = "sample_weight"
-
-
-def name_cost_column(name: str) -> str:
-    """Return the name under which predictions hold a column of costs."""
-    return f"cost_{name}"
 
 
 def label_columns(column: str, problem: Problem, codes: Ints) -> Columns:
@@ -41,9 +38,11 @@ def scoring_columns(problem: Problem, rows: Ints) -> Columns:
 
 
 def id_column(benchmark: Benchmark, rows: Ints) -> Columns:
-    """Return the ids of the rows at these positions as text, if they have any."""
+    """Return the ids of the rows at these positions, if they have any."""
     ids = benchmark.details.ids
-    return {} if ids is None else {"id": pa.array(ids).cast(pa.string()).take(rows)}
+    if ids is None:
+        return {}
+    return {"id": pa.array(ids, pa.int64() if ids.dtype.kind == "i" else pa.string()).take(rows)}
 
 
 def read_problem(about: Json, rows: pd.DataFrame) -> tuple[Problem, Array | None]:
@@ -64,7 +63,7 @@ def read_problem(about: Json, rows: pd.DataFrame) -> tuple[Problem, Array | None
         prevalence=about.get("prevalence"),
     )
     has_ids = "id" in rows and rows["id"].notna().all()
-    return problem, rows["id"].astype(str).to_numpy(dtype=object) if has_ids else None
+    return problem, read_ids(rows["id"]) if has_ids else None
 
 
 def _read_amounts(column: pd.Series) -> Array:

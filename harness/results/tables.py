@@ -37,7 +37,7 @@ _PLACE = {"dataset": str, "protocol": str}
 COLUMNS: dict[str, dict[str, type]] = {
     "estimates": _PLACE
     | {"classifier": str, "metric": str, "value": float, "low": float, "high": float}
-    | {"method": str, "note": str},
+    | {"method": str, "note": str, "status": str, "splits": int},
     "comparisons": _PLACE
     | {"metric": str, "a": str, "b": str, "difference": float, "low": float, "high": float}
     | {"test": str, "statistic": float, "df": float, "p": float, "p_adjusted": float}
@@ -101,7 +101,7 @@ def build_table(
 def _column(values: list[Any], kind: type) -> Any:
     if kind is str:
         return pd.array([value or "" for value in values], dtype="str")
-    return np.array(values, dtype=kind)
+    return np.array(values, dtype=float if kind is int and None in values else kind)
 
 
 def _ranking_rows(name: str, ranking: Ranking) -> Iterator[TableRow]:
@@ -118,7 +118,8 @@ def _ranking_rows(name: str, ranking: Ranking) -> Iterator[TableRow]:
                 | {"friedman_p": test.p, "iman_davenport_f": test.f, "iman_davenport_p": test.f_p}
             )
     elif name == "estimates" and ranking.from_table:
-        common = {"metric": ranking.metric, "note": "no interval: only the score was given"}
+        note = "no interval: only the score was given"
+        common = {"metric": ranking.metric, "note": note, "status": "complete"}
         for index, dataset in enumerate(ranking.datasets):
             for classifier, scores in ranking.scores.items():
                 yield {
@@ -129,11 +130,16 @@ def _ranking_rows(name: str, ranking: Ranking) -> Iterator[TableRow]:
 
 
 def _estimate_rows(leaderboard: Leaderboard) -> Iterator[TableRow]:
-    for classifier in leaderboard.benchmark.classifiers:
+    benchmark = leaderboard.benchmark
+    for classifier, result in benchmark.classifiers.items():
+        n_splits = len(result.predictions.partition.splits)
+        if not benchmark.has_predictions:  # A table of fold scores may have empty cells.
+            n_splits -= np.isnan(leaderboard.split_scores[classifier, leaderboard.rank_by]).sum()
+        progress = {"status": benchmark.status(classifier), "splits": n_splits}
         for metric in leaderboard.greater_is_better:
             estimate = leaderboard.estimate(classifier, metric)
             row = {"classifier": classifier, "metric": metric, "method": estimate.method}
-            yield {**row, **_bounds_row(estimate), **estimate.extras}
+            yield {**row, **_bounds_row(estimate), **progress, **estimate.extras}
 
 
 def _class_rows(leaderboard: Leaderboard) -> Iterator[TableRow]:

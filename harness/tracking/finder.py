@@ -70,6 +70,12 @@ class RunFinder:
             raise
         return True
 
+    def find_whole_run(self, run_id: str) -> Run | None:
+        """Return one of our parent runs, unless it or any part of it has been deleted."""
+        run = self.find_run(run_id)
+        n_children = run and run.data.tags.get(Tag.N_CHILDREN)
+        return run if run and n_children and self._is_whole(run, int(n_children)) else None
+
     def list_known_runs(self, file: Path, receipts: list[Receipt]) -> None:
         """Note the runs that a rerun may point to: these, and a few that were noted before.
 
@@ -81,10 +87,8 @@ class RunFinder:
         if not still_valid:
             run_ids += [run_id for _, run_id in earlier.runs.values()][:_EARLIER_RUNS_CHECKED]
         runs = {}
-        for run in filter(None, map(self.find_run, dict.fromkeys(run_ids))):
-            n_children = run.data.tags.get(Tag.N_CHILDREN)
-            if n_children is not None and self._is_whole(run, int(n_children)):
-                runs[run.data.tags[Tag.IDENTITY]] = [run.info.experiment_id, run.info.run_id]
+        for run in filter(None, map(self.find_whole_run, dict.fromkeys(run_ids))):
+            runs[run.data.tags[Tag.IDENTITY]] = [run.info.experiment_id, run.info.run_id]
         runs |= {identity: ids for identity, ids in still_valid.items() if identity not in runs}
         known_runs.write_known_runs(file, known_runs.KnownRuns(stamp, runs))
 

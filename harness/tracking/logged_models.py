@@ -22,7 +22,7 @@ from harness.tracking.names import model_folder
 from harness.tracking.payload import Payload, RunPayload, Tag
 
 _DESCRIPTION = "MLmodel"
-_TAGS = ("classifier", "estimator", "dataset", "protocol", "verdict", Tag.USER)
+_TAGS = ("classifier", "estimator", "dataset", "protocol", "verdict", "fitted_on", Tag.USER)
 _UNSUPPORTED = (404, 405, 501)
 
 

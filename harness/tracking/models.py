@@ -1,17 +1,21 @@
-"""Saving final models as MLflow pyfunc models. loader.py describes the folder, and loads it."""
+"""Saving final models as MLflow pyfunc models, and opening them. loader.py describes the folder."""
 
 import hashlib
 import logging
+import pickle
+import sys
 import tempfile
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from importlib import metadata
+from importlib import import_module, invalidate_caches, metadata
 from pathlib import Path
+from typing import Any
 
 import cloudpickle
+import yaml
 
 from harness.errors import HarnessError, one_line
 from harness.fitting.code_sources import CodeSources
@@ -22,6 +26,9 @@ from harness.version import VERSION
 
 FORMAT = 2
 """A model whose metadata has no format has format 1, and prefers an installed harness."""
+
+DESCRIPTION = "MLmodel"
+"""The file that marks a saved model's folder."""
 
 _NEEDED = ("mlflow", "cloudpickle", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 
@@ -51,10 +58,61 @@ def save_models(models: Mapping[str, FinalModel], folder: Path) -> None:
                     metadata={
                         "classifier": name,
                         "classes": list(model.classes),
+                        "fitted_on": model.fitted_on,
                         "format": FORMAT,
                         "harness_version": VERSION,
                     },
                 )
+
+
+@contextmanager
+def open_model(folder: Path) -> Iterator[tuple[str, FinalModel, Any]]:
+    """Yield a saved model's classifier, its FinalModel, and what to call `predict` on.
+
+    This runs the code in the folder, as MLflow would, but without the seconds of importing MLflow.
+    """
+    with ExitStack() as stack:
+        try:
+            description = yaml.safe_load((folder / DESCRIPTION).read_bytes())
+            flavor, about = description["flavors"]["python_function"], description["metadata"]
+            name, saved_format = str(about["classifier"]), about.get("format", 1)
+            if saved_format > FORMAT:
+                raise HarnessError(f"a newer harness saved {folder}.", "Upgrade harness.")
+            code, data = folder / flavor["code"], folder / flavor["data"]
+            stack.enter_context(_first_on_path(code, hide_namesakes=saved_format == 1))
+            if saved_format == 1:
+                predictor = model = pickle.loads((data / "model.pkl").read_bytes())
+            else:
+                predictor = import_module(flavor["loader_module"]).LoadedModel(data.read_bytes())
+                model = predictor.final_model
+        except HarnessError:
+            raise
+        except Exception as error:
+            raise HarnessError(
+                f"the model in {folder} cannot be loaded: {one_line(error)}",
+                "Install the libraries in its requirements.txt, or run the study again.",
+            ) from error
+        yield name, model, predictor
+
+
+@contextmanager
+def _first_on_path(code: Path, *, hide_namesakes: bool) -> Iterator[None]:
+    """Make a model's modules importable. Those of format 1 go by the user's own names for them."""
+    names = {path.name.partition(".")[0] for path in code.iterdir()} if hide_namesakes else set()
+
+    def unload() -> dict[str, Any]:
+        found = [name for name in sys.modules if name.partition(".")[0] in names]
+        return {name: sys.modules.pop(name) for name in found}
+
+    hidden, place = unload(), str(code.resolve())
+    sys.path.insert(0, place)
+    invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.path.remove(place)
+        unload()
+        sys.modules.update(hidden)
 
 
 def _write_pickle(name: str, model: FinalModel, file: Path) -> Path:

@@ -16,6 +16,7 @@ from harness.disk import atomic
 
 INDEX = "results.json"
 REPORT = "report.html"
+FINAL_TEST = "final_test"
 STATE = ".mlflow"
 """The subfolder of a run that holds its payload and its receipt."""
 
@@ -33,6 +34,7 @@ class Tag:
     OWNER = "harness.owner"
     LEADERBOARD = "harness.leaderboard"
     N_CHILDREN = "harness.children"
+    DIGEST = "harness.digest"
     MODELS = "harness.models"
     SWEEP = "harness.sweep"
     PARENT = "mlflow.parentRunId"
@@ -48,6 +50,7 @@ class Logged:
         url: The sorted leaderboard, where the MLflow store is a server.
         reused: Whether the MLflow store already held this result, so that nothing was logged.
         error: One sentence, without credentials. The folder then waits for `sync`.
+        registered: The registered model's name and version, in words.
     """
 
     folder: Path
@@ -55,6 +58,7 @@ class Logged:
     url: str | None = None
     reused: bool = False
     error: str | None = None
+    registered: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +92,20 @@ class SavedView:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Registration:
+    """A final model that is to become a version of the registered model `name`.
+
+    Attributes:
+        model: Its folder under models/.
+    """
+
+    name: str
+    model: str
+    description: str
+    tags: dict[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Payload:
     """All that is logged of one folder.
 
@@ -110,6 +128,7 @@ class Payload:
     view: SavedView
     files: list[str]
     jobs: dict[str, str]
+    registration: Registration | None = None
 
 
 @dataclass(frozen=True)
@@ -129,11 +148,14 @@ def compute_identity(
 
     Equal results are not enough: a job's run has no report, and a sweep's run links its jobs' runs.
     The results' digest covers their name, so the experiment counts only where it has another.
+    It leaves out `tracking`, so a run's own name is added here.
     """
     index = read_index(folder)
     parts = [index["digest"], str(has_report), *(job.run_id for job in jobs)]
     if experiment != index["name"]:
         parts.append(experiment)
+    if run_name := index["config"].get("tracking", {}).get("run_name"):
+        parts.append(f"run_name={run_name!r}")
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:32]
 
 
@@ -152,6 +174,8 @@ def read_payload(folder: Path) -> Payload | None:
         found = _read_current(folder, _PAYLOAD)
         found["parent"], found["view"] = RunPayload(**found["parent"]), SavedView(**found["view"])
         found["children"] = [RunPayload(**child) for child in found["children"]]
+        if found.get("registration"):
+            found["registration"] = Registration(**found["registration"])
         return Payload(**found)
     return None
 
@@ -166,8 +190,10 @@ def read_receipt(folder: Path) -> Receipt | None:
     return None
 
 
-def delete_receipt(folder: Path) -> None:
-    (folder / _RECEIPT).unlink(missing_ok=True)
+def delete_state(folder: Path) -> None:
+    """Forget an earlier run in this folder. With equal results, its `tracking` may still differ."""
+    for name in (_RECEIPT, _PAYLOAD):
+        (folder / name).unlink(missing_ok=True)
 
 
 def _read_current(folder: Path, name: str) -> dict[str, Any]:

@@ -43,10 +43,15 @@ def sync(uri: str | None = None, folders: Sequence[Path] = ()) -> list[Logged]:
 
 
 def _find_runs(root: Path) -> list[Path]:
-    """Find the runs in a folder, with a sweep after its jobs. MLflow's copies are not runs."""
+    """Find the runs in a folder, with a sweep after its jobs. MLflow's copies are not runs.
+
+    Nor is a run's final test, which is logged with it.
+    """
     found = []
     for place, subfolders, files in os.walk(root):
         subfolders[:] = [name for name in subfolders if name[0] != "." and name != ARTIFACTS]
+        if payload.INDEX in files and payload.FINAL_TEST in subfolders:
+            subfolders.remove(payload.FINAL_TEST)
         if payload.INDEX in files and Path(place).name != "artifacts":
             found.append(Path(place))
     return sorted(filter(payload.read_index, found), key=_sort_key)

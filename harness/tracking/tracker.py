@@ -51,7 +51,7 @@ class Tracker:
             raise HarnessError("only saved results can be logged.", "Call harness.save first.")
         try:
             with writing(folder):
-                payload.delete_receipt(folder)
+                payload.delete_state(folder)
             if receipt := self._find_equal_run(results, folder, digest):
                 payload.write_receipt(folder, receipt)
                 self._outcomes.append(
@@ -74,7 +74,8 @@ class Tracker:
 
     def _find_equal_run(self, results: "Results", folder: Path, digest: str) -> Receipt | None:
         """Look for the results in MLflow without starting the logger, which would look itself."""
-        if self._logger.started:
+        # Only the logger can ask the registry.
+        if self._logger.started or results.options.tracking.register:
             return None
         jobs = [folder / job.folder for job in results.jobs]
         receipts = [payload.read_receipt(job) for job in jobs if payload.read_index(job)]

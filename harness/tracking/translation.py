@@ -6,7 +6,7 @@ Users sort and filter by these keys and tags, which docs/mlflow.md lists, so the
 import getpass
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -16,17 +16,18 @@ from harness.benchmark import Benchmark
 from harness.credentials import without_credentials
 from harness.reporting import describe_job, describe_run, describe_standing, escape_markdown
 from harness.results import RUN_FILES, Leaderboard, Ranking, Results
+from harness.results.folder import FINAL_TEST, ROW_VALUE_FILES
 from harness.text import truncate_text
+from harness.tracking import figures
 from harness.tracking.address import DEFAULT_FILE, Address
-from harness.tracking.names import make_key, name_experiment
+from harness.tracking.names import make_family_key, make_key, name_experiment
 from harness.tracking.payload import INDEX, REPORT, Payload, RunPayload, SavedView, Tag, read_index
+from harness.tracking.registration import plan_registration
 
 # Only these are uploaded: the folder may hold the user's files, or Hydra's with credentials.
 _FILES = (REPORT, "summary.md", "leaderboard.md", "leaderboard.tex", *RUN_FILES)
 _LONGEST_VALUE = 5000
-# Each point of a series is a row in the MLflow store. folds.csv has them all.
-_MAX_SPLITS_FOR_ALL_METRICS = 50
-_MAX_SPLITS = 1000
+_LIMITS = (("compare", "at_least"), ("compare", "at_most"))
 
 
 def translate(results: Results, folder: Path, address: Address) -> Payload:
@@ -55,6 +56,7 @@ def translate(results: Results, folder: Path, address: Address) -> Payload:
         view=_make_view(results),
         files=files,
         jobs={job.folder: escape_markdown(describe_job(job)) for job in results.jobs},
+        registration=None if role == "job" else plan_registration(results, digest),
     )
 
 
@@ -62,7 +64,7 @@ def _make_parent(results: Results, folder: Path, role: str, digest: str) -> RunP
     tags = {
         "verdict": results.verdict,
         "harness.folder": str(folder.absolute()),
-        "harness.digest": digest,
+        Tag.DIGEST: digest,
         "harness.complete": str(results.complete).lower(),
         "harness.cautions": ", ".join(dict.fromkeys(one.code for one in results.cautions)),
         **{make_key("version", name): version for name, version in results.versions.items()},
@@ -70,7 +72,8 @@ def _make_parent(results: Results, folder: Path, role: str, digest: str) -> RunP
     tags.pop("version.git_commit", None)
     if results.gate:
         tags["harness.gate"] = "passed" if results.gate.passed else "failed"
-    metrics: dict[str, float] = {}
+        tags |= {"gate.classifier": results.gate.candidate, "gate.reason": results.gate.reason}
+    metrics = figures.list_gate(results)
     for leaderboard in results.leaderboards:
         prefix, shown = "", list(leaderboard.greater_is_better)
         # With several benchmarks, each key starts with its data set and protocol.
@@ -80,7 +83,8 @@ def _make_parent(results: Results, folder: Path, role: str, digest: str) -> RunP
         tags |= _add_prefix(prefix, _make_benchmark_tags(leaderboard.benchmark))
         if leaderboard.ranked:
             tags[f"{prefix}best"] = best = leaderboard.ranked[0]
-            metrics |= _add_prefix(prefix, _list_estimates(leaderboard, best, shown))
+            metrics |= _add_prefix(prefix, figures.list_estimates(leaderboard, best, shown))
+            metrics |= figures.list_final_test(results, best)
     for ranking in results.rankings:
         prefix = f"{make_key(ranking.protocol)}/" if len(results.rankings) > 1 else ""
         tags[f"{prefix}best"] = best = ranking.ranked[0]
@@ -98,6 +102,8 @@ def _make_parent(results: Results, folder: Path, role: str, digest: str) -> RunP
 
 
 def _name_parent(results: Results, folder: Path, role: str) -> str:
+    if given := results.options.tracking.run_name:
+        return f"{given}, job {folder.name}" if role == "job" else given
     datasets = list(dict.fromkeys(leaderboard.dataset for leaderboard in results.leaderboards))
     datasets = datasets or [name for ranking in results.rankings for name in ranking.datasets]
     protocols = list(dict.fromkeys(leaderboard.protocol for leaderboard in results.leaderboards))
@@ -113,17 +119,17 @@ def _name_parent(results: Results, folder: Path, role: str) -> str:
 def _make_children(results: Results) -> Iterator[RunPayload]:
     """Yield the best first. If there are ranks over data sets, the saved view lists only those."""
     for ranking in results.rankings:
-        yield from (_make_rank_child(ranking, classifier) for classifier in ranking.ranked)
+        yield from (_make_rank_child(results, ranking, name) for name in ranking.ranked)
     for leaderboard in results.leaderboards:
         for classifier in leaderboard.order:
-            child = _make_child(leaderboard, classifier, is_sweep=results.kind == "sweep")
+            child = _make_child(results, leaderboard, classifier)
             name = classifier
             if len(results.leaderboards) > 1:
                 name = f"{classifier} on {leaderboard.dataset}, {leaderboard.protocol}"
             yield replace(child, name=name, listed=not results.rankings)
 
 
-def _make_child(leaderboard: Leaderboard, classifier: str, *, is_sweep: bool) -> RunPayload:
+def _make_child(results: Results, leaderboard: Leaderboard, classifier: str) -> RunPayload:
     benchmark = leaderboard.benchmark
     result = benchmark.classifiers[classifier]
     tags = {
@@ -131,20 +137,22 @@ def _make_child(leaderboard: Leaderboard, classifier: str, *, is_sweep: bool) ->
         "estimator": result.info.estimator,
         "verdict": describe_standing(leaderboard, classifier),
         "interval": leaderboard.estimate(classifier).method,
+        "fitted_on": results.fitted_on.get(classifier, ""),
         **_make_benchmark_tags(benchmark),
     }
     for metric in leaderboard.greater_is_better:
-        tags[make_key("note", metric)] = leaderboard.estimate(classifier, metric).note
+        note = leaderboard.estimate(classifier, metric).note
+        tags[figures.name_metric(leaderboard, metric, before="note")] = note
     # A score over only some of the splits must not sort among complete ones.
     is_incomplete = leaderboard.unranked_reason(classifier) in ("failed", "stopped")
     prefix = "incomplete/" if is_incomplete else ""
-    estimates = _list_estimates(leaderboard, classifier, leaderboard.greater_is_better)
-    metrics = _add_prefix(prefix, estimates)
-    reference = leaderboard.reference
-    if reference and (standing := leaderboard.standing(classifier, reference)):
-        tags["versus"] = reference
-        for name in ("difference", "low", "high", "p", "p_adjusted"):
-            metrics[f"versus.{name}"] = getattr(standing, name)
+    estimates = figures.list_estimates(leaderboard, classifier, leaderboard.greater_is_better)
+    metrics = _add_prefix(prefix, estimates | figures.list_subgroups(leaderboard, classifier))
+    if versus := figures.list_versus(leaderboard, classifier):
+        tags["versus"] = leaderboard.reference or ""
+    metrics |= versus | figures.list_final_test(results, classifier)
+    series = figures.list_folds(leaderboard, classifier, is_sweep=results.kind == "sweep")
+    series |= figures.list_learning_curve(leaderboard, classifier)
     if result.failures:  # A ranked classifier may have some too, on an auxiliary partition.
         tags["failure"] = result.failures[0].cause
         metrics["fits.failed"] = len(result.failures)
@@ -154,52 +162,21 @@ def _make_child(leaderboard: Leaderboard, classifier: str, *, is_sweep: bool) ->
         params={make_key(*name.split(".")): value for name, value in params.items()},
         tags=tags,
         metrics=metrics,
-        series=_add_prefix(prefix, _list_series(leaderboard, classifier, is_sweep=is_sweep)),
+        series=_add_prefix(prefix, series),
         inputs=_list_inputs(benchmark),
         failed=is_incomplete,
     )
 
 
-def _make_rank_child(ranking: Ranking, classifier: str) -> RunPayload:
+def _make_rank_child(results: Results, ranking: Ranking, classifier: str) -> RunPayload:
     metrics = {"mean_rank": ranking.mean_ranks[classifier], **ranking.tallies[classifier]._asdict()}
     for dataset, score in zip(ranking.datasets, ranking.scores[classifier], strict=True):
-        metrics[make_key(ranking.metric, dataset, between="/")] = score
+        is_family = any(figures.is_family(one, ranking.metric) for one in results.leaderboards)
+        make = make_family_key if is_family else make_key
+        metrics[make(ranking.metric, dataset, between="/")] = score
     verdict = describe_standing(ranking, classifier)
     tags = {"classifier": classifier, "protocol": ranking.protocol, "verdict": verdict}
     return RunPayload(name=classifier, tags=tags, metrics=metrics)
-
-
-def _list_estimates(
-    leaderboard: Leaderboard, classifier: str, metrics: Iterable[str]
-) -> dict[str, float]:
-    """Return a classifier's estimates, with their bounds and further figures, by key."""
-    figures = {}
-    for metric in metrics:
-        estimate = leaderboard.estimate(classifier, metric)
-        figures[make_key(metric)] = estimate.value
-        for name, value in {"low": estimate.low, "high": estimate.high, **estimate.extras}.items():
-            figures[make_key(metric, name)] = value
-    return figures
-
-
-def _list_series(
-    leaderboard: Leaderboard, classifier: str, *, is_sweep: bool
-) -> dict[str, list[tuple[int, float]]]:
-    """Return the scores by split. A split has the same step for every classifier."""
-    benchmark = leaderboard.benchmark
-    steps = {split.key: step for step, split in enumerate(benchmark.partition.splits)}
-    if not 1 < len(steps) <= _MAX_SPLITS:
-        return {}
-    metrics = list(leaderboard.greater_is_better)
-    if is_sweep or len(steps) > _MAX_SPLITS_FOR_ALL_METRICS:
-        metrics = [leaderboard.rank_by]
-    splits = benchmark.classifiers[classifier].predictions.partition.splits
-    own_steps = [steps[split.key] for split in splits]
-    return {
-        make_key("folds", metric, between="/"): list(zip(own_steps, scores.tolist(), strict=True))
-        for metric in metrics
-        if (scores := leaderboard.split_scores.get((classifier, metric))) is not None
-    }
 
 
 def _make_benchmark_tags(benchmark: Benchmark) -> dict[str, str]:
@@ -248,16 +225,25 @@ def _make_view(results: Results) -> SavedView:
         return SavedView(metrics=[], tags=tags, order_by=None, ascending=True)
     leaderboard = results.leaderboards[0]
     rank_by = leaderboard.rank_by
-    return SavedView(
-        metrics=[make_key(rank_by), make_key(rank_by, "low"), make_key(rank_by, "high")],
-        tags=tags,
-        order_by=make_key(rank_by),
-        ascending=not leaderboard.greater_is_better[rank_by],
-    )
+    order_by = figures.name_metric(leaderboard, rank_by)
+    columns = [
+        order_by,
+        *(figures.name_metric(leaderboard, rank_by, end) for end in ("low", "high")),
+    ]
+    ascending = not leaderboard.greater_is_better[rank_by]
+    if rank_by in leaderboard.ideals:
+        order_by, ascending = figures.name_metric(leaderboard, rank_by, figures.DISTANCE), True
+        columns.append(order_by)
+    if results.confirmation:
+        columns.append(f"{FINAL_TEST}/{columns[0]}")
+    return SavedView(metrics=columns, tags=tags, order_by=order_by, ascending=ascending)
 
 
 def _list_files(results: Results, folder: Path) -> list[str]:
-    paths = [*(folder / name for name in _FILES), *sorted((folder / "figures").rglob("*"))]
+    names = [*_FILES, *(ROW_VALUE_FILES if results.options.errors.show_values else ())]
+    places = [folder, folder / FINAL_TEST] if results.confirmation else [folder]
+    paths = [place / name for place in places for name in names]
+    paths += sorted((folder / "figures").rglob("*"))
     if results.options.final_model != "none":
         paths += sorted((folder / "models").rglob("*"))
     return [
@@ -292,7 +278,8 @@ def _flatten(config: Mapping[Any, Any], *path: str) -> Iterator[tuple[str, str]]
         if isinstance(value, Mapping):
             yield from _flatten(value, *path, str(name))
         elif value is not None:
-            yield make_key(*path, str(name)), str(value)
+            make = make_family_key if path in _LIMITS else make_key
+            yield make(*path, str(name)), str(value)
 
 
 def _make_storable(run: RunPayload, tags: dict[str, str]) -> RunPayload:

@@ -19,6 +19,7 @@ from mlflow.exceptions import MlflowException
 from harness.errors import HarnessError
 from harness.tracking import environment, known_runs, lookup, owner, views
 from harness.tracking.address import Address
+from harness.tracking.causes import describe_failure
 from harness.tracking.finder import RunFinder
 from harness.tracking.logged_models import ModelWriter, delete_models, name_model
 from harness.tracking.payload import (
@@ -34,6 +35,7 @@ from harness.tracking.payload import (
     read_receipt,
     write_receipt,
 )
+from harness.tracking.registry import RegistrationFailed, register_model
 from harness.tracking.watchdog import Watchdog
 
 _SLOWEST_UPLOAD = 250_000  # Bytes a second.
@@ -54,8 +56,16 @@ class Writer:
 
     def log(self, folder: Path) -> Logged:
         """Log a folder's payload, unless an equal run exists, and write its receipt."""
-        receipt, reused = self._log_once(folder)
-        return views.make_outcome(folder, receipt, self.address, reused=reused)
+        try:
+            receipt, reused, registered = self._log_once(folder)
+        except RegistrationFailed as failure:
+            cause = describe_failure(failure.__cause__ or failure, self.address)
+            error = (
+                f"MLflow at {self.address} got the run, but did not register its model: {cause}."
+            )
+            return Logged(folder, error=error)
+        outcome = views.make_outcome(folder, receipt, self.address, reused=reused)
+        return replace(outcome, registered=registered)
 
     def clear_abandoned(self) -> None:
         """Delete the half-written runs of this logger, and those of loggers that have ended."""
@@ -77,7 +87,7 @@ class Writer:
         self.client.set_terminated(run_id, "KILLED")
         self.client.delete_run(run_id)
 
-    def _log_once(self, folder: Path) -> tuple[Receipt, bool]:
+    def _log_once(self, folder: Path) -> tuple[Receipt, bool, str | None]:
         if (payload := read_payload(folder)) is None:
             raise HarnessError(f"{folder} was moved or overwritten before it was logged")
         jobs = {name: receipt for name in payload.jobs if (receipt := self._log_job(folder / name))}
@@ -92,13 +102,17 @@ class Writer:
             else:
                 experiment_id = self._open_experiment(payload.experiment)
                 run_id = self._write(folder, payload, experiment_id, identity, jobs)
+            # The receipt comes after this, so that a run stays pending until it is registered.
+            registered = None
+            if payload.registration:
+                registered = register_model(self._finder, run_id, payload.registration)
             receipt = Receipt(payload.digest, self.address.public, experiment_id, run_id)
             write_receipt(folder, receipt)
             # A job is listed with its sweep, as the next job would put the list out of date.
             if self.address.file and REPORT in payload.files and not environment.has_workspaces():
                 with suppress(MlflowException):
                     self._finder.list_known_runs(self.address.file, [receipt, *jobs.values()])
-        return receipt, whole is not None
+        return receipt, whole is not None, registered
 
     def _log_job(self, folder: Path) -> Receipt | None:
         """Return the receipt of a sweep's job in this store. Log the job first if it is pending."""

@@ -25,6 +25,7 @@ from harness.fitting.job import TrainRows
 from harness.fitting.runner import Runner
 from harness.fitting.schedule import Schedule, fit_everything, list_requests
 from harness.fitting.spec import ClassifierSpec
+from harness.fitting.spec_notes import list_cautions, list_notices
 from harness.inference.auxiliary import auxiliary_partitions, needs_all_training_rows
 from harness.metrics.metric import Metric
 from harness.notices import RoutineNotice
@@ -50,7 +51,7 @@ def run_study(
     A job of a sweep leaves the rows of a final test untouched, since they can confirm only once.
     """
     start, details, aside = time.perf_counter(), describe_rows(dataset, options.slice_columns), None
-    if final := protocols.draw_final_test(dataset, options):
+    if final := protocols.draw_final_test(dataset, options, splitter):
         aside, rows = SetAside(dataset, details, final), final.distinct_train_rows
         dataset, details = dataset.take(rows), details.take(rows)
     choice = choose_metrics(options, dataset.problem)
@@ -73,9 +74,9 @@ def run_study(
     for batch in schedule(requests, fitter.benchmark):
         fitter.fit(batch)
     benchmark = note_unseen_classes(fitter.benchmark())
-    doubts = [one for name, spec in specs.items() for one in spec.list_cautions(name, dataset)]
+    doubts = [one for name, spec in specs.items() for one in list_cautions(spec, name, dataset)]
     benchmark = replace(benchmark, details=details, cautions=(*benchmark.cautions, *doubts))
-    _require_promised_output(specs, benchmark, choice.rank_by)
+    _require_promised_output(specs, benchmark, choice.rank_by, options)
     results = analyse_benchmarks("study", [benchmark], options, choice, fitter.library_versions)
 
     results = replace(results, fit_counts=dict(fitter.counts))
@@ -88,7 +89,7 @@ def run_study(
         *_describe_final_rows(final, is_job),
         *protocols.protocol_notices(dataset, partition, options.protocol),
         *describe_own_splits(of_methods, len(specs), options),
-        *(notice for name, spec in specs.items() for notice in spec.list_notices(name, dataset)),
+        *(notice for name, spec in specs.items() for notice in list_notices(spec, name, dataset)),
         *results.notices,
         *fitter.notices,
     )
@@ -126,6 +127,8 @@ def _require_feasible(
     if not any(spec.may_provide(choice.rank_by.needs) for spec in specs.values()):
         raise _make_unrankable_error(choice.rank_by)
     policy = DecisionPolicy.of(options.threshold, partition.problem)
+    if policy.constraint and not any(spec.may_provide("scores") for spec in specs.values()):
+        raise _make_unconstrained_error()
     policy.check_range(any(spec.provides("probabilities") for spec in specs.values()))
     require_known_classifiers(options, specs)
     require_suitable_methods(options, partition, choice.rank_by)
@@ -140,12 +143,15 @@ def _require_feasible(
 
 
 def _require_promised_output(
-    specs: Mapping[str, ClassifierSpec], benchmark: Benchmark, rank_by: Metric
+    specs: Mapping[str, ClassifierSpec], benchmark: Benchmark, rank_by: Metric, options: Options
 ) -> None:
     """Refuse a study that relied on some estimator's gaining scores by being fitted, in vain."""
+    results = benchmark.classifiers.values()
+    has_only_labels = all(one.predictions.y_score is None and not one.failures for one in results)
+    if has_only_labels and isinstance(options.threshold, dict):
+        raise _make_unconstrained_error()
     if any(spec.provides(rank_by.needs) for spec in specs.values()):
         return
-    results = benchmark.classifiers.values()
     if all(rank_by.missing_input(one.predictions) and not one.failures for one in results):
         raise _make_unrankable_error(rank_by)
 
@@ -154,6 +160,13 @@ def _make_unrankable_error(rank_by: Metric) -> HarnessError:
     return HarnessError(
         f"{rank_by.name} needs {rank_by.needs}, which no classifier here gives.",
         "Set another rank_by.",
+    )
+
+
+def _make_unconstrained_error() -> HarnessError:
+    return HarnessError(
+        "a constraint on the threshold needs scores, which no classifier here gives.",
+        "Add a classifier with predict_proba or decision_function, or set threshold=auto.",
     )
 
 

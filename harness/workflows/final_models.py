@@ -57,7 +57,9 @@ def run_final_test(
     wanted = _list_wanted(results)
     kept = [] if options.final_test.refit else wanted
     own_specs = {name: specs[name] for name in [*tested, *wanted]}
-    fitter = Fitter(aside.dataset, partition, own_specs, options, runner)
+    dataset = replace(aside.dataset, cautions=())  # The study has raised those about the data.
+    in_time = leaderboard.benchmark.partition.scheme == "forward"
+    fitter = Fitter(dataset, partition, own_specs, options, runner, time_ordered=in_time)
     fitter.fit(
         [
             FitRequest(partition=partition, classifiers=kept, keep_model=True),
@@ -66,7 +68,7 @@ def run_final_test(
     )
     confirmation = _analyse(fitter, tested, aside, options)
     cautions = [
-        *check_overlap(aside.dataset, partition.test_rows),
+        *check_overlap(aside.dataset),
         *check_final_test(results, confirmation),
     ]
     n_rows, n_tested = len(partition.problem), len(partition.test_rows)
@@ -90,7 +92,7 @@ def run_final_test(
 def _analyse(fitter: Fitter, tested: Sequence[str], aside: SetAside, options: Options) -> Results:
     """One test set takes the automatic methods, whichever the study's splits were given."""
     benchmark = fitter.benchmark().select(classifiers=tested)
-    benchmark = note_unseen_classes(replace(benchmark, details=aside.details, cautions=()))
+    benchmark = note_unseen_classes(replace(benchmark, details=aside.details))
     choice = choose_metrics(options, benchmark.problem)
     options = restrict_to(tested, without_gate(options))
     options = replace(options, interval="auto", compare=replace(options.compare, test="auto"))
@@ -107,7 +109,7 @@ def _add_models(results: Results, fits: Models, rows: Mapping[str, str]) -> Resu
     models, cautions = {}, list(results.cautions)
     for name, fit in fits.items():
         if isinstance(fit, FailedFit):
-            message = f"{name} failed on all rows, so it has no final model: {fit.cause}"
+            message = f"The last fit of {name} failed, so it has no final model: {fit.cause}"
             cautions.append(Caution("failed_fits", message))
             continue
         models[name] = replace(fit, fitted_on=rows[name])

@@ -12,7 +12,7 @@ from harness.analysis.runs import align_runs
 from harness.benchmark import Benchmark, ClassifierResult, SweepPoint
 from harness.partition import IMPORTED, Partition
 from harness.results import Results
-from harness.row_details import RowDetails
+from harness.row_details import RowDetails, Slicing
 from harness.workflows import labels
 
 
@@ -85,8 +85,11 @@ def _merge_details(base: Benchmark, benchmarks: Sequence[Benchmark]) -> RowDetai
     alike = [
         one.details for one in (base, *benchmarks) if np.array_equal(one.problem.row_numbers, rows)
     ]
-    slicings = {one.column: one for details in reversed(alike) for one in details.slicings}
+    slicings: dict[str, Slicing] = {}
+    for slicing in (one for details in alike for one in details.slicings):
+        slicings.setdefault(slicing.column, slicing)
     values = [details.values for details in alike if details.values is not None]
+    values.sort(key=lambda one: len(one) < len(rows))
     if values and len(values[0]) < len(rows):  # A saved run has them only for its wrong rows.
         stacked = pd.concat(one for one in values if one.columns.equals(values[0].columns))
         values = [stacked[~stacked.index.duplicated()]]
@@ -155,7 +158,7 @@ def _label(
     namesakes = [p for p in leads if (p.benchmark.dataset.name, p.benchmark.protocol) == place]
     unpaired = lead.benchmark.unpaired
     if len(namesakes) > 1 and lead.label:
-        if len({part.benchmark.dataset.fingerprint for part in namesakes}) > 1:
+        if _are_other_data([part.benchmark for part in namesakes]):
             dataset = f"{dataset}@{lead.label}"
         else:
             protocol, unpaired = f"{protocol}@{lead.label}", True
@@ -175,6 +178,14 @@ def _label(
         unpaired=unpaired,
         sweep_point=point if point.settings else lead.benchmark.sweep_point,
     )
+
+
+def _are_other_data(benchmarks: Sequence[Benchmark]) -> bool:
+    """Weights change a data set's fingerprint, but the same rows are no second data set."""
+    is_weighted = any(one.problem.sample_weight is not None for one in benchmarks)
+    if is_weighted and len({one.partition.fingerprint for one in benchmarks}) == 1:
+        return False
+    return len({one.dataset.fingerprint for one in benchmarks}) > 1
 
 
 def _name_classifiers(

@@ -16,17 +16,18 @@ from harness.data import (
     REFUSE_INVALID,
     ImportedPredictions,
     InvalidPolicy,
+    OwnColumns,
     PredictionColumns,
     find_label,
     formats,
     read_predictions,
 )
-from harness.data.costs import list_cost_columns
+from harness.data.costs import list_cost_columns, name_cost_column
 from harness.errors import HarnessError
 from harness.options import DatasetOptions, Options, parse
 from harness.results import Results, benchmark_files
 from harness.results.folder import read_options
-from harness.results.problem_columns import WEIGHT, name_cost_column
+from harness.results.problem_columns import WEIGHT
 from harness.workflows.arguments import TableOrPath, as_path
 from harness.workflows.labels import make_unique
 from harness.workflows.merge import RunBenchmark, merge_benchmarks
@@ -90,13 +91,14 @@ def score_sources(
     earlier = [(run.options, run.benchmarks) for run in runs.values()]
     options, notices = inherit_options(earlier, given) if runs else (parse(Options, given), [])
     own = {name: run.benchmarks for name, run in runs.items() if run.benchmarks}
-    dataset = options.dataset
-    if options.slices or dataset.sample_weight is not None or list_cost_columns(dataset.costs):
-        own = {}  # These name columns, which only the reader of any file looks for.
-    if policy != REFUSE_INVALID and len(own) < len(sources):
-        own = {}  # Rows may be dropped for every classifier, so all must be read together.
+    if (policy != REFUSE_INVALID or _names_columns(options)) and len(own) < len(sources):
+        own = {}  # One file's lacking rows and columns concern all, so they are read together.
     parts = [
-        RunBenchmark(benchmark, label=name, name_identifies_rows=len(benchmarks) > 1)
+        RunBenchmark(
+            _update_own(benchmark, sources[name], name, options),
+            label=name,
+            name_identifies_rows=len(benchmarks) > 1,
+        )
         for name, benchmarks in own.items()
         for benchmark in benchmarks
     ]
@@ -104,20 +106,55 @@ def score_sources(
         edited = {name: run for name, run in runs.items() if name in others}
         imported = _import_predictions(others, edited, columns, options, truth_file, policy)
         name = options.dataset.name or (next(iter(others)) if len(others) == 1 else "predictions")
-        parts.append(RunBenchmark(_as_benchmark(name, imported), label=name))
+        parts.append(RunBenchmark(rethreshold(_as_benchmark(name, imported), options), label=name))
         notices += imported.notices
-    benchmarks, assumed = merge_benchmarks(
-        [replace(part, benchmark=rethreshold(part.benchmark, options)) for part in parts]
-    )
+    benchmarks, assumed = merge_benchmarks(parts)
     if len(sources) > 1 and len(benchmarks) > 1:
-        raise HarnessError(
-            "these predictions differ in rows, folds, truth, positive class, weights or costs.",
-            "Add --truth truth to find the first row that differs, or use harness compare.",
-        )
+        raise _make_unpaired_error(benchmarks)
     options, lost = drop_lost_metrics(options, given, benchmarks)
     results = analyse_benchmarks("score", benchmarks, options)
     notices += [*assumed, *lost, *results.notices, *unused_key_notices(given)]
     return replace(apply_fail_on(results, options), notices=tuple(notices))
+
+
+def _names_columns(options: Options) -> bool:
+    """Tell whether weights, costs or subgroups are to be read from columns."""
+    dataset = options.dataset
+    is_weighted = dataset.sample_weight is not None
+    return is_weighted or bool(options.slices or list_cost_columns(dataset.costs))
+
+
+def _update_own(
+    benchmark: Benchmark, source: Path | pd.DataFrame, name: str, options: Options
+) -> Benchmark:
+    """Apply the options to a run's own predictions, which keep their design and cautions."""
+    if not _names_columns(options):
+        return rethreshold(benchmark, options)
+    frame = benchmark_files.select_predictions(_read_frame(source), benchmark)
+    columns = OwnColumns.of_run(frame, name, benchmark.problem, options.dataset, options.limits)
+    details = replace(benchmark.details, slicings=columns.make_slicings(options.slice_columns))
+    return rethreshold(replace(benchmark, details=details), options, columns)
+
+
+def _read_frame(source: Path | pd.DataFrame) -> pd.DataFrame:
+    return source if isinstance(source, pd.DataFrame) else pd.read_parquet(source)
+
+
+def _make_unpaired_error(benchmarks: Sequence[Benchmark]) -> HarnessError:
+    problems = [benchmark.problem for benchmark in benchmarks]
+    if len({problem.sample_weight is None for problem in problems}) > 1:
+        return HarnessError(
+            "only some of these predictions have weights.",
+            f"To weight all alike, add --sample-weight {WEIGHT}",
+        )
+    if len({problem.prevalence for problem in problems}) > 1:
+        return HarnessError(
+            "these predictions differ in their prevalence.", "Set one with dataset.prevalence."
+        )
+    return HarnessError(
+        "these predictions differ in rows, folds, truth, positive class, weights or costs.",
+        "Add --truth truth to find the first row that differs, or use harness compare.",
+    )
 
 
 def _import_predictions(
@@ -159,8 +196,7 @@ def _read_own_runs(sources: Sources) -> dict[str, _OwnRun]:
             continue
         benchmark_files.require_known_format(metadata["format"], name)
         try:
-            frame = source if isinstance(source, pd.DataFrame) else pd.read_parquet(source)
-            benchmarks = benchmark_files.read_own_predictions(frame, metadata)
+            benchmarks = benchmark_files.read_own_predictions(_read_frame(source), metadata)
         except (OSError, ValueError, LookupError, AttributeError, TypeError):
             benchmarks = []  # It is then read like any other file, which reports any fault.
         else:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from harness.analysis.benchmarks import analyse_benchmarks
 from harness.analysis.gates import apply_fail_on, strictest_gate, without_gate
 from harness.cautions import Caution
+from harness.inference.gate import Gate
 from harness.options import Options
 from harness.results import Job, Results
 from harness.workflows import labels
@@ -35,7 +36,9 @@ def combine_jobs(jobs: Sequence[tuple[Job, Results | None]], options: Options) -
         for key in swept_keys
         if labels.top_key(key) in (*labels.ANALYSIS_KEYS, *labels.OWN_SPLITS_KEYS)
     ]
-    gate = strictest_gate(run.gate for run in runs if run.gate)
+    gate = strictest_gate(
+        _name_job(run.gate, job, swept_keys) for job, run in jobs if run and run.gate
+    )
     if gate and gate.passed and failed:
         gate = replace(gate, passed=False, reason="a job failed before it could be tested")
     results = replace(
@@ -51,8 +54,16 @@ def combine_jobs(jobs: Sequence[tuple[Job, Results | None]], options: Options) -
     return apply_fail_on(results, options)
 
 
+def _name_job(gate: Gate, job: Job, swept_keys: Sequence[str]) -> Gate:
+    """Say in which job a gate failed."""
+    if gate.passed or not swept_keys:
+        return gate
+    return replace(gate, reason=f"in job {_label_job(job, swept_keys)}, {gate.reason}")
+
+
 def _failed_job(job: Job, swept_keys: Sequence[str]) -> Caution:
-    name = labels.with_settings(
-        f"Job {job.folder}", labels.pick_settings(job.overrides, swept_keys)
-    )
-    return Caution("failed_job", f"{name} failed: {job.error}")
+    return Caution("failed_job", f"Job {_label_job(job, swept_keys)} failed: {job.error}")
+
+
+def _label_job(job: Job, swept_keys: Sequence[str]) -> str:
+    return labels.with_settings(job.folder, labels.pick_settings(job.overrides, swept_keys))

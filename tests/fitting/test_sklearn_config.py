@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import harness
 from harness.data import from_arrays
-from harness.fitting.job import PreprocessingCache
+from harness.fitting.preprocessing_cache import PreprocessingCache
 from harness.options import DatasetOptions, Limits, Preprocess
 from tests.builders import evaluate, signal
 

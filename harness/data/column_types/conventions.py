@@ -1,8 +1,10 @@
 """What the settings and the other columns say, where a column's own cells leave it open."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -25,16 +27,33 @@ from harness.options import DatasetOptions
 
 @dataclass(frozen=True, eq=False)
 class TableConventions:
-    """How one table writes its values, by the user's settings or by all its columns together."""
+    """How one table writes its values, by the user's settings or by all its columns together.
+
+    Attributes:
+        whole: Where `table` is only some of the columns, a sample of the rows of them all.
+    """
 
     table: RawTable
     options: DatasetOptions
+    whole: RawTable | None = None
+
+    def for_columns(self, names: Collection[str]) -> Self:
+        """Keep only these columns, which are still read as the whole table suggests."""
+        table = replace(self.table, matrix=None)
+        part = replace(table, columns={name: table.columns[name] for name in names})
+        step = len(self.table) // 2000 + 1
+        sample = {
+            name: cells.iloc[::step].copy()
+            for name, cells in table.columns.items()
+            if cells.dtype.kind == "O"
+        }
+        return replace(self, table=part, whole=replace(table, columns=sample))
 
     @cached_property
     def _texts(self) -> list[ArrowStrings]:
         """The text cells of each column that has any. Stored numbers have no spelling."""
         texts = []
-        for cells in self.table.columns.values():
+        for cells in (self.whole or self.table).columns.values():
             if holds_text(cells):
                 texts.append(as_text(cells))
             elif pd.api.types.is_object_dtype(cells.dtype):
@@ -52,7 +71,7 @@ class TableConventions:
         """The decimal mark for a column that proves none, or None if the table suggests none."""
         if self.proven_marks:
             return min(self.proven_marks) if len(self.proven_marks) == 1 else None
-        columns = self.table.columns.values()
+        columns = (self.whole or self.table).columns.values()
         has_fractions = (not np.isnan(find_stored_fractions(cells)).all() for cells in columns)
         return "." if self.table.separator == "," or any(has_fractions) else None
 

@@ -108,12 +108,13 @@ def apply_header(
     """Give a table the target, the roles and the missing values that the header states."""
     pairs = zip(tidy_names(column.name for column in header), header, strict=True)
     stated = {name: column for name, column in pairs if name in table.columns}
-    dropped = {normalise_name(str(value)) for value in options.drop}
+    named = {normalise_name(str(value)) for value in (*options.drop, options.sample_weight)}
     cells = dict(table.columns)
     for name, column in stated.items():
-        if "weight" in column.flags and normalise_name(name) not in dropped:
+        if "weight" in column.flags and normalise_name(name) not in named:
             raise HarnessError(
-                f"column {quote(name)} of {table.origin} holds weights, which are not supported.",
+                f"column {quote(name)} of {table.origin} holds weights.",
+                f"To use them, set {format_setting('dataset.sample_weight', name)}. "
                 f"To count each row once, set {format_setting('dataset.drop', name)}",
             )
         if column.kind == "discrete":

@@ -45,6 +45,11 @@ def names_models(name: str) -> bool:
     return bool(_MODEL_NAME.fullmatch(plain_name(name)))
 
 
+def names_splits(name: str) -> bool:
+    """Tell whether a column's name says that it numbers the folds or the repeats."""
+    return plain_name(name) == "repeat" or bool(_FOLD_NAME.fullmatch(plain_name(name)))
+
+
 def is_index(name: str) -> bool:
     """Tell whether a column is a saved index, which identifies no row if it was reset."""
     return bool(_INDEX_NAME.fullmatch(plain_name(name)))

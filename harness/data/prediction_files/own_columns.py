@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,72 +10,81 @@ import pandas as pd
 from harness.arrays import Floats, Ints
 from harness.cautions import Caution
 from harness.data.amounts import read_amounts, read_weights, require_amounts
-from harness.data.cells import quote
+from harness.data.cells import as_text, quote, to_series
 from harness.data.column_types.conventions import TableConventions
-from harness.data.column_types.detection import type_column
-from harness.data.names import find_column
-from harness.data.own_columns import MAX_OWN_COLUMNS, as_shown
+from harness.data.costs import name_cost_column
+from harness.data.names import find_column, format_setting
+from harness.data.own_columns import MAX_OWN_COLUMNS, Slices, as_shown, is_showable, read_ids
 from harness.data.prediction_files.alignment import rank_keys
-from harness.data.prediction_files.columns import plain_name
+from harness.data.prediction_files.columns import find_present, plain_name
 from harness.data.prediction_files.rows import ClassifierRows
-from harness.data.subgroups import make_slicing
+from harness.data.sources.memory import to_table
+from harness.data.subgroups import make_slicing, type_slice
+from harness.data.table import RawTable
 from harness.errors import HarnessError
-from harness.options import DatasetOptions
+from harness.options import DatasetOptions, Limits
 from harness.problem import Problem
-from harness.row_details import RowDetails
+from harness.row_details import RowDetails, Slicing
 
 _WEIGHT_NAMES = ("sampleweight", "sampleweights")
 
 
 @dataclass(frozen=True, eq=False)
+class _MatchedTable:
+    """A table with the position in the problem of each of its lines, or -1 for an unused line."""
+
+    table: RawTable
+    rows: Ints
+    truth: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class OwnColumns:
-    """Reads a column from whichever tables have it, with one value for each row of the problem.
+    """Reads a column from whichever tables have it, with one value for each row of the problem."""
 
-    Attributes:
-        classifiers: All have the same rows in the same order.
-        tested: The position in the problem of each of those rows.
-    """
-
-    classifiers: Sequence[ClassifierRows]
-    tested: Ints
+    tables: Sequence[_MatchedTable]
     problem: Problem
     options: DatasetOptions
 
-    def read(self, given: object, key: str, noun: str | None = None) -> tuple[str, pd.Series]:
-        """Return a column's exact name and typed values. With a `noun`, they must be amounts."""
-        errors, parts, name = [], [], ""
-        for one in {id(one.positions): one for one in self.classifiers}.values():
-            table = one.table.raw
-            try:
-                name = find_column(given, table.names, table.origin, key, is_value=key[:2] == "--")
-            except HarnessError as error:
-                errors.append(error)
-                continue
-            conventions, is_there = TableConventions(table, self.options), one.positions >= 0
-            if noun:
-                typed = read_amounts(name, noun, conventions)
-            else:
-                typed = type_column(name, table.columns[name], None, conventions)
-            values = pd.Series(typed.values).iloc[one.positions[is_there]]
-            parts.append(values.set_axis(self.tested[is_there]))
-        if not parts:
-            raise errors[0]
-        variants = pd.concat(parts).dropna().rename("value").reset_index().drop_duplicates()
-        if (is_second := variants["index"].duplicated()).any():
-            row = self.problem.row_numbers[variants["index"][is_second].min()]
-            raise HarnessError(
-                f"row {row} has two values of {quote(name)}.",
-                "Give a row the same value in every fold, repeat and file.",
+    @classmethod
+    def of_classifiers(
+        cls,
+        classifiers: Sequence[ClassifierRows],
+        answers: ClassifierRows | None,
+        problem: Problem,
+        options: DatasetOptions,
+    ) -> Self:
+        """Match the tables of aligned classifiers, and any answers, which may have further rows."""
+        tested, ids = rank_keys(classifiers[0].keys["row"])
+        tables = {one.table: np.full(len(one.table.raw), -1) for one in classifiers}
+        for one in classifiers:
+            tables[one.table][one.positions[one.positions >= 0]] = tested[one.positions >= 0]
+        if answers is not None:
+            tables[answers.table] = pd.Index(ids.astype(str)).get_indexer(
+                answers.keys["row"].astype(str)
             )
-        return name, variants.set_index("index")["value"].reindex(range(len(self.problem)))
+        matched = [_MatchedTable(one.raw, rows, one.y_true) for one, rows in tables.items()]
+        return cls(matched, problem, options)
 
-    def _read_amounts(self, given: object, key: str, noun: str) -> tuple[str, Floats]:
-        name, values = self.read(given, key, noun)
-        place, row_numbers = f"column {quote(name)}", self.problem.row_numbers
-        return name, require_amounts(values.to_numpy(float), place, noun, row_numbers)
+    @classmethod
+    def of_run(
+        cls,
+        frame: pd.DataFrame,
+        name: str,
+        problem: Problem,
+        options: DatasetOptions,
+        limits: Limits,
+    ) -> Self:
+        """Match a run's own predictions, to which the user may have added columns."""
+        rows = np.searchsorted(problem.row_numbers, frame["row"])
+        table = to_table(frame, f"the table {name}", limits)
+        return cls([_MatchedTable(table, rows, ("truth",))], problem, options)
 
     def read_costs(self, given: str) -> tuple[str, Floats]:
-        """Return the exact name and the values of a column that `dataset.costs` names."""
+        """Return the name and the values of a column of costs, also as a run has saved it."""
+        saved = name_cost_column(given)
+        if not self._has(given) and self._has(saved):
+            return given, self._read_amounts(saved, "dataset.costs", "cost")[1]
         return self._read_amounts(given, "dataset.costs", "cost")
 
     def weigh_problem(self) -> tuple[Problem, list[str]]:
@@ -86,34 +95,99 @@ class OwnColumns:
         weights, notice = read_weights(values, name, self.problem)
         return replace(self.problem, sample_weight=weights), [notice]
 
-    def check_unused_weights(self) -> Iterator[Caution]:
-        """Warn of a column that seems to hold weights, where none are set."""
-        unused = dict.fromkeys(name for one in self.classifiers for name in one.table.unused)
-        for name in unused if self.options.sample_weight is None else ():
-            if plain_name(name) in _WEIGHT_NAMES:
-                message = f"Every row counts the same, although there is a column {quote(name)}."
-                yield Caution("unused_weights", f"{message} To use it, add --sample-weight {name}")
-
-    def describe_rows(self, slices: Sequence[tuple[Any, Sequence[float] | None]]) -> RowDetails:
-        """Collect the rows' ids and the first table's other columns, and divide the rows."""
-        first = self.classifiers[0]
+    def make_slicings(self, slices: Slices) -> tuple[Slicing, ...]:
+        """Divide the rows by each of these columns."""
         slicings = {}
         for given, cuts in slices:
-            name, values = self.read(given, "--slice")
+            name, values = self._read(given, "--slice")
             slicings[name] = make_slicing(name, values, cuts)
-        is_there = first.positions >= 0
-        rows, at = np.unique(self.tested[is_there], return_index=True)
-        names = [
-            name for name in (*first.table.reserved, *first.table.unused) if name != first.id_column
-        ]
+        return tuple(slicings.values())
+
+    def describe_rows(self, classifiers: Sequence[ClassifierRows], slices: Slices) -> RowDetails:
+        """Collect the rows' ids, subgroups and other columns.
+
+        A column that differs among a row's predictions, such as a model's raw answer, says nothing
+        about the row itself and is left out. So is an unused one that some file lacks.
+        """
+        first, tables = classifiers[0], dict.fromkeys(one.table for one in classifiers)
+        shared = (n for n in first.table.unused if all(n in one.unused for one in tables))
+        names = dict.fromkeys([*(name for one in tables for name in one.reserved), *shared])
         columns = {
-            name: as_shown(first.table.raw.columns[name].iloc[first.positions[is_there][at]])
-            for name in names[:MAX_OWN_COLUMNS]
+            name: values
+            for name in list(names)[:MAX_OWN_COLUMNS]
+            if name != first.id_column and (values := self._read_as_shown(name)) is not None
         }
         ids = rank_keys(first.keys["row"])[1]
-        only_numbers = first.id_column in (None, "row") and ids.dtype.kind == "i"
+        are_numbered = first.id_column in (None, "row") and ids.dtype.kind == "i"
+        if are_numbered and "id" in columns:
+            ids, are_numbered = read_ids(columns.pop("id")), False
         return RowDetails(
-            ids=None if only_numbers else ids,
-            values=pd.DataFrame(columns).set_axis(rows) if columns else None,
-            slicings=tuple(slicings.values()),
+            ids=None if are_numbered else ids,
+            values=pd.DataFrame(columns) if columns else None,
+            slicings=self.make_slicings(slices),
         )
+
+    def _has(self, given: object) -> bool:
+        return any(find_present([given], one.table) for one in self.tables)
+
+    def _read_amounts(self, given: object, key: str, noun: str) -> tuple[str, Floats]:
+        name, values = self._read(given, key, noun)
+        place, row_numbers = f"column {quote(name)}", self.problem.row_numbers
+        return name, require_amounts(values.to_numpy(float), place, noun, row_numbers)
+
+    def _read(self, given: object, key: str, noun: str | None = None) -> tuple[str, pd.Series]:
+        """Return a column's exact name and typed values. With a `noun`, they must be amounts."""
+        having = [one for one in self.tables if find_present([given], one.table)]
+        parts = []
+        for one in having or self.tables:
+            table, conventions = one.table, TableConventions(one.table, self.options)
+            name = find_column(given, table.names, table.origin, key, is_value=key[:2] == "--")
+            if name in one.truth:
+                raise HarnessError(f"{key} names the truth.", "Name another column.")
+            if noun:
+                parts.append(pd.Series(read_amounts(name, noun, conventions).values))
+            else:
+                parts.append(type_slice(name, None, conventions))
+        values = pd.concat(parts, ignore_index=True)
+        rows = np.where(values.isna(), -1, np.concatenate([one.rows for one in having]))
+        by_row, disputed = _reduce_to_rows(values, rows, len(self.problem))
+        if len(disputed):
+            raise HarnessError(
+                f"row {self.problem.row_numbers[disputed.min()]} has two values of {quote(name)}.",
+                "Give a row the same value in every fold, repeat and file.",
+            )
+        return name, by_row
+
+    def _read_as_shown(self, name: str) -> pd.Series | None:
+        having = [one for one in self.tables if name in one.table.columns]
+        if not all(is_showable(one.table.columns[name]) for one in having):
+            return None
+        parts = [as_shown(one.table.columns[name]) for one in having]
+        if len({part.dtype for part in parts}) > 1:
+            parts = [to_series(as_text(part)) for part in parts]
+        rows = np.concatenate([one.rows for one in having])
+        values = pd.concat(parts, ignore_index=True)
+        by_row, disputed = _reduce_to_rows(values, rows, len(self.problem))
+        return None if len(disputed) else by_row
+
+
+def _reduce_to_rows(values: pd.Series, rows: Ints, n_rows: int) -> tuple[pd.Series, Ints]:
+    """Return one value for each row, and the rows whose lines disagree. Row -1 is ignored."""
+    lines, chosen = np.flatnonzero(rows >= 0), np.full(n_rows, -1)
+    chosen[rows[lines]] = lines
+    codes = pd.factorize(values)[0]
+    disputed = rows[lines][codes[lines] != codes[chosen[rows[lines]]]]
+    return values.reindex(chosen).reset_index(drop=True), disputed
+
+
+def check_unused_weights(
+    classifiers: Sequence[ClassifierRows], options: DatasetOptions
+) -> Iterator[Caution]:
+    """Warn of a column that seems to hold weights, where none are set."""
+    for name in dict.fromkeys(name for one in classifiers for name in one.table.unused):
+        if options.sample_weight is None and plain_name(name) in _WEIGHT_NAMES:
+            yield Caution(
+                "unused_weights",
+                f"Every row counts the same, although there is a column {quote(name)}. "
+                f"To use it, add {format_setting('--sample-weight', name)}",
+            )

@@ -4,14 +4,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from harness.cautions import Caution
 from harness.data.checks import check_imbalance
-from harness.data.costs import list_cost_columns
+from harness.data.costs import list_cost_columns, name_cost_column
 from harness.data.decision import define_decision
 from harness.data.formats import read_file
 from harness.data.keys import LAYOUT_KEYS, SPELLING_KEYS, refuse_unused
@@ -19,6 +18,7 @@ from harness.data.labels import choose_positive
 from harness.data.limits import guard_memory
 from harness.data.missing import empty_marked_cells
 from harness.data.names import find_column
+from harness.data.own_columns import Slices
 from harness.data.prediction_files.alignment import align_classifiers
 from harness.data.prediction_files.answers import Answers
 from harness.data.prediction_files.classes import (
@@ -29,7 +29,7 @@ from harness.data.prediction_files.classes import (
     keep_used_classes,
     list_true_classes,
 )
-from harness.data.prediction_files.columns import PredictionColumns
+from harness.data.prediction_files.columns import PredictionColumns, plain_name
 from harness.data.prediction_files.invalid import (
     REFUSE_INVALID,
     InvalidPolicy,
@@ -37,7 +37,8 @@ from harness.data.prediction_files.invalid import (
     find_unanswered,
     treat_invalid_answers,
 )
-from harness.data.prediction_files.own_columns import OwnColumns
+from harness.data.prediction_files.key_columns import names_splits
+from harness.data.prediction_files.own_columns import OwnColumns, check_unused_weights
 from harness.data.prediction_files.repeated_rows import (
     check_repeated_rows,
     check_repeated_truth,
@@ -115,16 +116,13 @@ def read_predictions(
     *,
     truth_file: Path | pd.DataFrame | None = None,
     policy: InvalidPolicy = REFUSE_INVALID,
-    slices: Sequence[tuple[Any, Sequence[float] | None]] = (),
+    slices: Slices = (),
 ) -> ImportedPredictions:
     """Read and align predictions. A source is one classifier, unless it holds several."""
     refuse_unused(options, _KEYS, "predictions made elsewhere")
     if not sources:
         raise HarnessError("there are no predictions to score.", "Name at least one file.")
-    reserved = [*list_cost_columns(options.costs), *(column for column, _ in slices)]
-    if options.sample_weight is not None:
-        reserved.append(options.sample_weight)
-    columns = replace(columns, reserved=tuple(reserved))
+    columns = replace(columns, reserved=_list_reserved(options, slices))
     raw_tables = [
         adapt_weka_table(_read_source(name, source, options, limits), columns)
         for name, source in sources.items()
@@ -136,7 +134,7 @@ def read_predictions(
         options = replace(options, missing=None)
     tables = _find_columns(raw_tables, columns, options, has_answers=truth_file is not None)
     known, encoded = encode_labels(tables, options, limits)
-    runs, row_notices, row_cautions = _pair_rows(
+    runs, answers, row_notices, row_cautions = _pair_rows(
         list(sources), tables, encoded, known, columns, options
     )
     if policy.missing is None:
@@ -155,7 +153,7 @@ def read_predictions(
         runs, known = keep_used_classes(runs, known, limits)
 
     problem, tested = find_problem(runs[0], known.names)
-    own_columns = OwnColumns(runs, tested, problem, options)
+    own_columns = OwnColumns.of_classifiers(runs, answers, problem, options)
     problem, weight_notices = own_columns.weigh_problem()
     problem, problem_notices = define_decision(
         problem, options, "--positive", own_columns.read_costs
@@ -193,17 +191,33 @@ def read_predictions(
         *known.cautions,
         *row_cautions,
         *answer_cautions,
-        *own_columns.check_unused_weights(),
+        *check_unused_weights(runs, options),
         *check_imbalance(problem),
     )
     return ImportedPredictions(
         partition,
         predictions,
         valid_shares,
-        own_columns.describe_rows(slices),
+        own_columns.describe_rows(runs, slices),
         tuple(dict.fromkeys(notices)),
         tuple(dict.fromkeys(cautions)),
     )
+
+
+def _list_reserved(options: DatasetOptions, slices: Slices) -> tuple[object, ...]:
+    """Return the columns for which no other purpose is to be guessed.
+
+    One whose name leaves no doubt, such as `fold`, keeps its purpose even if it slices too.
+    """
+    costs = list_cost_columns(options.costs)
+    weights = () if options.sample_weight is None else (options.sample_weight,)
+    sliced = (
+        column
+        for column, _ in slices
+        if plain_name(str(column)) not in ("truth", "prediction", "classifier", "row")
+        and not names_splits(str(column))
+    )
+    return (*costs, *map(name_cost_column, costs), *sliced, *weights)
 
 
 def _find_columns(
@@ -263,8 +277,11 @@ def _pair_rows(
     known: KnownLabels,
     columns: PredictionColumns,
     options: DatasetOptions,
-) -> tuple[list[ClassifierRows], list[str], list[Caution]]:
-    """Split the tables into classifiers and their runs, and give all the same labelled rows."""
+) -> tuple[list[ClassifierRows], ClassifierRows | None, list[str], list[Caution]]:
+    """Split the tables into classifiers and their runs, and give all the same labelled rows.
+
+    The answers are returned too, if they were matched by their ids.
+    """
     split = [
         split_by_classifier(_order_labels(table, tables[0].labels), labels, options)
         for table, labels in zip(tables, encoded, strict=True)
@@ -296,11 +313,11 @@ def _pair_rows(
     first = classifiers[0]
     is_labelled = ~in_any_column(first.y_true < 0)
     if is_labelled.all():
-        return classifiers, notices, cautions
+        return classifiers, answers, notices, cautions
     if not is_labelled.any():
         raise HarnessError(f"no row of {first.origin} has a true label.", "Check --truth.")
     cautions.append(make_missing_target_caution(np.unique(first.keys["row"][~is_labelled]), None))
-    return [classifier.take(is_labelled) for classifier in classifiers], notices, cautions
+    return [one.take(is_labelled) for one in classifiers], answers, notices, cautions
 
 
 def _order_labels(table: PredictionTable, labels: tuple[str, ...]) -> PredictionTable:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from harness.arrays import Array
 from harness.data.assembly import assemble
+from harness.data.cells import spell
 from harness.data.dataset import NOT_IN_RAW, Dataset
 from harness.data.fingerprint import fingerprint
 from harness.data.keys import COMMON_KEYS, refuse_unused
@@ -55,6 +56,9 @@ def from_arrays(
                 options = replace(options, drop=(*options.drop, value))
         options = replace(options, **{key: value})
     options = _resolve_negative_positions(options, x_names)
+    if options.row_id is not None:  # Not even a pipeline that gets X itself may learn from it.
+        row_id = find_column(options.row_id, table.names, table.origin, "dataset.row_id")
+        options = replace(options, drop=(*options.drop, row_id))
     dataset = assemble(table, options.name or "data", options, limits, own_labels=True)
 
     columns = [at for at, name in enumerate(x_names) if dataset.roles[name] not in NOT_IN_RAW]
@@ -68,8 +72,8 @@ def from_arrays(
     reader = replace(dataset.reader, column_orders=orders)
     if dataset.n_marked:
         raw = None  # X still holds the markers, so pipelines must get the typed features too.
-    if options.row_id is None and (index := _read_index(X)) is not None:
-        dataset = replace(dataset, ids=index[dataset.problem.row_numbers], id_column=None)
+    if dataset.ids is None and (index := _read_index(X)) is not None:
+        dataset = replace(dataset, ids=index[dataset.problem.row_numbers])
     return replace(
         dataset, raw=raw, reader=reader, fingerprint=digest, origin="data given in Python"
     )
@@ -79,7 +83,9 @@ def _read_index(X: Any) -> Array | None:
     """Return a frame's index as ids, unless it only numbers the rows from 0."""
     if not isinstance(X, pd.DataFrame | pd.Series) or X.index.equals(pd.RangeIndex(len(X))):
         return None
-    return read_ids(pd.Series(X.index.map(str) if X.index.nlevels > 1 else X.index))
+    if X.index.nlevels > 1:
+        return read_ids(pd.Series([", ".join(map(spell, levels)) for levels in X.index]))
+    return read_ids(pd.Series(X.index))
 
 
 def to_table(data: Any, origin: str, limits: Limits) -> RawTable:
@@ -161,16 +167,8 @@ def _resolve_negative_positions(options: DatasetOptions, names: tuple[str, ...])
             for key, markers in options.missing.items()
         }
         options = replace(options, missing=missing)
-    keys: tuple[str, ...] = (
-        "target",
-        "group",
-        "time",
-        "fold",
-        "drop",
-        "numeric",
-        "categorical",
-        "date",
-        "text",
+    keys = (
+        *("target", "group", "time", "fold", "sample_weight", "row_id"),
+        *("drop", "numeric", "categorical", "date", "text"),
     )
-    keys += ("sample_weight", "row_id")
     return replace(options, **{key: resolve(getattr(options, key), key) for key in keys})

@@ -7,7 +7,8 @@ from typing import Protocol
 from harness.data.dataset import Dataset
 from harness.fitting.dependencies.reads import FitDependencies
 from harness.fitting.dependencies.recorder import FitEnvironment, Recorder
-from harness.fitting.job import FailedFit, Fit, FitJob, PreprocessingCache, fit_and_predict
+from harness.fitting.job import FailedFit, Fit, FitJob, fit_and_predict
+from harness.fitting.preprocessing_cache import PreprocessingCache
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class Workload:
     """Jobs on one data set, with those of each split next to each other.
 
     Attributes:
+        data_digest: Tells a worker whether it has this data set already.
         libraries: The version of each installed library that the jobs need.
     """
 

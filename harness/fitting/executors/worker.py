@@ -15,7 +15,8 @@ from harness.errors import one_line
 from harness.fitting.dependencies.recorder import FitEnvironment, Recorder
 from harness.fitting.executors.base import FitOutcome
 from harness.fitting.executors.lifetime import ending_with
-from harness.fitting.job import FailedFit, Fit, PreprocessingCache, fit_and_predict
+from harness.fitting.job import FailedFit, Fit, fit_and_predict
+from harness.fitting.preprocessing_cache import PreprocessingCache
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ two halves of halving h.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -96,6 +97,8 @@ def _score_sample(metric: Metric, predictions: Predictions, repeat: int) -> floa
     if metric.pooled:
         slices = (partition.repeat_slices[repeat],)
     problem, y_pred, y_score = partition.problem, predictions.y_pred, predictions.y_score
+    if metric.ignores_prevalence:
+        problem = replace(problem, prevalence=None)
     test_sets = (
         MetricInput.of_rows(
             problem,

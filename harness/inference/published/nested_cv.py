@@ -12,7 +12,9 @@ folds, because the model that lacks folds i and j is an inner model of both.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import combinations
 from typing import Self
 from weakref import WeakKeyDictionary
@@ -123,7 +125,8 @@ class _NestedFolds:
     inner: _Loop
 
     @classmethod
-    def of(cls, predictions: Predictions) -> Self:
+    def of(cls, predictions: Predictions, as_sampled: bool) -> Self:
+        """Sort the predictions. `as_sampled` leaves out any reweighting to a prevalence."""
         partition = predictions.partition
         n_repeats, n_splits = count_grid(partition)
         n_folds = math.isqrt(2 * n_splits)  # A repeat has k (k + 1) / 2 splits.
@@ -139,6 +142,8 @@ class _NestedFolds:
         sums = [2 * one for one in range(n_folds)] + [*map(sum, combinations(range(n_folds), 2))]
         held_out = repeat * n_folds + np.array(sums)[split] - fold
         inputs, tested_fold = MetricInput.of(predictions), held_out * n_folds + fold
+        if as_sampled:
+            inputs = replace(inputs, target_shares=None)
 
         def gather(entries: Ints) -> _Loop:
             entries = entries[np.argsort(tested_fold[entries], kind="stable")]
@@ -205,8 +210,15 @@ _SORTED: WeakKeyDictionary[MetricInput, _NestedFolds] = WeakKeyDictionary()
 
 def _sort_once(scores: MetricScores) -> _NestedFolds:
     if scores.inputs not in _SORTED:
-        _SORTED[scores.inputs] = _NestedFolds.of(scores.result.auxiliary[NAME])
+        predictions = scores.result.auxiliary[NAME]
+        _SORTED[scores.inputs] = _NestedFolds.of(predictions, scores.inputs.target_shares is None)
     return _SORTED[scores.inputs]
+
+
+def _prepare_estimate(predictions: Predictions) -> Callable[[Metric], float]:
+    sort = cache(partial(_NestedFolds.of, predictions))
+    has_prevalence = predictions.partition.problem.prevalence is not None
+    return lambda metric: sort(metric.ignores_prevalence or not has_prevalence).estimate(metric)
 
 
 def _measure(scores: MetricScores) -> Floats:
@@ -233,7 +245,7 @@ NESTED_CV = WaldMethod(
     summarise=_summarise,
     own_splits=OwnSplits(
         draw=draw_nested_folds,
-        prepare_estimate=lambda predictions: _NestedFolds.of(predictions).estimate,
+        prepare_estimate=_prepare_estimate,
         estimate_name="the method's own bias-corrected estimate",
     ),
 )

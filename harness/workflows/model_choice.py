@@ -1,0 +1,195 @@
+"""Finding the final model that `predict` is to use, with what its run knows about the data."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from harness.errors import HarnessError, listing, one_line, unknown
+from harness.fitting.final_model import FinalModel
+from harness.options import Options
+from harness.results import RUN_FILES, Results
+from harness.results.benchmark_files import require_known_format
+from harness.results.folder import INDEX, ROW_VALUE_FILES, read_options
+from harness.tracking import model_folder
+from harness.tracking.models import DESCRIPTION, open_model
+from harness.workflows.arguments import PathLike, as_path
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ChosenModel:
+    """A final model that is ready to predict.
+
+    Attributes:
+        predictor: What to call `predict` on: the model itself, or its loader's wrapper.
+        options, roles: The run's options, and the role of each column of its data.
+        own_files: The run's data, tables and models, which predictions must not replace.
+    """
+
+    classifier: str
+    model: FinalModel
+    predictor: Any
+    fitted_on: str
+    options: Options
+    roles: Mapping[str, str]
+    own_files: Sequence[Path]
+    notices: Sequence[str]
+    warnings: Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _FinishedRun:
+    """What is needed of a run. Its predictions, which can be large, are not read."""
+
+    options: Options = field(default_factory=Options)
+    kind: str = "study"
+    folder: Path | None = None
+    classifiers: Sequence[str] = ()
+    roles: Mapping[str, str] = field(default_factory=dict)
+    n_rows: int | None = None
+    jobs: Sequence[str] = ()
+    failed_gate: tuple[str, str] | None = None
+    models: Mapping[str, FinalModel] = field(default_factory=dict)
+
+    def locate(self, classifier: str) -> Path | None:
+        """Return the folder of a classifier's saved model, if it has one."""
+        folder = self.folder and self.folder / "models" / model_folder(classifier)
+        return folder if folder and (folder / DESCRIPTION).is_file() else None
+
+
+@contextmanager
+def choose_model(given: Results | PathLike, classifier: str | None) -> Iterator[ChosenModel]:
+    """Open a classifier's final model, by default the best one's, of a run or a model folder."""
+    if isinstance(given, Results):
+        run = _describe_results(given)
+    elif ((folder := as_path(given, "Results")) / DESCRIPTION).is_file():
+        above = folder.resolve().parents[1]
+        is_in_run = folder.resolve().parent.name == "models" and (above / INDEX).is_file()
+        with open_model(folder) as (name, model, predictor):
+            if classifier not in (None, name):
+                raise unknown("final model", str(classifier), [name])
+            chosen = _choose(
+                _read_run(above) if is_in_run else _FinishedRun(), name, model, predictor
+            )
+            yield replace(chosen, own_files=[folder, *chosen.own_files])
+        return
+    else:
+        run = _read_run(folder)
+    names = [name for name in run.classifiers if name in run.models or run.locate(name)]
+    name = _choose_classifier(run, names, classifier)
+    notices = []
+    if classifier is None and (len(names) > 1 or name != run.classifiers[0]):
+        notices = [
+            f"{name} ranks first among the final models ({listing(names)}). "
+            "--classifier chooses another."
+        ]
+    if saved := None if name in run.models else run.locate(name):
+        with open_model(saved) as (_, model, predictor):
+            yield _choose(run, name, model, predictor, notices)
+    else:
+        yield _choose(run, name, run.models[name], run.models[name], notices)
+
+
+def _choose_classifier(run: _FinishedRun, names: Sequence[str], wanted: str | None) -> str:
+    place = run.folder or "the run"
+    if run.kind == "sweep":
+        job = Path(run.folder or "SWEEP", next(iter(run.jobs), "0"))
+        raise HarnessError(
+            f"{place} is a sweep, which has no final model of its own.",
+            f"Give the folder of one job, such as {job}, or run the winner with final_model=best.",
+        )
+    if run.kind != "study":
+        raise HarnessError(
+            f"{place} comes from harness {run.kind}, which fits no model.",
+            "Give the folder of a study that ran with final_model=best.",
+        )
+    if not names:
+        raise HarnessError(
+            f"{place} has no final model.", "Run the study again with final_model=best."
+        )
+    if wanted is None or wanted in names:
+        return wanted or names[0]
+    if wanted in run.classifiers:
+        raise HarnessError(
+            f"{place} has no final model of {wanted}, only of {listing(names)}.",
+            "Run the study again with final_model=all.",
+        )
+    raise unknown("final model", wanted, names)
+
+
+def _choose(
+    run: _FinishedRun, name: str, model: FinalModel, predictor: Any, notices: Sequence[str] = ()
+) -> ChosenModel:
+    dataset = run.options.dataset
+    own_files = [
+        Path(p) for p in (dataset.path, dataset.test_path, run.options.final_test.path) if p
+    ]
+    if run.folder:
+        own_files += [run.folder / file for file in (*RUN_FILES, *ROW_VALUE_FILES, "models")]
+    warnings = []
+    if run.failed_gate and run.failed_gate[0] == name:
+        warnings.append(f"{name} failed the gate of its run: {run.failed_gate[1]}.")
+    # Release 1.0 did not say, and always fitted on every row.
+    all_rows = "all rows of its study" if run.n_rows is None else f"all {run.n_rows:,} rows"
+    return ChosenModel(
+        classifier=name,
+        model=model,
+        predictor=predictor,
+        fitted_on=model.fitted_on or all_rows,
+        options=run.options,
+        roles=run.roles,
+        own_files=own_files,
+        notices=notices,
+        warnings=warnings,
+    )
+
+
+def _describe_results(results: Results) -> _FinishedRun:
+    jobs = [job.folder for job in results.jobs if not job.error]
+    run = _FinishedRun(options=results.options, kind=results.kind, folder=results.folder, jobs=jobs)
+    if results.kind != "study":
+        return run
+    leaderboard, gate = results.leaderboards[0], results.gate
+    return replace(
+        run,
+        classifiers=leaderboard.order,
+        roles=leaderboard.benchmark.dataset.columns or {},
+        n_rows=leaderboard.benchmark.dataset.n_rows,
+        failed_gate=(gate.candidate, gate.reason) if gate and not gate.passed else None,
+        models=results.models,
+    )
+
+
+def _read_run(folder: Path) -> _FinishedRun:
+    if not (folder / INDEX).is_file():
+        raise HarnessError(
+            f"{folder} holds no finished run: it has no {INDEX}.",
+            "Give the folder that a study printed, and then the file of new rows.",
+        )
+    try:
+        index = json.loads((folder / INDEX).read_bytes())
+        require_known_format(index["format"], folder)
+        jobs = [job["folder"] for job in index["jobs"] if not job["error"]]
+        options = read_options(index["config"])
+        run = _FinishedRun(options=options, kind=index["kind"], folder=folder, jobs=jobs)
+        if run.kind != "study":
+            return run
+        leaderboard, gate = index["panels"][0], index["gate"]
+        return replace(
+            run,
+            classifiers=list(dict.fromkeys([*leaderboard["ranked"], *leaderboard["entries"]])),
+            roles=leaderboard["dataset"]["columns"],
+            n_rows=leaderboard["dataset"]["rows"],
+            failed_gate=(gate["candidate"], gate["reason"])
+            if gate and not gate["passed"]
+            else None,
+        )
+    except HarnessError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise HarnessError(
+            f"{folder} is damaged: {one_line(error)}",
+            "Run the study again; stored fits are reused.",
+        ) from error
