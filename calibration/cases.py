@@ -155,6 +155,8 @@ ONE_TEST_SET = [
         _case("5-NN", "10% positives", 300, 2.0),
         _case("shallow tree", "10% positives", 240, 2.0),
         _case("5-NN", "25% positives", 90, 1.5),
+        _case("forest", "25% positives", 120, 2.0),
+        _case("5-NN", "balanced", 210, 2.5),
     )
 ]
 

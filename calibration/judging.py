@@ -11,7 +11,7 @@ from harness.inference.design import SamplingDesign
 from harness.inference.estimates import estimate
 from harness.inference.metric_scores import MetricScores, Pair, prepare_scores
 from harness.inference.paired_tests import run_test
-from harness.inference.stability import Weakness, find_weakness
+from harness.inference.stability import Weakness, find_weaknesses
 from harness.inference.verdicts import compare_pairs
 from harness.metrics.catalogue import catalogue
 from harness.options import Options
@@ -32,7 +32,8 @@ def judge_draw(case: Case, index: int, draw: Draw) -> Iterator[Row]:
     design, metrics = SamplingDesign(partition, index), catalogue(partition.problem)
     scorers = [prepare_scores(result, design) for result in draw.results]
     n_units = int(partition.problem.units.max()) + 1
-    weaknesses = [find_weakness(scorer(metrics["accuracy"]), n_units) for scorer in scorers[:2]]
+    shown = {name: metrics[name] for name in METRICS}
+    weaknesses = [find_weaknesses(one(metrics["accuracy"]), shown, n_units) for one in scorers[:2]]
     for name in METRICS:
         scores = [scorer(metrics[name]) for scorer in scorers]
         place = {"case": case.name, "protocol": case.protocol_name, "published": case.published}
@@ -58,11 +59,11 @@ def _test_methods(case: Case) -> list[str]:
 
 
 def _intervals(
-    case: Case, draw: Draw, scores: list[MetricScores], weaknesses: list[Weakness | None]
+    case: Case, draw: Draw, scores: list[MetricScores], weaknesses: list[dict[str, Weakness]]
 ) -> Iterator[Row]:
     metric = scores[0].metric.name
     is_series = isinstance(case.population, Gaussian) and case.population.kind == "drifting"
-    for index, (own, weakness) in enumerate(zip(scores[:2], weaknesses, strict=True)):
+    for index, (own, in_doubt) in enumerate(zip(scores[:2], weaknesses, strict=True)):
         for method in _interval_methods(case, metric):
             found = estimate(own, LEVEL, method)
             low, high = found.low, found.high
@@ -79,7 +80,7 @@ def _intervals(
                 "truth": own.value if is_series else truth,
                 "exact": case.fixes_training_rows or method in ("influence", "nested_cv"),
                 "gave_way": method in PUBLISHED_METHODS and found.method != method,
-                "cautioned": weakness is not None and weakness.affects(own.metric),
+                "cautioned": metric in in_doubt,
             }
 
 

@@ -9,7 +9,7 @@ name: credit_validation
 dataset:
   positive: default
   prevalence: 0.08
-  costs: {fn: amount, fp: 600}
+  costs: {fn: amount, fp: 2000}
   drop: [sex]
 threshold: {fpr: 0.05}
 metrics: [recall, fpr, precision, selection_rate, cost, roc_auc, recall_at_fpr_0.05]

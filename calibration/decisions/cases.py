@@ -84,6 +84,8 @@ class DecisionCase:
         parts = [self.learner, self.population.name]
         if isinstance(self.threshold, dict):
             parts += [f"threshold={{{rate}: {limit}}}" for rate, limit in self.threshold.items()]
+        elif self.threshold != "auto":
+            parts.append(f"threshold={self.threshold}")
         if self.prevalence:
             parts.append(f"prevalence={self.prevalence:g}")
         if self.costs:
@@ -148,6 +150,7 @@ SUITES = {
         UNDER_COSTS,
         _case("logistic", 400, 0.25, 1.5, costs=True),
         _case("naive Bayes", 300, 0.4, 1.5, costs=True, prevalence=0.1),
+        _case("logistic", 350, 0.2, 2.0, costs=True, threshold=0.4),
         _case("logistic", 900, 0.15, 1.5, costs=True, holdout=True),
     ),
     "subgroups": _cases(
@@ -176,7 +179,9 @@ TUNING = {
         _case("logistic", 600, 0.2, 1.6, holdout=True),
     ),
     "constraints": _cases(
-        UNDER_A_CONSTRAINT, _case("naive Bayes", 250, 0.3, 1.4, threshold={"recall": 0.85})
+        UNDER_A_CONSTRAINT,
+        _case("naive Bayes", 250, 0.3, 1.4, threshold={"recall": 0.85}),
+        _case("naive Bayes", 450, 0.3, 1.3, threshold={"fpr": 0.1}),
     ),
     "sampling weights": _cases(
         UNDER_WEIGHTS,
@@ -184,7 +189,12 @@ TUNING = {
         _case("naive Bayes", 1000, 0.25, 1.7, "heavy-tailed", holdout=True),
     ),
     "prevalence": _cases(AT_A_PREVALENCE, _case("naive Bayes", 250, 0.4, 1.6, prevalence=0.08)),
-    "costs by row": _cases(UNDER_COSTS, _case("naive Bayes", 300, 0.2, 1.7, costs=True)),
+    "costs by row": _cases(
+        UNDER_COSTS,
+        _case("naive Bayes", 300, 0.2, 1.7, costs=True),
+        _case("naive Bayes", 250, 0.25, 1.7, costs=True, threshold=0.5),
+        _case("naive Bayes", 500, 0.2, 1.7, costs=True, threshold=0.5, holdout=True),
+    ),
     "subgroups": _cases(
         BY_SUBGROUP,
         _case("naive Bayes", 350, 0.15, 1.8, costs=True, slices=((0.75, 0.2, 0.05),)),

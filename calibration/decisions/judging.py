@@ -14,7 +14,7 @@ from harness.inference.design import SamplingDesign
 from harness.inference.estimates import estimate
 from harness.inference.metric_scores import Pair, prepare_scores
 from harness.inference.paired_tests import run_test
-from harness.inference.stability import find_weakness
+from harness.inference.stability import find_weaknesses
 from harness.metrics.metric import Metric
 from harness.metrics.rowwise import ACCURACY
 from harness.options import Options
@@ -37,10 +37,11 @@ def _judge_pair(draw: DecisionDraw, metrics: Sequence[Metric], seed: int) -> Ite
     design = SamplingDesign(draw.results[0].predictions.partition, seed)
     scorers = [prepare_scores(result, design) for result in draw.results]
     n_rows = len(design.partition.problem)
-    weaknesses = [find_weakness(scorer(ACCURACY), n_rows) for scorer in scorers]
+    shown = {metric.name: metric for metric in metrics}
+    weaknesses = [find_weaknesses(scorer(ACCURACY), shown, n_rows) for scorer in scorers]
     for metric in metrics:
         scores = [scorer(metric) for scorer in scorers]
-        for own, weakness in zip(scores, weaknesses, strict=True):
+        for own, in_doubt in zip(scores, weaknesses, strict=True):
             found = estimate(own, LEVEL)
             yield {
                 "question": "interval",
@@ -48,7 +49,7 @@ def _judge_pair(draw: DecisionDraw, metrics: Sequence[Metric], seed: int) -> Ite
                 "low": found.low,
                 "high": found.high,
                 "truth": draw.true_scores["all"][metric.name],
-                "cautioned": weakness is not None and weakness.affects(metric),
+                "cautioned": metric.name in in_doubt,
             }
         if not metric.is_descriptive:
             pair = Pair(*scores)

@@ -149,7 +149,7 @@ def _estimate_by_class(
     """Score each class against the rest."""
     n_rows = partition.problem.count_classes(partition.distinct_test_rows).tolist()
     for index, label in enumerate(partition.problem.classes):
-        for scores in map(scorer, catalogue.of_class(index)):
+        for scores in map(scorer, catalogue.of_class(index, partition.problem)):
             if not scores.missing_input:
                 key = EstimateKey(name, scores.metric.name, Subset("class", label))
                 found = estimate(scores, options.level, options.interval)

@@ -21,8 +21,9 @@ from harness.analysis.verdict import join_names
 from harness.cautions import Caution
 from harness.inference.design import SamplingDesign
 from harness.inference.metric_scores import prepare_scores
-from harness.inference.stability import WEAKNESSES, find_weakness
-from harness.metrics.catalogue import catalogue
+from harness.inference.stability import WEAKNESSES, find_weaknesses
+from harness.metrics.catalogue import find_built_in
+from harness.metrics.rowwise import ACCURACY
 from harness.results.leaderboard import Leaderboard
 
 MIN_CLASS_ROWS = 10
@@ -167,27 +168,26 @@ def _unstable_decisions(leaderboard: Leaderboard) -> Iterator[str]:
     benchmark = leaderboard.benchmark
     if is_spoiled(benchmark):
         return
-    design, metrics = SamplingDesign(benchmark.partition, 0), catalogue(benchmark.problem)
-    n_units = benchmark.dataset.n_groups or benchmark.dataset.n_rows
-    names_by_weakness = defaultdict(list)
-    for name in _learners(leaderboard):
-        accuracy = prepare_scores(benchmark.classifiers[name], design)(metrics["accuracy"])
-        names_by_weakness[find_weakness(accuracy, n_units)].append(name)
+    design, n_units = SamplingDesign(benchmark.partition, 0), benchmark.dataset.n_groups
     shown = dict.fromkeys([leaderboard.rank_by, *leaderboard.greater_is_better])
+    metrics = find_built_in(shown, benchmark.problem)
+    names_by_doubt = defaultdict(list)
+    for name in _learners(leaderboard):
+        accuracy = prepare_scores(benchmark.classifiers[name], design)(ACCURACY)
+        found = find_weaknesses(accuracy, metrics, n_units or benchmark.dataset.n_rows)
+        for metric, weakness in found.items():
+            if not math.isnan(leaderboard.estimate(name, metric).low):
+                names_by_doubt[weakness, metric].append(name)
     sentences, is_ranking_affected = [], False
     for weakness in WEAKNESSES:
-        names = names_by_weakness[weakness]
-        # Nothing is known about a user's own metric, so it is taken to be affected.
-        if affected := [
-            metric
-            for metric in shown
-            if (metric not in metrics or weakness.affects(metrics[metric]))
-            and any(not math.isnan(leaderboard.estimate(name, metric).low) for name in names)
-        ]:
+        if affected := [metric for metric in shown if names_by_doubt[weakness, metric]]:
+            names = dict.fromkeys(
+                x for metric in affected for x in names_by_doubt[weakness, metric]
+            )
             is_ranking_affected |= leaderboard.rank_by in affected
             sentences.append(
-                f"For {join_names(names)}, {weakness.description}, so the intervals and tests of "
-                f"{join_names(affected)} may be too sure."
+                f"For {join_names(list(names))}, {weakness.description}, so the intervals and "
+                f"tests of {join_names(affected)} may be too sure."
             )
     if sentences and not is_ranking_affected:
         sentences.append(f"Those of {leaderboard.rank_by} hold up better.")

@@ -50,11 +50,17 @@ class DecisionRegression:
 
 @dataclass(frozen=True, eq=False)
 class DecisionShifts:
-    """The decisions of one classifier on a problem with one label. All its metrics share this."""
+    """The decisions of one classifier on a problem with one label. All its metrics share this.
+
+    Attributes:
+        holds_a_rate: Whether each fit's threshold was chosen for a given recall or false positive
+            rate. Its decisions then stay the same when a class's probabilities all rise.
+    """
 
     inputs: MetricInput
     design: SamplingDesign
     probabilistic: bool
+    holds_a_rate: bool = False
 
     def regression(self, metric: Metric) -> DecisionRegression:
         """Return the regression on the predicted class.
@@ -90,6 +96,8 @@ class DecisionShifts:
                 return None
             return self._differentiate(np.array(list(map(metric.value, self._shift_scores()))))
         flat = np.zeros(self.inputs.n_classes)
+        if self.holds_a_rate:
+            return flat
         if not metric.threshold_sensitive and (self._decide is None or self._maximises_accuracy):
             return flat
         if self._decide is None:
@@ -170,7 +178,8 @@ class DecisionShifts:
         if y_pred is None or y_score is None or not self.probabilistic:
             return None
         costs = self.design.partition.problem.costs
-        if costs is not None and _picks_highest(y_pred, -y_score @ costs):
+        costs = costs if self.inputs.row_costs is None else self.inputs.row_costs
+        if costs is not None and _picks_highest(y_pred, -_expect_costs(y_score, costs)):
             return _by_least_cost(y_score, costs)
         if _picks_highest(y_pred, y_score):
             return _by_highest_score(y_pred, y_score)
@@ -189,11 +198,16 @@ def _has_threshold(split: MetricInput) -> bool:
     return bool(scores[y_pred == 0].max(initial=0) <= scores[y_pred == 1].min(initial=1) + 1e-12)
 
 
+def _expect_costs(y_score: Floats, costs: Floats) -> Floats:
+    """Return each row's expected cost of each prediction, from one matrix or one for each row."""
+    return np.asarray(y_score @ costs if costs.ndim == 2 else (y_score[:, None] @ costs)[:, 0])
+
+
 def _by_least_cost(y_score: Floats, costs: Floats) -> Decide:
-    expected = y_score @ costs
+    expected = _expect_costs(y_score, costs)
 
     def decide(label: int, factor: float) -> Ints:
-        change = (factor - 1) * np.outer(y_score[:, label], costs[label])
+        change = (factor - 1) * y_score[:, label, None] * costs[..., label, :]
         return np.asarray((expected + change).argmin(axis=1))
 
     return decide

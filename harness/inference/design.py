@@ -106,6 +106,16 @@ class SamplingDesign:
         n_splits = len(self.partition.splits)
         return min(df, n_splits - 1) if self.partition.scheme == "forward" and n_splits > 1 else df
 
+    def satterthwaite_df(self, influence: Floats) -> float:
+        """Return the degrees of freedom of the variance of these values, from their kurtosis.
+
+        They are about the number of units for normal values, and at least 2.
+        """
+        by_unit = self.repeats.by_unit(influence)
+        squares = (by_unit - by_unit.mean()) ** 2
+        spread = float(squares.var())
+        return 2 * len(squares) * float(squares.mean()) ** 2 / spread if spread > 0 else math.inf
+
     def variance(self, influence: Floats, by_split: Floats, threshold_sensitive: bool) -> float:
         """Estimate a metric's variance from each test row's influence and each split's score.
 

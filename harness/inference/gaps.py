@@ -37,7 +37,7 @@ def measure_gap(
     if whole.has_runs:
         variance, df = (parts := difference_variance(pair)).total, parts.df
     else:
-        variance, df = pair.a.variance(minus=pair.b), whole.design.df
+        variance, df = pair.a.variance(minus=pair.b), pair.a.limit_df(whole.design.df, minus=pair.b)
     # A few rows can all score alike by chance, and their variance is then far too small.
     step = max(inside.largest_step, outside.largest_step)
     df = min(df, max(1.0, min(n_units, inside.n_trials, outside.n_trials) - 1))

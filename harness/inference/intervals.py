@@ -39,11 +39,14 @@ def choose_interval(scores: MetricScores) -> str:
 
 
 def rests_on_few_rows(scores: MetricScores) -> bool:
-    """Whether a metric of the classes has too few hits or misses for DeLong or the bootstrap.
+    """Whether a metric has too few hits or misses for DeLong or the bootstrap.
 
     Both then cover only 80 to 90% of the time, as a normal interval for a small count does.
     """
     metric, inputs = scores.metric, scores.inputs
+    if metric.name == "log_loss" and metric.influence and not inputs.require_y_score().all():
+        # One row whose class was given a probability of 0 can outweigh all the others.
+        return scores.variance() < MIN_HITS_AND_MISSES * scores.resolution**2
     if metric.per_row or metric.influence is None or metric.needs == "probabilities":
         return False
     if metric.needs == "decisions":
@@ -62,9 +65,9 @@ def suits_bootstrap(scores: MetricScores) -> bool:
     metric = scores.metric
     if metric.influence is None:
         return True
-    is_curve_point = metric.ranks_rows and metric.pooled
+    reads_part_of_curve = metric.ranks_rows and metric.pooled
     is_unbounded_ratio = metric.rate_ratio is not None and metric.scale == "log"
-    if metric.scale == "plain" or is_curve_point or is_unbounded_ratio:
+    if metric.scale == "plain" or reads_part_of_curve or is_unbounded_ratio:
         return False
     return len(scores.inputs) * scores.inputs.n_classes <= MAX_BOOTSTRAP_CELLS
 
@@ -97,7 +100,7 @@ def _t(scores: MetricScores, level: float, test_to_train: float = 0.0) -> Interv
 
 
 def _record(scores: MetricScores, level: float) -> Interval:
-    return _from_variance(scores, scores.variance(), scores.design.df, level)
+    return _from_variance(scores, scores.variance(), scores.limit_df(scores.design.df), level)
 
 
 def _seeds(scores: MetricScores, level: float) -> Interval:
@@ -139,7 +142,12 @@ def _from_variance(scores: MetricScores, variance: float, df: float, level: floa
             return Interval(value - half_width, value + half_width)
         # A loss with no upper bound gets an interval that is symmetric in its logarithm.
         factor = math.exp(half_width / max(value, error))
-        return Interval(value / factor, max(value, error) * factor)
+        high = max(value, error) * factor
+        if scores.metric.is_heavy_tailed and scores.partition.scheme == "single":
+            # A test set may lack the costliest kind of mistake. As in Fay and Feuer's interval for
+            # a weighted count, the upper bound allows for one more.
+            high += scores.resolution
+        return Interval(value / factor, high)
     max_size = scores.n_trials
     if variance < 1e-20:
         # All rows score alike, so there is no evidence that a group is worth more than one trial.

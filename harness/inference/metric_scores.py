@@ -151,6 +151,21 @@ class MetricScores:
         by_split = None if self.metric.pooled else self.by_split
         return InfluenceParts.of(self.influence, self.metric, self.shifts, by_split)
 
+    def limit_df(self, df: float, minus: "MetricScores | None" = None) -> float:
+        """Lower the degrees of freedom where the variance may rest on a few rows.
+
+        Those are heavy or costly rows of an unbounded metric, and under a prevalence the negatives
+        of highest score, which decide a precision-recall curve.
+        """
+        metric, inputs = self.metric, self.inputs
+        is_uneven = inputs.sample_weight is not None or metric.is_heavy_tailed
+        has_heavy_rows = is_uneven and metric.scale in ("log", "plain")
+        has_heavy_negatives = metric.ranks_rows and inputs.target_shares is not None
+        if self.influence is None or not (has_heavy_rows or has_heavy_negatives):
+            return df
+        influence = self.influence if minus is None else self.influence - minus.influence
+        return min(df, self.design.satterthwaite_df(influence))
+
     @cached_property
     def resolution(self) -> float:
         """How far one unit can move the metric.
@@ -194,7 +209,9 @@ def prepare_scores(result: ClassifierResult, design: SamplingDesign) -> Scorer:
     elif len(partition.splits) != len(design.partition.splits):
         design = SamplingDesign(partition, design.seed)
     inputs = MetricInput.of(result.predictions)
-    shifts = as_sampled = DecisionShifts(inputs, design, result.predictions.probabilistic)
+    rule, probabilistic = result.predictions.rule, result.predictions.probabilistic
+    holds_a_rate = rule.limit is not None and rule.criterion in ("fpr", "recall")
+    shifts = as_sampled = DecisionShifts(inputs, design, probabilistic, holds_a_rate)
     if inputs.target_shares is not None:
         as_sampled = replace(shifts, inputs=replace(inputs, target_shares=None))
     return _ClassifierScorer(result, shifts, as_sampled)
@@ -263,9 +280,10 @@ class Pair:
     @property
     def df(self) -> float:
         """The degrees of freedom of the row-level variance of their difference."""
-        if not self.design.has_repeats or self.a.influence is None:
-            return self.design.df
-        return limit_df_by_classes(self.a.influence - self.b.influence, self.design)
+        df = self.design.df
+        if self.design.has_repeats and self.a.influence is not None:
+            df = limit_df_by_classes(self.a.influence - self.b.influence, self.design)
+        return df if self.has_runs else self.a.limit_df(df, minus=self.b)
 
     @property
     def step(self) -> float:

@@ -31,6 +31,10 @@ S is 0 for metrics that rank rows, for metrics of probabilities unless they are 
 prevalence, and for accuracy unless a threshold or costs decide or rows are weighted. It needs
 decisions that follow probabilities. Without them it is 1.5 B for a threshold-sensitive metric, such
 as F1, and 0 for others.
+
+A threshold that is chosen for a recall or a false positive rate undoes any common shift of a fit's
+probabilities. For metrics of decisions, S is then 0, and L is only the threshold's own variance,
+r Q(t, t).
 """
 
 from dataclasses import dataclass, replace
@@ -92,11 +96,12 @@ class InfluenceParts:
             sums, sizes = (np.bincount(y_true, one, n_classes) for one in (centred, weights))
             class_means = sums / np.where(sizes > 0, sizes, 1)
             within_class = row_means - class_means[y_true] * (1.0 if weights is None else weights)
+            from_decisions = shifts.regression(metric).predict(centred - row_means)
+            if shifts.holds_a_rate and metric.needs == "decisions":
+                from_decisions /= np.sqrt(DECISION_FACTOR)
             parts = replace(
                 parts,
-                from_decisions=repeats.by_evaluation(
-                    shifts.regression(metric).predict(centred - row_means)
-                ),
+                from_decisions=repeats.by_evaluation(from_decisions),
                 class_means=class_means,
                 class_slopes=shifts.slopes(metric),
             )

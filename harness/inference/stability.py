@@ -3,16 +3,17 @@
 In simulation, most intervals that covered under 90% of the time came with one of these signs.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from harness.inference.metric_scores import MetricScores
+from harness.inference.metric_scores import MetricScores, prepare_scores
 from harness.metrics.inputs import MetricInput
 from harness.metrics.metric import Metric
 
 MAX_COARSE_SCORES = 3
+MAX_TIED_SCORES = 20
 CROWDED_SHARE = 1 / 3
 MAX_SWING = 4.0
 """How many times as much variance as the test rows cause in accuracy may come from decisions that
@@ -27,27 +28,50 @@ class Weakness:
         description: What was seen, as a clause.
         is_shown: Looks for it, given the scores on accuracy and the data set's rows or groups.
         affects: Whether it puts a metric's intervals and tests in doubt.
+        needs_other_samples: Whether it is about what other training rows would give. The intervals
+            of one test set are about the models at hand, so such a sign does not concern them.
     """
 
     description: str
     is_shown: Callable[[MetricScores, int], bool]
     affects: Callable[[Metric], bool]
+    needs_other_samples: bool = True
 
 
-def find_weakness(accuracy: MetricScores, n_units: int) -> Weakness | None:
-    """Return the sign that affects most metrics, given a classifier's scores on accuracy.
+def find_weaknesses(
+    accuracy: MetricScores, metrics: Mapping[str, Metric | None], n_units: int
+) -> dict[str, Weakness]:
+    """Return the first sign that puts each metric in doubt, given a classifier's accuracy.
 
-    `n_units` is the number of rows or groups in the whole data set. The intervals of one test set
-    are about the models at hand, so other samples do not concern them.
+    Args:
+        metrics: Each metric by name, or None for a user's own, which every sign may affect.
+        n_units: The number of rows or groups in the whole data set.
     """
-    if accuracy.missing_input or accuracy.partition.scheme in ("single", "seeds", "loo"):
-        return None
-    return next((one for one in WEAKNESSES if one.is_shown(accuracy, n_units)), None)
+    found: dict[str, Weakness] = {}
+    if accuracy.missing_input:
+        return found
+    has_other_samples = accuracy.partition.scheme not in ("single", "seeds", "loo")
+    for one in WEAKNESSES:
+        affected = [
+            name
+            for name, metric in metrics.items()
+            if name not in found and (one.affects(metric) if metric else one.needs_other_samples)
+        ]
+        applies = has_other_samples or not one.needs_other_samples
+        if affected and applies and one.is_shown(accuracy, n_units):
+            found |= dict.fromkeys(affected, one)
+    return found
 
 
 def _swings(accuracy: MetricScores, n_units: int) -> bool:
+    """Whether the fits swing. A tuned threshold does too, but the variance measures that well."""
     if not accuracy.design.has_repeats:
         return False
+    predictions = accuracy.result.predictions
+    if predictions.rule.kind == "tuned_threshold":
+        untuned = replace(predictions, y_pred=accuracy.inputs.require_y_score().argmax(axis=1))
+        result = replace(accuracy.result, predictions=untuned)
+        accuracy = prepare_scores(result, accuracy.design)(accuracy.metric)
     terms = accuracy.terms()
     return terms.decisions > MAX_SWING * terms.between > 0
 
@@ -71,6 +95,22 @@ def _has_coarse_scores(accuracy: MetricScores, n_units: int) -> bool:
     return accuracy.result.predictions.probabilistic and all(map(is_coarse, accuracy.inputs.splits))
 
 
+def _has_tied_scores(accuracy: MetricScores, n_units: int) -> bool:
+    """Whether most fits leave only a few thresholds to choose from, as a shallow tree does.
+
+    A point on the curve then jumps as one of them meets the limit or misses it, and folds that are
+    pooled offer thresholds that no single model has.
+    """
+    if accuracy.inputs.y_score is None:
+        return False
+
+    def is_tied(split: MetricInput) -> bool:
+        n_scores = len(np.unique(split.require_y_score()[:, -1]))
+        return 1 < n_scores <= min(MAX_TIED_SCORES, len(split) / 2)
+
+    return bool(np.mean([is_tied(split) for split in accuracy.inputs.splits]) > 0.5)
+
+
 def _crowds_threshold(accuracy: MetricScores, n_units: int) -> bool:
     """Whether many probabilities are so near the threshold that a new class share would flip them.
 
@@ -85,7 +125,6 @@ def _crowds_threshold(accuracy: MetricScores, n_units: int) -> bool:
     return bool(np.mean(distances < near) > CROWDED_SHARE)
 
 
-# Each affects at least the metrics that the next one does.
 WEAKNESSES = (
     Weakness(
         "many decisions change at once from one fit to the next",
@@ -106,5 +145,11 @@ WEAKNESSES = (
         "some split holds a class that is never predicted in it",
         _never_predicts_a_class,
         affects=lambda metric: metric.threshold_sensitive,
+    ),
+    Weakness(
+        "the scores leave only a few thresholds to choose from",
+        _has_tied_scores,
+        affects=lambda metric: metric.is_curve_point,
+        needs_other_samples=False,
     ),
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from harness.errors import HarnessError, unknown
@@ -75,6 +76,19 @@ def catalogue(problem: Problem) -> dict[str, Metric]:
     return {metric.name: metric for module in modules for metric in module.metrics(problem)}
 
 
+def find_built_in(names: Iterable[str], problem: Problem) -> dict[str, Metric | None]:
+    """Return the built-in metric of each reported name, or None where it is a user's own."""
+    known = catalogue(problem)
+
+    def find(name: str) -> Metric | None:
+        if name not in known and (family := families.find_family(name)):
+            with suppress(HarnessError):
+                return family.build(name, problem)
+        return known.get(name)
+
+    return {name: find(name) for name in names}
+
+
 def defaults(problem: Problem) -> list[Metric]:
     """Return the metrics that are reported if `metrics` is not set."""
     known = catalogue(problem)
@@ -82,12 +96,13 @@ def defaults(problem: Problem) -> list[Metric]:
     return [known[name] for name in names if name in known]
 
 
-def of_class(label: int) -> list[Metric]:
+def of_class(label: int, problem: Problem) -> list[Metric]:
     """Return the metrics that are reported for each class against the rest."""
     rates = [
         confusion.of_class(name, label) for name in ("precision", "recall", "specificity", "f1")
     ]
-    return rates + [ranking.of_class(name, label) for name in ranking.AREAS]
+    areas = (ranking.of_class(name, label) for name in ranking.AREAS)
+    return rates + [ranking.pool_under_prevalence(area, problem) for area in areas]
 
 
 def is_custom(entry: Any) -> bool:

@@ -52,6 +52,7 @@ class Metric:
         from_counts: For a function of the confusion matrix, computes it for many matrices at once.
         ideal: Its best value, if that is not the highest or the lowest. Classifiers are then ranked
             and compared by their distance from it, and `greater_is_better` is false.
+        is_curve_point: Whether it is read at a threshold that is found on the test rows.
         is_descriptive: Whether no value is better than another, so that it ranks nothing.
         ignores_prevalence: Whether it stays the same when the classes' shares change.
         rate_ratio: The two rates from whose intervals its own is built, if it has such.
@@ -64,6 +65,7 @@ class Metric:
             Accuracy hardly does, since the rows near the threshold are right half of the time
             on either side of it.
         max_row_loss: Computes how much one unlucky row can add to the sum of an unbounded loss.
+        is_heavy_tailed: Whether a few rows can hold much of its sum, as with costs by row.
         pooled: Whether the folds of a repeat are scored together, or one by one and averaged.
         per_row: Whether it is a mean over rows, and so has a value on a single row.
         needs_spread: Whether it has no meaning for a classifier that scores all rows alike.
@@ -78,6 +80,7 @@ class Metric:
     from_counts: Callable[[Counts], Floats] | None = None
     greater_is_better: bool = True
     ideal: float | None = None
+    is_curve_point: bool = False
     is_descriptive: bool = False
     ignores_prevalence: bool = False
     rate_ratio: RateRatio | None = None
@@ -87,6 +90,7 @@ class Metric:
     n_trials: Callable[[MetricInput], float] | None = None
     threshold_sensitive: bool = False
     max_row_loss: Callable[[MetricInput], float] | None = None
+    is_heavy_tailed: bool = False
     pooled: bool = True
     per_row: bool = False
     needs_spread: bool = False

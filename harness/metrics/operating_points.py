@@ -114,6 +114,7 @@ def _make_point(objective: str, limited: str) -> Callable[[str, float, int], Met
             value=point.value,
             influence=point.influence,
             needs="scores",
+            is_curve_point=limited != "top",  # Rows that tie at the top are shared out.
             n_trials=point.count_trials,
             ignores_prevalence=objective != "precision",
             undefined=_NEEDS_BOTH,

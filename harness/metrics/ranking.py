@@ -194,10 +194,26 @@ def _make_average(name: str, average: Average) -> Metric:
     )
 
 
+def pool_under_prevalence(metric: Metric, problem: Problem) -> Metric:
+    """Score the folds of a repeat together if an area is reweighted to a prevalence.
+
+    One fold has few negatives, and each then stands for many. Precision is 1 until the first of
+    them, so the mean of the folds' average precisions would be far too high.
+    """
+    if problem.prevalence is None or metric.ignores_prevalence:
+        return metric
+
+    def influence(inputs: MetricInput) -> Floats:
+        assert metric.influence is not None
+        return metric.influence(replace(inputs, split_slices=inputs.repeat_slices))
+
+    return replace(metric, influence=influence, pooled=True)
+
+
 def metrics(problem: Problem) -> Iterator[Metric]:
     """Yield the metrics of this family that apply to the problem."""
     for name in AREAS:
         binary = problem.positive is not None
-        yield of_class(name, problem.positive) if binary else _make_average(name, "macro")
-        for average in AVERAGES:
-            yield replace(_make_average(name, average), name=f"{name}_{average}")
+        plain = of_class(name, problem.positive) if binary else _make_average(name, "macro")
+        averaged = (replace(_make_average(name, one), name=f"{name}_{one}") for one in AVERAGES)
+        yield from (pool_under_prevalence(metric, problem) for metric in (plain, *averaged))

@@ -1,6 +1,6 @@
 """Metrics that are the mean of a score or a loss over rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,8 +10,8 @@ from harness.arrays import Array, Floats
 from harness.metrics.confusion import RATES
 from harness.metrics.counts import Counts, ratio
 from harness.metrics.inputs import MetricInput
-from harness.metrics.metric import Metric
-from harness.problem import Problem
+from harness.metrics.metric import Metric, MetricScale
+from harness.problem import CostColumn, Problem
 
 _EPSILON = float(np.finfo(float).eps)
 
@@ -144,12 +144,29 @@ def metrics(problem: Problem) -> Iterator[Metric]:
     yield replace(unbounded, needs="probabilities", max_row_loss=_max_log_loss)
     worst = 1.0 if problem.multilabel or len(problem.classes) == 2 else 2.0
     yield replace(_make_loss("brier", brier), needs="probabilities", bounds=(0.0, worst))
-    if (costs := problem.costs) is not None:
-        possible = np.concatenate([costs.ravel(), *(one.values for one in problem.cost_columns)])
-        bounds = (float(possible.min()), float(possible.max()))
-        yield replace(_make_loss("cost", partial(cost, costs)), bounds=bounds)
+    if problem.costs is not None:
+        yield _make_cost(problem.costs, problem.cost_columns)
     if problem.multilabel:
         yield from _multilabel_metrics(len(problem.classes))
+
+
+def _make_cost(costs: Floats, columns: Sequence[CostColumn]) -> Metric:
+    """Build the mean cost. Where costs differ by row, it is treated as an unbounded loss.
+
+    An interval on the range up to the largest amount would allow for losing that amount on many
+    rows, and be many times too wide.
+    """
+    possible = np.concatenate([costs.ravel(), *(one.values for one in columns)])
+    bounds = (float(possible.min()), float(possible.max()))
+    metric = replace(_make_loss("cost", partial(cost, costs)), bounds=bounds)
+    if not columns:
+        return metric
+
+    def max_row_loss(inputs: MetricInput) -> float:
+        return float(max(np.ptp(cost(costs, inputs)), np.ptp(costs)))
+
+    scale: MetricScale = "log" if bounds[0] >= 0 else "plain"
+    return replace(metric, scale=scale, max_row_loss=max_row_loss, is_heavy_tailed=True)
 
 
 def _multilabel_metrics(n_labels: int) -> Iterator[Metric]:

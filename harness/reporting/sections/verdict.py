@@ -72,6 +72,8 @@ def state_gate(results: Results) -> Iterator[Text]:
         if gate.baseline is not None:
             subject += f" against {gate.baseline} on {gate.metric}"
         text = f"{subject}: {gate.reason}."
+        if gate.passed and len(gate.conditions) > 1:
+            text = f"{gate.candidate} meets all {len(gate.conditions)} conditions."
         yield Text(text, "good", "Gate passed") if gate.passed else Text(text, "bad", "Gate failed")
 
 
@@ -148,7 +150,6 @@ GATE_CONDITIONS = Section(
     name="gate_conditions",
     title="Verdict",
     for_results=tabulate_gate,
-    outputs=("html",),
     place="conclusion",
 )
 FAILED_JOBS = Section(
