@@ -97,6 +97,8 @@ def _list_readings(
         yield {"header": True, **given}
         if len(wanted.names) == 1:
             yield {"header": True, "separator": ",", **given}
+    elif len(wanted.names) == 1:
+        yield {"separator": ",", **given}
 
 
 def _note_inherited(table: RawTable, inherited: Mapping[str, Any]) -> RawTable:
@@ -125,16 +127,18 @@ def _read(path: Path, wanted: WantedColumns, options: DatasetOptions, limits: Li
         raise
     if table.matrix is not None and table.all_features:
         return _align_libsvm(table, wanted, options)
-    is_named = table.names != positional_names(len(table.names))
-    if wanted.is_unnamed and is_named and not set(wanted.names) <= set(table.names):
-        if is_header_open and _is_data(table.names, wanted):
+    if _has_other_names(table, wanted) and is_header_open:
+        if _is_data(table.names, wanted):
             table = read_file(path, replace(options, header=False), limits)
         else:
-            table = _rename(table, positional_names(len(table.names))).with_notices(
-                "The model's columns have no names, so those of the file are taken in order, "
-                "below its header (dataset.header)."
-            )
+            table = table.with_notices("The first line is taken for a header (dataset.header).")
     return _restore_codes(name_columns(table, wanted), wanted)
+
+
+def _has_other_names(table: RawTable, wanted: WantedColumns) -> bool:
+    """Tell whether a table names its columns, where the model knows only their positions."""
+    is_named = table.names != positional_names(len(table.names))
+    return wanted.is_unnamed and is_named and not set(wanted.names) <= set(table.names)
 
 
 def _is_data(cells: Iterable[str], wanted: WantedColumns) -> bool:
@@ -146,6 +150,10 @@ def _is_data(cells: Iterable[str], wanted: WantedColumns) -> bool:
 def name_columns(table: RawTable, wanted: WantedColumns) -> RawTable:
     """Give the wanted columns the model's names: by position, or by a similar name."""
     n_columns = len(table.names)
+    if _has_other_names(table, wanted):
+        table = _rename(table, positional_names(n_columns)).with_notices(
+            f"The model's columns have no names, so those of {table.origin} are taken in order."
+        )
     if table.names == positional_names(n_columns):
         # The number of a column says nothing by itself, since the target may have stood before it.
         orders = {order for order in wanted.orders if len(order) == n_columns}

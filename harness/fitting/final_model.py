@@ -35,6 +35,7 @@ class FinalModel:
         input_example: One made-up row that shows the form of its input.
         cost_reader: Reads each new row's own costs, if those decide.
         fitted_on: The rows that it was fitted on, in words.
+        id_column: The column that identified the rows of its study, if one did.
         input_form: The form of the caller's own X, if the estimator takes that.
         category_reader: Reads the categorical features of that X, to find unseen categories.
         untrained_categories: By column, the categories that only rows of a final test had.
@@ -51,6 +52,7 @@ class FinalModel:
     input_example: Any = None
     cost_reader: Any = None
     fitted_on: str = ""
+    id_column: str | None = None
     input_form: InputForm | None = None
     category_reader: Any = None
     untrained_categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -64,6 +66,7 @@ class FinalModel:
         sources: CodeSources,
     ) -> Self:
         """Make the final model from a fit that kept its model."""
+        from harness.data.dataset import NOT_IN_RAW
         from harness.fitting.input_example import add_cost_columns, make_input_example
 
         preprocessor, model = pickle.loads(fit.pickled_model or b"")
@@ -71,6 +74,7 @@ class FinalModel:
         example = make_input_example(dataset, takes_raw_columns=takes_raw_columns)
         cost_reader = dataset.cost_reader if policy.minimises_cost else None
         categorical = [one.name for one in dataset.reader.parsers if one.role == "categorical"]
+        in_raw = [name for name, role in dataset.roles.items() if role not in NOT_IN_RAW]
         is_trained = np.ones(len(dataset.problem), bool)
         if fit.test is not None:
             is_trained[fit.test.rows] = False
@@ -85,7 +89,8 @@ class FinalModel:
             sources=sources,
             input_example=add_cost_columns(example, cost_reader),
             cost_reader=cost_reader,
-            input_form=InputForm.of(dataset.raw, example) if takes_raw_columns else None,
+            id_column=dataset.id_column,
+            input_form=InputForm.of(dataset.raw, in_raw, example) if takes_raw_columns else None,
             category_reader=(
                 dataset.reader.select(categorical) if takes_raw_columns and categorical else None
             ),
@@ -112,16 +117,14 @@ class FinalModel:
             columns |= zip((f"score_{c}" for c in self.classes), output.y_score.T, strict=True)
         return pd.DataFrame(columns, index=raw.index if isinstance(raw, pd.DataFrame) else None)
 
-    def find_unseen_categories(self, raw: Any) -> dict[str, pd.Series]:
+    def find_unseen_categories(self, columns: Mapping[str, pd.Series]) -> dict[str, pd.Series]:
         """Return, by column, the categories that no training row had, indexed by row position."""
-        reader = self.reader or self.category_reader
-        parsers = [one for one in reader.parsers if one.role == "categorical"] if reader else []
-        if not parsers:
-            return {}
-        typed, found = reader.select([parser.name for parser in parsers]).transform(raw), {}
-        for parser in parsers:
+        reader, found = self.reader or self.category_reader, {}
+        for parser in reader.parsers if reader else ():
+            if parser.role != "categorical" or parser.name not in columns:
+                continue
             seen = set(parser.categories).difference(self.untrained_categories.get(parser.name, ()))
-            cells = typed[parser.name].dropna()
+            cells = pd.Series(parser.parse(columns[parser.name])).dropna()
             if len(unseen := cells[~cells.isin(seen)]):
                 found[parser.name] = unseen.astype(str)
         return found

@@ -137,7 +137,7 @@ def read_own_columns(
             rows = table
             if len(benchmarks) > 1:
                 place = (benchmark.dataset.name, benchmark.protocol)
-                rows = table[(table[list(_PLACE)] == place).all(axis=1)]
+                rows = table[(table[list(_PLACE)] == list(place)).all(axis=1)]
             if own:
                 rows = rows.drop_duplicates("row")
                 positions = np.searchsorted(benchmark.problem.row_numbers, rows["row"])

@@ -12,7 +12,7 @@ from harness.fitting.final_model import FinalModel
 from harness.options import Options
 from harness.results import RUN_FILES, Results
 from harness.results.benchmark_files import require_known_format
-from harness.results.folder import INDEX, ROW_VALUE_FILES, read_options
+from harness.results.folder import FINAL_TEST, INDEX, ROW_VALUE_FILES, read_options
 from harness.tracking import model_folder
 from harness.tracking.models import DESCRIPTION, open_model
 from harness.workflows.arguments import PathLike, as_path
@@ -127,7 +127,8 @@ def _choose(
         Path(p) for p in (dataset.path, dataset.test_path, run.options.final_test.path) if p
     ]
     if run.folder:
-        own_files += [run.folder / file for file in (*RUN_FILES, *ROW_VALUE_FILES, "models")]
+        names = (*RUN_FILES, *ROW_VALUE_FILES, FINAL_TEST, "models")
+        own_files += [run.folder / name for name in names]
     warnings = []
     if run.failed_gate and run.failed_gate[0] == name:
         warnings.append(f"{name} failed the gate of its run: {run.failed_gate[1]}.")
@@ -167,6 +168,11 @@ def _read_run(folder: Path) -> _FinishedRun:
         raise HarnessError(
             f"{folder} holds no finished run: it has no {INDEX}.",
             "Give the folder that a study printed, and then the file of new rows.",
+        )
+    if folder.name == FINAL_TEST and (folder.parent / f"{FINAL_TEST}.csv").is_file():
+        raise HarnessError(
+            f"{folder} is the final test of {folder.parent}, and holds no model.",
+            f"Give {folder.parent} itself.",
         )
     try:
         index = json.loads((folder / INDEX).read_bytes())

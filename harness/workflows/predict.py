@@ -15,12 +15,11 @@ from harness.data.dataset import NOT_IN_RAW
 from harness.data.keys import LAYOUT_KEYS, refuse_unused
 from harness.data.names import find_column, is_id_name, normalise_name
 from harness.data.new_rows import WantedColumns, name_columns, read_new_rows, select_columns
-from harness.data.own_columns import read_ids
-from harness.data.sources.memory import to_table
-from harness.data.table import RawTable
+from harness.data.own_columns import find_id_column, read_ids
+from harness.data.sources.memory import read_index, to_table
+from harness.data.table import RawTable, is_sparse, select_raw
 from harness.disk import atomic
 from harness.errors import HarnessError, listing, one_line
-from harness.fitting.final_model import FinalModel
 from harness.fitting.input_form import InputForm
 from harness.notices import RoutineNotice
 from harness.options import Options, parse
@@ -69,15 +68,14 @@ def predict_rows(
             _check_out(Path(out), [*filter(None, [path]), *chosen.own_files])
         form, wanted = _describe_input(chosen)
         if path is None:
-            table, X = _take_rows(rows, form, wanted, options)
+            table = _take_rows(rows, form, wanted, options)
         else:
             layout = {k: v for k, v in given.get("dataset", {}).items() if k in LAYOUT_KEYS}
             layout = {key: getattr(options.dataset, key) for key in layout}
             limits = options.limits if "limits" in given else chosen.options.limits
             table = read_new_rows(path, wanted, chosen.options.dataset, layout, limits)
-            X = _build_input(table, form, wanted)
         key, notices = _find_key(table, rows, chosen, options)
-        frame, unseen = _predict(chosen, X)
+        frame, unseen = _predict(chosen, table, _build_input(table, rows, form, wanted))
     frame.insert(0, *key)
     if isinstance(rows, pd.DataFrame | pd.Series):
         frame.index = rows.index
@@ -146,13 +144,10 @@ def _describe_input(chosen: ChosenModel) -> tuple[InputForm | None, WantedColumn
                 f"the model of {chosen.classifier} does not say which columns it takes.",
                 "Give the folder of its run, or load it with mlflow.pyfunc.load_model.",
             )
-        # An array's columns are numbered afresh once some of them have been dropped.
-        is_renumbered = form.container in ("array", "sparse") and names != tuple(in_raw)
-        if is_renumbered and len(in_raw) == len(names):
-            new = dict(zip(in_raw, names, strict=True))
-            roles = {new.get(name, f"column {name}"): role for name, role in roles.items()}
         without_target = tuple(name for name, role in roles.items() if role != "target")
-        orders = (names, without_target, tuple(roles))
+        orders = (names, tuple(in_raw), without_target, tuple(roles))
+    if all(map(str.isdecimal, names)):  # The run also lists vectors, such as groups, beside X.
+        orders = (*orders, tuple(filter(str.isdecimal, roles)))
     return form, WantedColumns(
         names=tuple(dict.fromkeys([*names, *costs])),
         orders=orders,
@@ -161,47 +156,55 @@ def _describe_input(chosen: ChosenModel) -> tuple[InputForm | None, WantedColumn
     )
 
 
-def _build_input(table: RawTable, form: InputForm | None, wanted: WantedColumns) -> Any:
-    dense = bool(wanted.parsers) or (form is not None and form.container != "sparse")
-    cells = select_columns(table, wanted.names, dense=dense)
-    if not isinstance(cells, pd.DataFrame):
-        return cells
-    if form is not None:
-        return form.build(cells)
-    return cells
-
-
 def _take_rows(
     rows: Any, form: InputForm | None, wanted: WantedColumns, options: Options
-) -> tuple[RawTable, Any]:
-    """Return rows from Python as a table, and as the model is to get them."""
+) -> RawTable:
+    """Return rows from Python as a table, with the run's names for the model's columns."""
     table = to_table(rows, "X", options.limits)
     if not len(table):
         raise HarnessError("X has no rows.", "Give it at least one.")
-    if form is not None:
-        if form.container == "frame" and isinstance(rows, pd.DataFrame) and not wanted.is_unnamed:
-            name_columns(table, wanted)  # The estimator's own error would say less.
-        return table, rows
-    table = name_columns(table, wanted)
-    return table, _build_input(table, None, wanted)
+    return table if _is_list_input(rows, form) else name_columns(table, wanted)
+
+
+def _is_list_input(rows: Any, form: InputForm | None) -> bool:
+    """Tell whether these are texts, dicts or lists of tokens, for an estimator that took such."""
+    is_list = isinstance(rows, list | tuple | pd.Series)
+    return is_list and form is not None and form.container in ("flat", "records", "lists")
+
+
+def _build_input(table: RawTable, rows: Any, form: InputForm | None, wanted: WantedColumns) -> Any:
+    """Return the rows as the model is to get them. Values from Python keep their types."""
+    if _is_list_input(rows, form):
+        return rows
+    if form and form.container in ("array", "sparse") and _is_matrix(rows):
+        positions = {name: at for at, name in enumerate(table.names)}
+        columns = [positions[name] for name in form.names]
+        return select_raw(rows, np.arange(len(table)), columns, len(table))
+    dense = bool(wanted.parsers) or (form is not None and form.container != "sparse")
+    cells = select_columns(table, wanted.names, dense=dense)
+    if form is None or not isinstance(cells, pd.DataFrame):
+        return cells
+    if form.container == "frame" and isinstance(rows, pd.DataFrame):
+        return form.relabel(cells)
+    return form.build(cells)
+
+
+def _is_matrix(rows: Any) -> bool:
+    return is_sparse(rows) or (isinstance(rows, np.ndarray) and rows.ndim == 2)
 
 
 def _find_key(
     table: RawTable, rows: Any, chosen: ChosenModel, options: Options
 ) -> tuple[tuple[str, Any], list[str]]:
     """Return the name and the values of the column that identifies each row, and any notice."""
-    column, of_run, notices = None, _find_run_id(chosen), []
+    column, of_run, notices = None, _find_run_id(chosen, table), []
     if (given := options.dataset.row_id) is not None:
         column = find_column(given, table.names, table.origin, "dataset.row_id")
     elif of_run is not None:
         alike = [name for name in table.names if normalise_name(name) == normalise_name(of_run)]
         column = of_run if of_run in table.names else next(iter(alike), None)
-    has_index = isinstance(rows, pd.DataFrame | pd.Series) and not rows.index.equals(
-        pd.RangeIndex(len(rows))
-    )
-    if column is None and has_index:
-        index = rows.index.map(str) if rows.index.nlevels > 1 else rows.index
-        return ("id", read_ids(pd.Series(index))), []
+    if column is None and (index := read_index(rows)) is not None:
+        return ("id", index), []
     if column is None:
         new = (name for name in table.columns if name not in chosen.roles and is_id_name(name))
         column = next((name for name in new if table.columns[name].is_unique), None)
@@ -214,22 +217,19 @@ def _find_key(
     return ("id", read_ids(table.densify([column]).columns[column])), notices
 
 
-def _find_run_id(chosen: ChosenModel) -> str | None:
-    """Return the column that identified the run's own rows."""
-    roles, given = chosen.roles, chosen.options.dataset.row_id
-    named = (name for name, role in roles.items() if role == "id" and is_id_name(name))
-    detected = next(named, None)
-    if given is None or not roles:
-        return detected
-    column = find_column(given, list(roles), "the run's data", "dataset.row_id")
-    # A position from the end counts only the columns of X, which the run's list does not tell.
-    return column if roles[column] != "target" else detected
+def _find_run_id(chosen: ChosenModel, table: RawTable) -> str | None:
+    """Return the column that identified the run's own rows. Release 1.0 did not record it."""
+    shared = {name: role for name, role in chosen.roles.items() if name in table.columns}
+    return chosen.model.id_column or find_id_column(table, shared)
 
 
-def _predict(chosen: ChosenModel, X: Any) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
-    model: FinalModel = chosen.model
+def _predict(
+    chosen: ChosenModel, table: RawTable, X: Any
+) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+    """Return the predictions, and by column the cells with a category that the model never saw."""
     try:
-        return chosen.predictor.predict(X).reset_index(drop=True), model.find_unseen_categories(X)
+        frame = chosen.predictor.predict(X).reset_index(drop=True)
+        return frame, chosen.model.find_unseen_categories(table.columns)
     except HarnessError:
         raise
     except Exception as error:

@@ -72,14 +72,14 @@ def from_arrays(
     reader = replace(dataset.reader, column_orders=orders)
     if dataset.n_marked:
         raw = None  # X still holds the markers, so pipelines must get the typed features too.
-    if dataset.ids is None and (index := _read_index(X)) is not None:
+    if dataset.ids is None and (index := read_index(X)) is not None:
         dataset = replace(dataset, ids=index[dataset.problem.row_numbers])
     return replace(
         dataset, raw=raw, reader=reader, fingerprint=digest, origin="data given in Python"
     )
 
 
-def _read_index(X: Any) -> Array | None:
+def read_index(X: Any) -> Array | None:
     """Return a frame's index as ids, unless it only numbers the rows from 0."""
     if not isinstance(X, pd.DataFrame | pd.Series) or X.index.equals(pd.RangeIndex(len(X))):
         return None
