@@ -18,6 +18,7 @@ from harness.cautions import Caution
 from harness.options import Options
 from harness.plain import plain
 from harness.provenance import collect_versions
+from harness.results.errors import fit_own_columns
 from harness.results.leaderboard import Leaderboard
 from harness.results.ranking import Ranking
 from harness.results.results import Kind, Results
@@ -39,7 +40,8 @@ def analyse_benchmarks(
     if kind != "sweep":  # There, a baseline may have been renamed after its swept settings.
         names = dict.fromkeys(name for benchmark in benchmarks for name in benchmark.classifiers)
         require_known_classifiers(options, names)
-    leaderboards, gates, notices = [], [], list[str]()
+    benchmarks, notices = fit_own_columns(benchmarks)
+    leaderboards, gates = [], []
     for benchmark in benchmarks:
         metrics = choice or choose_metrics(
             options, benchmark.problem, benchmark.classifiers.values()

@@ -1,12 +1,13 @@
 """Deciding the gate: on each leaderboard, over all of them, and by the run's cautions."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from harness.analysis.metric_choice import MetricChoice
+from harness.analysis.metric_choice import MetricChoice, choose_metrics
 from harness.benchmark import Benchmark
+from harness.inference.design import SamplingDesign
 from harness.inference.gate import Gate, GateCondition, check_baseline, check_limit, refuse_limit
-from harness.inference.metric_scores import Scorer
+from harness.inference.metric_scores import Scorer, prepare_scores
 from harness.inference.verdicts import Family
 from harness.options import Options
 from harness.results import Leaderboard, Results
@@ -36,13 +37,40 @@ def decide_gate(
     if not (baseline or is_complete or compare.limits):
         return refuse_gate(candidate, None, rank_by, _INCOMPLETE)
     conditions = [check_baseline(family[candidate, baseline], rank_by, options)] if baseline else []
-    for kind, name, limit in compare.limits:
-        metric = choice.find(name)
-        if is_complete:
-            conditions.append(check_limit(scorers[candidate](metric), kind, limit, options))
-        else:
-            conditions.append(refuse_limit(metric.name, kind, limit, _INCOMPLETE))
+    conditions += _check_limits(scorers[candidate] if is_complete else None, choice, options)
     return Gate.of(candidate, baseline, rank_by, conditions)
+
+
+def confirm_limits(results: Results) -> Results:
+    """Check the gate's floors and ceilings again on the final test, where they must hold too.
+
+    The baseline is a condition of the study alone, which has more rows to tell two learners apart.
+    """
+    gate, options = results.gate, replace(results.options, interval="auto")
+    if not (gate and gate.candidate and results.confirmation and options.compare.limits):
+        return results
+    final, scorer = results.confirmation.benchmarks[0], None
+    if gate.candidate in final.classifiers and final.status(gate.candidate) == "complete":
+        design = SamplingDesign(final.partition, options.seed)
+        scorer = prepare_scores(final.classifiers[gate.candidate], design)
+    confirmed = [
+        replace(one, in_final_test=True, reason=f"in the final test, {one.reason}")
+        for one in _check_limits(scorer, choose_metrics(options, final.problem), options)
+    ]
+    gate = Gate.of(gate.candidate, gate.baseline, gate.metric, [*gate.conditions, *confirmed])
+    return replace(results, gate=gate)
+
+
+def _check_limits(
+    scorer: Scorer | None, choice: MetricChoice, options: Options
+) -> Iterator[GateCondition]:
+    """Check each floor and ceiling. An incomplete classifier has no scorer, and meets none."""
+    for kind, name, limit in options.compare.limits:
+        metric = choice.find(name)
+        if scorer is None:
+            yield refuse_limit(metric.name, kind, limit, _INCOMPLETE)
+        else:
+            yield check_limit(scorer(metric), kind, limit, options)
 
 
 def refuse_gate(candidate: str, baseline: str | None, metric: str, reason: str) -> Gate:

@@ -20,7 +20,7 @@ from harness.data.fingerprint import fingerprint
 from harness.data.keys import describe_idle_keys
 from harness.data.limits import check_width
 from harness.data.names import find_column
-from harness.data.own_columns import find_id_column, read_ids
+from harness.data.own_columns import describe_ids, find_id_column, list_code_features, read_ids
 from harness.data.roles import ColumnRoles, find_roles
 from harness.data.split_columns import read_folds, read_groups, read_time
 from harness.data.table import RawTable
@@ -96,7 +96,10 @@ def assemble(
         notices.append(summarise_features(features.roles))
     notices += [*features.notices, *describe_idle_keys(table, roles, features.roles, options)]
     id_column = roles.row_id or find_id_column(table, features.roles)
-    in_use = set(features.reader.feature_names)
+    ids = read_ids(table.columns[id_column]) if id_column else None
+    if ids is not None and roles.row_id not in (None, roles.group):
+        notices += describe_ids(ids, str(roles.row_id))
+    typed = set(features.reader.feature_names).difference(list_code_features(table, features.roles))
     return Dataset(
         name=name,
         features=features.values,
@@ -109,9 +112,9 @@ def assemble(
         time=time,
         folds=folds,
         is_final=is_final if table.n_final_rows else None,
-        ids=read_ids(table.columns[id_column]) if id_column else None,
+        ids=ids,
         id_column=id_column,
-        left_out=conventions.for_columns([name for name in table.columns if name not in in_use]),
+        left_out=conventions.for_columns([name for name in table.columns if name not in typed]),
         cost_reader=_make_cost_reader(typed_costs, features.reader),
         n_marked=features.n_marked,
         notices=tuple(dict.fromkeys(notices)),

@@ -1,7 +1,7 @@
 """From `dataset.costs` to a matrix, and to the columns of the costs that differ by row."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.arrays import Floats
 from harness.data.cells import quote
-from harness.data.labels import find_label
+from harness.data.labels import find_label, is_number
 from harness.errors import HarnessError
 from harness.problem import CostColumn
 
@@ -30,7 +30,12 @@ def list_cost_columns(costs: Any) -> list[str]:
     values = list(costs.values()) if isinstance(costs, Mapping) else []
     if isinstance(costs, list | tuple):
         values = [item.get("cost") for item in costs if isinstance(item, Mapping)]
-    return [value for value in values if isinstance(value, str)]
+    return [value for value in values if _names_column(value)]
+
+
+def _names_column(cost: Any) -> bool:
+    """A number in quotes is no name, since it would be taken for a column's position."""
+    return isinstance(cost, str) and not is_number(cost.strip())
 
 
 def read_costs(
@@ -50,18 +55,32 @@ def read_costs(
         raise HarnessError(f"dataset.costs cannot be {costs!r}.", _FORMS)
     matrix, columns = 1 - np.eye(len(classes)), []
     for place, cost in cells.items():
-        if isinstance(cost, str):
+        if _names_column(cost):
             columns.append(CostColumn(*place, *read_column(cost)))
             cost = float(columns[-1].values.mean())
-        if isinstance(cost, bool) or not isinstance(cost, Real) or not 0 <= float(cost) < math.inf:
-            raise HarnessError(
-                f"dataset.costs holds the cost {cost!r}.",
-                "Give columns or numbers of 0 or more. State a gain as the cost of missing it.",
-            )
-        matrix[place] = cost
+        matrix[place] = _require_cost(cost)
     if not matrix.any():
         raise HarnessError("every cost in dataset.costs is 0.", "Give some error a cost.")
     return matrix, tuple(columns)
+
+
+def _require_cost(cost: Any) -> float:
+    if isinstance(cost, str):
+        raise HarnessError(
+            f"dataset.costs holds the text {quote(cost)}.",
+            "Write a number without quotes. If a column has that name, rename it.",
+        )
+    if isinstance(cost, Collection):
+        raise HarnessError(
+            "dataset.costs holds several values as one cost.",
+            "For costs that differ by row, add them to the data as a column, and give its name.",
+        )
+    if isinstance(cost, bool) or not isinstance(cost, Real) or not 0 <= float(cost) < math.inf:
+        raise HarnessError(
+            f"dataset.costs holds the cost {cost!r}.",
+            "Give columns or numbers of 0 or more. State a gain as the cost of missing it.",
+        )
+    return float(cost)
 
 
 def _read_binary_costs(

@@ -37,7 +37,8 @@ class Dataset:
         folds: The given fold in which each row is tested, from 0; -1 if it only trains.
         is_final: Whether each row came from the file of a final test. None without such a file.
         ids, id_column: What the user calls each row, and the column that says so, if one does.
-        left_out: The cells of the columns that are no features, with all it takes to type them.
+        left_out: The cells of the columns that are no features or that hold codes such as 007,
+            with all it takes to type them.
         cost_reader: Reads the costs that differ by row from new rows.
         n_marked: How many cells of the features `dataset.missing` made missing.
         notices: What was detected or assumed, each with the key that overrides it.

@@ -79,5 +79,8 @@ def describe_idle_keys(
     for name, role in roles.forced.items():
         allows_any_classes = role == "categorical" and name in roles.target
         if name in roles.non_features and not allows_any_classes:
-            notices.append(f"dataset.{role} has no effect on {quote(name)}, which is no feature.")
+            notices.append(
+                f"dataset.{role} has no effect on {quote(name)}, which is no feature, "
+                "unless slices names it."
+            )
     return notices

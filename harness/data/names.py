@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from numbers import Integral, Real
 
@@ -99,6 +99,11 @@ def find_column(
     `key` is the config key or the flag that gave the value. Without `is_value`, the column is
     only a part of that key's value, so an error cannot spell out the whole setting.
     """
+    if isinstance(value, Collection) and not isinstance(value, str | bytes | tuple):
+        raise HarnessError(
+            f"{key} takes the name of one column, and was given several values.",
+            "If they are the rows' values, add them to the data as a column, and give its name.",
+        )
     found = find_spellings(value, names)
     if not found and isinstance(value, str):
         wanted = normalise_name(value)

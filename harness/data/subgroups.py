@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from harness.arrays import Floats, Ints
-from harness.data.cells import quote
+from harness.data.cells import as_text, clean, fullmatch, quote, to_series
 from harness.data.column_types.conventions import TableConventions
-from harness.data.column_types.detection import type_column
+from harness.data.column_types.detection import detect_useless, type_column
 from harness.data.labels import sort_labels
+from harness.data.names import is_id_name
 from harness.errors import HarnessError
 from harness.row_details import Slicing
 
@@ -21,9 +22,30 @@ MAX_UNCUT_NUMBERS = 6
 """A column with up to this many distinct numbers gets a subgroup for each."""
 
 
-def type_slice(name: str, role: str | None, conventions: TableConventions) -> pd.Series:
-    """Type a column that is no feature, as `role` or else as its cells suggest."""
-    return pd.Series(type_column(name, conventions.table.columns[name], role, conventions).values)
+def holds_codes(cells: pd.Series) -> bool:
+    """Tell whether cells such as 007 or TRUE would no longer be recognised as plain numbers."""
+    if cells.dtype.kind != "O":
+        return bool(cells.dtype.kind == "b")
+    sample = as_text(cells.iloc[:: len(cells) // 500 + 1])
+    return bool(fullmatch(sample, r"\s*(0[0-9]+|true|false)\s*").any())
+
+
+def type_slice(
+    name: str, role: str | None, conventions: TableConventions, *, is_cut: bool
+) -> pd.Series:
+    """Type a column as `role`, or else as its cells suggest.
+
+    Codes and ids are no amounts, so they stay text unless the user gave points to cut them at.
+    """
+    cells = conventions.table.columns[name]
+    typed = type_column(name, cells, role, conventions)
+    values = pd.Series(typed.values)
+    if role or is_cut or typed.parser.role != "numeric":
+        return values
+    if not holds_codes(cells) and detect_useless(typed) != "id":
+        return values
+    # Each number keeps its first spelling, so that TRUE and true are one subgroup.
+    return to_series(clean(as_text(cells))).groupby(values.to_numpy()).transform("first")
 
 
 def make_slicing(column: str, values: pd.Series, cuts: Sequence[float] | None) -> Slicing:
@@ -36,9 +58,15 @@ def make_slicing(column: str, values: pd.Series, cuts: Sequence[float] | None) -
             f"slices gives points to cut {quote(column)} at, but it does not hold numbers.",
             "List the column without points.",
         )
+    if cuts and len(cuts) >= MAX_SUBGROUPS:
+        raise HarnessError(
+            f"slices cuts {quote(column)} at {len(cuts):,} points, and takes {MAX_SUBGROUPS} "
+            "subgroups at most.",
+            "Give fewer points.",
+        )
     if values.dtype.kind == "M":
         codes, names = _cut_dates(values)
-    elif is_number and (cuts or values.nunique() > MAX_UNCUT_NUMBERS):
+    elif is_number and (cuts or (values.nunique() > MAX_UNCUT_NUMBERS and not is_id_name(column))):
         numbers = values.to_numpy()
         points = np.unique(cuts) if cuts else _shorten(_find_quartiles(numbers), numbers)
         codes, names = _cut(numbers, points, [f"{point:.15g}" for point in points])
@@ -101,7 +129,8 @@ def _list_values(column: str, values: pd.Series) -> tuple[Ints, list[str]]:
     if len(found) > MAX_SUBGROUPS:
         raise HarnessError(
             f"{quote(column)} has {len(found):,} values, and slices takes {MAX_SUBGROUPS} at most.",
-            "Slice by a column that gathers them into fewer.",
+            "Slice by a column that gathers them into fewer. Numbers can also be cut, as in "
+            "slices={age: [30, 60]}",
         )
     texts = [f"{value:.15g}" if isinstance(value, float) else str(value) for value in found]
     names = list(sort_labels(list(dict.fromkeys(texts))))

@@ -24,6 +24,7 @@ class GateCondition:
         value: The estimate, or the lead over the baseline, which is positive if it is better.
         bound: The one-sided confidence bound on `value`, which is held against `limit`.
         p: The one-sided p-value of the lead.
+        in_final_test: Whether the rows of the final test decided it.
     """
 
     kind: Literal["baseline", "at_least", "at_most", "fail_on"]
@@ -34,6 +35,7 @@ class GateCondition:
     value: float | None = None
     bound: float | None = None
     p: float | None = None
+    in_final_test: bool = False
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from harness.errors import HarnessError
 from harness.options.dataset import DatasetOptions, Limits
-from harness.options.parsing import parse, require
+from harness.options.parsing import parse, refusal, require
 
 Alternative = Literal["two-sided", "better", "worse"]
 Threshold = Literal["auto", "model", "accuracy", "cost", "f1", "youden"] | float | dict[str, float]
@@ -63,6 +64,12 @@ class CompareOptions:
             self.baseline,
             f"the classifier that {self.gate} is gated against",
         )
+        for metric, floor in (self.at_least or {}).items():
+            ceiling = (self.at_most or {}).get(metric)
+            wanted = f"more than compare.at_least.{metric}, which is {floor:g}"
+            require(
+                ceiling is None or ceiling > floor, f"compare.at_most.{metric}", ceiling, wanted
+            )
 
     @property
     def limits(self) -> list[tuple[Literal["at_least", "at_most"], str, float]]:
@@ -183,6 +190,21 @@ class CacheOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
+class _CutPoints:
+    """The form of an entry of `slices` that says where to cut a column."""
+
+    slices: dict[str, tuple[float, ...] | None]
+
+
+def _parse_cut_points(entry: Mapping[Any, Any]) -> dict[str, tuple[float, ...] | None]:
+    try:
+        return parse(_CutPoints, {"slices": entry}).slices
+    except HarnessError:
+        wanted = "columns, each with a list of numbers or null, as in {age: [30, 60], sex: null}"
+        raise refusal("slices", entry, wanted) from None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Options:
     """Every key of the config but `classifiers`. docs/configuration.md explains each.
 
@@ -232,6 +254,7 @@ class Options:
             wanted = "true, or shares of the training rows such as [0.1,0.3]"
             is_valid = any(share < 1 for share in shares) and all(0 < one <= 1 for one in shares)
             require(is_valid, "learning_curve", list(shares), wanted)
+        _ = self.slice_columns  # It refuses bad points to cut at.
 
     @property
     def slice_columns(self) -> list[tuple[Any, tuple[float, ...] | None]]:
@@ -240,8 +263,10 @@ class Options:
             return list(self.slices.items())
         pairs: list[tuple[Any, tuple[float, ...] | None]] = []
         for entry in self.slices or ():
-            is_cut = isinstance(entry, Mapping)  # A list may mix both forms.
-            pairs += parse(Options, {"slices": entry}).slice_columns if is_cut else [(entry, None)]
+            if isinstance(entry, Mapping):  # A list may mix both forms.
+                pairs += _parse_cut_points(entry).items()
+            else:
+                pairs.append((entry, None))
         return pairs
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,50 @@ import pyarrow as pa
 
 from harness.arrays import Array, Ints
 from harness.benchmark import Benchmark
+from harness.notices import RoutineNotice
 from harness.predictions import Predictions
 from harness.problem import Problem
 from harness.results.csv_files import read_csv
+from harness.text import format_count
 
 _TEXT = ("classifier", "id", "truth", "prediction")
 _COLUMNS = ("classifier", "row", "id", "truth", "prediction", "wrong", "tested")
 _PLACE = ("dataset", "protocol")
 _NUMBER_TYPES = {"i": "integer", "f": "float"}
+
+MAX_OWN_CELLS = 10_000_000
+"""The rows' own columns fill no more than this many cells of errors.csv."""
+
+
+def fit_own_columns(benchmarks: Sequence[Benchmark]) -> tuple[list[Benchmark], list[str]]:
+    """Keep as many of the rows' own columns as errors.csv has room for, and say what it lacks."""
+    n_lines, n_unknown = 0, 0
+    for benchmark in benchmarks:
+        values = benchmark.details.values
+        for result in benchmark.classifiers.values():
+            if values is not None and result.predictions.y_pred is not None:
+                rows = result.predictions.partition.test_rows[_mask_wrong(result.predictions)]
+                positions = np.flatnonzero(np.bincount(rows))
+                n_lines += len(positions)
+                n_unknown += int((values.index.get_indexer(positions) < 0).sum())
+    n_columns, fitted, notices = MAX_OWN_CELLS // max(n_lines, 1), [], list[str]()
+    for benchmark in benchmarks:
+        values = benchmark.details.values
+        if values is not None and values.shape[1] > n_columns:
+            details = replace(benchmark.details, values=values.iloc[:, :n_columns])
+            benchmark = replace(benchmark, details=details)
+            notice = (
+                f"errors.csv lists {n_lines:,} errors, so it has only the first {n_columns} of the "
+                "rows' own columns. Join the others by its column row."
+            )
+            notices = [RoutineNotice(notice)]
+        fitted.append(benchmark)
+    if n_unknown:
+        notices.append(
+            f"errors.csv lacks the row's own columns for {format_count(n_unknown, 'error')}, "
+            "since a saved run keeps them only for the rows that it got wrong"
+        )
+    return fitted, notices
 
 
 def tabulate_errors(benchmarks: Sequence[Benchmark]) -> pd.DataFrame:
@@ -45,12 +82,18 @@ def tabulate_errors(benchmarks: Sequence[Benchmark]) -> pd.DataFrame:
     return table.assign(**{name: table[name].map(str, na_action="ignore") for name in mixed})
 
 
+def _mask_wrong(predictions: Predictions) -> Array:
+    """A prediction of several labels is wrong if any one of them is."""
+    differs = np.asarray(predictions.y_pred != predictions.y_true)
+    return np.asarray(differs.any(axis=1)) if differs.ndim > 1 else differs
+
+
 def _find_errors(predictions: Predictions) -> pd.DataFrame:
     """Return each wrong row's position, its commonest wrong prediction, and the two counts."""
     problem, rows = predictions.partition.problem, predictions.partition.test_rows
     y_pred = predictions.y_pred
     assert y_pred is not None
-    is_wrong = (y_pred != predictions.y_true).reshape(len(rows), -1).any(axis=1)
+    is_wrong = _mask_wrong(predictions)
     labels, codes = _name_labels(y_pred[is_wrong], problem)
     pairs, counts = np.unique(rows[is_wrong] * len(labels) + codes, return_counts=True)
     pairs = pairs[np.argsort(-counts, kind="stable")]
@@ -140,8 +183,9 @@ def read_own_columns(
                 rows = table[(table[list(_PLACE)] == list(place)).all(axis=1)]
             if own:
                 rows = rows.drop_duplicates("row")
-                positions = np.searchsorted(benchmark.problem.row_numbers, rows["row"])
+                positions = pd.Index(benchmark.problem.row_numbers).get_indexer(rows["row"])
                 values = rows[_rename(own)].set_axis(list(own), axis=1).set_axis(positions)
+                values = values[positions >= 0]
                 types = {
                     name: int if kind == "integer" and values[name].dtype.kind == "i" else float
                     for name, kind in own.items()

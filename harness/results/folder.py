@@ -118,6 +118,9 @@ def _leaderboard_index(leaderboard: Leaderboard) -> Json:
         "dataset": descriptions.describe_dataset(benchmark.dataset),
         **{key: getattr(leaderboard, key) for key in ("protocol", *_LEADERBOARD_FIELDS, "ranked")},
         "ideals": leaderboard.ideals,
+        "gated": leaderboard.gated,
+        "slices": tables.list_further_fields("slices", leaderboard.subgroups),
+        "learning_curve": tables.list_further_fields("learning_curve", leaderboard.learning_curve),
         "partition": None,
         "entries": {n: descriptions.describe_classifier(one.info) for n, one in results.items()},
         "failures": [asdict(failure) for failure in benchmark.failures],
@@ -184,7 +187,7 @@ def read_options(config: Json) -> Options:
 
 
 def _read_results(index: Json, folder: Path) -> Results:
-    rows: _SavedRows = {name: _read_rows(name, folder) for name in COLUMNS}
+    rows: _SavedRows = {name: _read_rows(name, folder, index) for name in COLUMNS}
     options = read_options(index["config"])
     has_final_test = options.final_test.is_set and (folder / f"{FINAL_TEST}.csv").exists()
     return Results(
@@ -211,12 +214,16 @@ def _read_gate(stored: Json) -> Gate:
     return replace(Gate(**stored), conditions=conditions)
 
 
-def _read_rows(name: str, folder: Path) -> dict[tuple[str, str], list[TableRow]]:
+def _read_rows(name: str, folder: Path, index: Json) -> dict[tuple[str, str], list[TableRow]]:
     path = folder / f"{name}.csv"
     if not path.exists() and name not in _WRITTEN_EVEN_IF_EMPTY:
         return tables.rows_by_place(name, pd.DataFrame())
     text_columns = [column for column, kind in COLUMNS[name].items() if kind is str]
-    return tables.rows_by_place(name, read_csv(path, text_columns))
+    frame = read_csv(path, [*text_columns, "dataset", "protocol"])
+    if "protocol" not in frame:
+        (only,) = index["panels"]
+        frame = frame.assign(dataset=only["dataset"]["name"], protocol=only["protocol"])
+    return tables.rows_by_place(name, frame)
 
 
 def _read_leaderboards(
@@ -258,9 +265,13 @@ def _read_leaderboards(
             split_scores=split_scores[place],
             threshold_tables=tables.read_threshold_tables(rows["thresholds"][place]),
             ideals=about.get("ideals", {}),
-            subgroups=tables.read_records(SubgroupEstimate, rows["slices"][place]),
-            learning_curve=tables.read_records(LearningPoint, rows["learning_curve"][place]),
-            gated=options.compare.gate,
+            subgroups=tables.read_records(
+                SubgroupEstimate, rows["slices"][place], about.get("slices", {})
+            ),
+            learning_curve=tables.read_records(
+                LearningPoint, rows["learning_curve"][place], about.get("learning_curve", {})
+            ),
+            gated=about.get("gated", options.compare.gate),
             alpha=options.alpha,
             **{key: about[key] for key in _LEADERBOARD_FIELDS},
         )

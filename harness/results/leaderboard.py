@@ -51,7 +51,7 @@ class ThresholdTable:
 
 @dataclass(frozen=True, kw_only=True)
 class SubgroupEstimate:
-    """A classifier's score on one subgroup, as a row of slices.csv.
+    """A classifier's score on one subgroup. slices.csv has all but `p` and `note`.
 
     Attributes:
         rows: How many of the subgroup's rows were tested.
@@ -77,7 +77,7 @@ class SubgroupEstimate:
 
 @dataclass(frozen=True, kw_only=True)
 class LearningPoint:
-    """A classifier's score at one size of its training sets, as a row of learning_curve.csv.
+    """A classifier's score at one size of its training sets. learning_curve.csv lacks the gain.
 
     Attributes:
         gain: By how much the whole training sets do better. It is only given for `rank_by`.

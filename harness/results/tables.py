@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from itertools import chain
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -52,8 +52,10 @@ COLUMNS: dict[str, dict[str, type]] = {
     | {"precision": float, "f1": float, "error_rate": float, "cost": float}
     | _PLACE
     | {f"{cell}_per_1000": float for cell in ("tp", "fp", "fn", "tn")},
-    "slices": get_type_hints(SubgroupEstimate) | _PLACE,
-    "learning_curve": get_type_hints(LearningPoint) | _PLACE,
+    "slices": {"classifier": str, "column": str, "subgroup": str, "rows": int, "metric": str}
+    | dict.fromkeys(("value", "low", "high", "gap", "gap_low", "gap_high", "p_adjusted"), float),
+    "learning_curve": {"classifier": str, "train_rows": int, "metric": str}
+    | {"value": float, "low": float, "high": float},
     "fits": {"classifier": str, "repeat": int, "fold": int, "seconds": float}
     | {"train_accuracy": float, "threshold": float, "chosen": str}
     | _PLACE,
@@ -61,6 +63,9 @@ COLUMNS: dict[str, dict[str, type]] = {
     | {"wins": int, "ties": int, "losses": int, "datasets": int},
 }
 """The columns that every table has. Further columns of numbers follow where they apply."""
+
+RECORD_TABLES = ("slices", "learning_curve")
+"""The tables that have `dataset` and `protocol` only if there are several leaderboards."""
 
 ALL_DATASETS = "(all)"
 """The `dataset` of comparisons that run over several data sets."""
@@ -91,9 +96,12 @@ def build_table(
     ]
     for ranking in rankings:
         rows += [{"protocol": ranking.protocol, **row} for row in _ranking_rows(name, ranking)]
-    present = dict.fromkeys(chain.from_iterable(rows))
-    further = [*(key for key in _EXTRA_ESTIMATES if key in present), *present]
-    types = COLUMNS[name] | {key: float for key in further if key not in COLUMNS[name]}
+    if name in RECORD_TABLES:
+        types = COLUMNS[name] | (_PLACE if len(leaderboards) > 1 else {})
+    else:
+        present = dict.fromkeys(chain.from_iterable(rows))
+        further = [*(key for key in _EXTRA_ESTIMATES if key in present), *present]
+        types = COLUMNS[name] | {key: float for key in further if key not in COLUMNS[name]}
     columns = {key: _column([row.get(key) for row in rows], kind) for key, kind in types.items()}
     return pd.DataFrame(columns, copy=False)
 
@@ -259,9 +267,21 @@ def read_fit_records(rows: Iterable[TableRow]) -> dict[str, tuple[FitRecord, ...
     return {name: tuple(map(record, own)) for name, own in _by_classifier(rows).items()}
 
 
-def read_records(kind: type[Record], rows: Iterable[TableRow]) -> tuple[Record, ...]:
-    """Rebuild the values whose fields are the columns of slices.csv or learning_curve.csv."""
-    return tuple(kind(**{field.name: row[field.name] for field in fields(kind)}) for row in rows)
+def list_further_fields(name: str, records: Sequence[Record]) -> dict[str, list[Any]]:
+    """Return the fields of subgroups or learning points that the named table has no column for."""
+    further = (key for record in records[:1] for key in vars(record) if key not in COLUMNS[name])
+    return {key: [getattr(record, key) for record in records] for key in further}
+
+
+def read_records(
+    kind: type[Record], rows: Sequence[TableRow], further: Mapping[str, list[Any]]
+) -> tuple[Record, ...]:
+    """Rebuild subgroups or learning points from their table and from `list_further_fields`."""
+    whole = [{key: x for key, x in row.items() if key not in _PLACE} for row in rows]
+    for key, values in further.items():
+        for row, value in zip(whole, values, strict=True):
+            row[key] = math.nan if value is None else value
+    return tuple(kind(**row) for row in whole)
 
 
 def _by_classifier(rows: Iterable[TableRow]) -> dict[str, list[TableRow]]:
@@ -273,7 +293,7 @@ def _by_classifier(rows: Iterable[TableRow]) -> dict[str, list[TableRow]]:
 
 def rows_by_place(name: str, frame: pd.DataFrame) -> dict[tuple[str, str], list[TableRow]]:
     """Return a saved table's rows by their data set and protocol. The ranks have no data set."""
-    numbers = [column for column in frame if COLUMNS[name].get(column, float) is float]
+    numbers = [key for key in frame if (COLUMNS[name] | _PLACE).get(key, float) is float]
     rows = defaultdict(list)
     for row in frame.astype(dict.fromkeys(numbers, float)).to_dict("records"):
         rows[row.get("dataset", ALL_DATASETS), row["protocol"]].append(row)

@@ -24,6 +24,9 @@ from harness.workflows.reanalysis import (
 )
 from harness.workflows.score_tables import compare_datasets, compare_folds
 
+_CAUTIONS_OF_A_RUN = ("failed_job", "final_test_worse", "test_overlap")
+"""These still hold, but no benchmark keeps them and no analysis would raise them again."""
+
 
 def compare_sources(
     runs: Sequence[Results | PathLike],
@@ -63,6 +66,11 @@ def _compare_runs(
             f"{len(runs)} runs need {len(runs)} different names.", "Give one name for each run."
         )
     options, inherited = inherit_options([(run.options, run.benchmarks) for run in runs], given)
+    if options.dataset.sample_weight is not None:
+        raise HarnessError(
+            "finished runs keep the weights that they had, and no others can be added.",
+            "Set dataset.sample_weight in the study, or give its predictions to harness score.",
+        )
     labels: list[str] = []
     parts = []
     for index, run in enumerate(runs):
@@ -83,17 +91,14 @@ def _compare_runs(
         ]
     benchmarks, assumed = merge_benchmarks(parts)
     benchmarks = [choose_slicings(benchmark, options) for benchmark in benchmarks]
-    if options.dataset.sample_weight is not None:
-        raise HarnessError(
-            "finished runs keep the weights that they had, and no others can be added.",
-            "Set dataset.sample_weight in the study, or give its predictions to harness score.",
-        )
     options, lost = drop_lost_metrics(options, given, benchmarks)
     results = analyse_benchmarks("compare", benchmarks, options)
-    failed_jobs = [one for run in runs for one in run.cautions if one.code == "failed_job"]
+    kept = [one for run in runs for one in run.cautions if one.code in _CAUTIONS_OF_A_RUN]
+    if any(run.confirmation for run in runs):
+        assumed.append("the runs are compared on the rows of their studies, not of a final test")
     return replace(
         results,
-        cautions=(*dict.fromkeys(failed_jobs), *results.cautions),
+        cautions=tuple(dict.fromkeys([*kept, *results.cautions])),
         notices=(*inherited, *assumed, *lost, *results.notices),
     )
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from harness.analysis.runs import align_runs
 from harness.benchmark import Benchmark, ClassifierResult, SweepPoint
+from harness.errors import listing
 from harness.partition import IMPORTED, Partition
 from harness.results import Results
 from harness.row_details import RowDetails, Slicing
@@ -76,7 +77,8 @@ def merge_benchmarks(parts: Sequence[RunBenchmark]) -> tuple[list[Benchmark], li
                 "data with the same labels and splits is taken as feature sets of the same records "
                 "(runs with different dataset.name stay apart)"
             )
-    return merged, notices[:1]
+        notices += _describe_other_slicings(benchmark, benchmarks)
+    return merged, list(dict.fromkeys(notices))
 
 
 def _merge_details(base: Benchmark, benchmarks: Sequence[Benchmark]) -> RowDetails:
@@ -98,6 +100,19 @@ def _merge_details(base: Benchmark, benchmarks: Sequence[Benchmark]) -> RowDetai
         values=next(iter(values), None),
         slicings=tuple(slicings.values()),
     )
+
+
+def _describe_other_slicings(merged: Benchmark, benchmarks: Sequence[Benchmark]) -> list[str]:
+    """Name the columns by which some run divided the rows otherwise than the merged one does."""
+    kept = {one.column: one for one in merged.details.slicings}
+    return [
+        f'the runs divide "{own.column}" in different ways, and the subgroups here are '
+        f"{listing(used.subgroups)}"
+        for benchmark in benchmarks
+        for own in benchmark.details.slicings
+        if (used := kept.get(own.column)) is not None
+        and (own.subgroups != used.subgroups or not np.array_equal(own.codes, used.codes))
+    ]
 
 
 def _group_by_pairing(parts: Sequence[RunBenchmark]) -> list[list[RunBenchmark]]:

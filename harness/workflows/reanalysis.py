@@ -30,6 +30,7 @@ _KEYS_OF_A_STUDY = (
     "dataset.row_id",
 )
 _KEYS_OF_ROWS = ("slices", "dataset.sample_weight", "dataset.prevalence")
+_KEYS_OF_DECISIONS = ("threshold", "dataset.costs", "dataset.positive")
 
 
 def inherit_options(
@@ -126,10 +127,15 @@ def unused_key_notices(
     Without `has_rows`, as for a table of scores, keys that would change the scores are refused.
     """
     groups = ("dataset", "protocol", "tracking")
-    keys = [*given, *(f"{group}.{key}" for group in groups for key in given.get(group, ()))]
+    nested = {f"{group}.{key}": x for group in groups for key, x in given.get(group, {}).items()}
+    keys = [key for key, value in {**given, **nested}.items() if value is not None]
     if not has_rows and (key := next((key for key in keys if key in _KEYS_OF_ROWS), None)):
         raise HarnessError(
             f"{key} needs predictions, and a table of scores has none.", "Leave it out."
         )
     unused = [key for key in keys if key.startswith(_KEYS_OF_A_STUDY) and key not in used]
-    return [f"{key} has no effect, since nothing is split or fitted here" for key in unused]
+    idle = [] if has_rows else [key for key in keys if key in _KEYS_OF_DECISIONS]
+    return [
+        *(f"{key} has no effect, since nothing is split or fitted here" for key in unused),
+        *(f"{key} has no effect, since a table of scores has no predictions" for key in idle),
+    ]

@@ -86,6 +86,7 @@ def score_sources(
     policy: InvalidPolicy = REFUSE_INVALID,
 ) -> Results:
     """Score files or frames. A run's own predictions are recognised, unless columns are named."""
+    columns, given = _move_row_id(columns, given)
     is_plain = columns == PredictionColumns() and truth_file is None
     runs = _read_own_runs(sources) if is_plain else {}
     earlier = [(run.options, run.benchmarks) for run in runs.values()]
@@ -93,9 +94,10 @@ def score_sources(
     own = {name: run.benchmarks for name, run in runs.items() if run.benchmarks}
     if (policy != REFUSE_INVALID or _names_columns(options)) and len(own) < len(sources):
         own = {}  # One file's lacking rows and columns concern all, so they are read together.
+    frames = {name: _read_frame(sources[name]) for name in own if _names_columns(options)}
     parts = [
         RunBenchmark(
-            _update_own(benchmark, sources[name], name, options),
+            _update_own(benchmark, frames, options),
             label=name,
             name_identifies_rows=len(benchmarks) > 1,
         )
@@ -117,6 +119,18 @@ def score_sources(
     return replace(apply_fail_on(results, options), notices=tuple(notices))
 
 
+def _move_row_id(
+    columns: PredictionColumns, given: Mapping[str, Any]
+) -> tuple[PredictionColumns, Mapping[str, Any]]:
+    """Take `dataset.row_id` for `--row`, which names the rows of predictions."""
+    dataset = given.get("dataset")
+    if not isinstance(dataset, Mapping) or (row_id := dataset.get("row_id")) is None:
+        return columns, given
+    if columns.row not in (None, row_id):
+        raise HarnessError("--row and dataset.row_id name different columns.", "Keep --row.")
+    return replace(columns, row=row_id), {**given, "dataset": {**dataset, "row_id": None}}
+
+
 def _names_columns(options: Options) -> bool:
     """Tell whether weights, costs or subgroups are to be read from columns."""
     dataset = options.dataset
@@ -125,13 +139,16 @@ def _names_columns(options: Options) -> bool:
 
 
 def _update_own(
-    benchmark: Benchmark, source: Path | pd.DataFrame, name: str, options: Options
+    benchmark: Benchmark, frames: Mapping[str, pd.DataFrame], options: Options
 ) -> Benchmark:
-    """Apply the options to a run's own predictions, which keep their design and cautions."""
-    if not _names_columns(options):
+    """Apply the options to a run's own predictions, which keep their design and cautions.
+
+    The columns that the options name are read from whichever of the `frames` have them.
+    """
+    if not frames:
         return rethreshold(benchmark, options)
-    frame = benchmark_files.select_predictions(_read_frame(source), benchmark)
-    columns = OwnColumns.of_run(frame, name, benchmark.problem, options.dataset, options.limits)
+    own = {name: benchmark_files.select_predictions(one, benchmark) for name, one in frames.items()}
+    columns = OwnColumns.of_runs(own, benchmark.problem, options.dataset, options.limits)
     details = replace(benchmark.details, slicings=columns.make_slicings(options.slice_columns))
     return rethreshold(replace(benchmark, details=details), options, columns)
 

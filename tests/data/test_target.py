@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from harness.data import cost_matrix, find_label
+from harness.data import find_label
+from harness.data.costs import read_costs
 from harness.errors import HarnessError
 
 
@@ -155,7 +156,7 @@ def test_costs_follow_the_positive_class(labelled):
 
 def test_unlisted_errors_cost_one():
     costs = [{"actual": False, "predicted": "maybe", "cost": 4}]
-    matrix = cost_matrix(costs, ["maybe", "no", "yes"], None)
+    matrix, _ = read_costs(costs, ["maybe", "no", "yes"], None, read_column=None)
     assert matrix.tolist() == [[0, 1, 1], [4, 0, 1], [1, 1, 0]]
 
 
@@ -174,4 +175,4 @@ def test_unlisted_errors_cost_one():
 )
 def test_bad_costs_are_refused(costs):
     with pytest.raises(HarnessError, match=r"dataset\.costs"):
-        cost_matrix(costs, ["a", "b"], 1)
+        read_costs(costs, ["a", "b"], 1, read_column=None)

@@ -1,6 +1,6 @@
 """The columns of a table of predictions that describe its rows: weights, costs and subgroups."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,12 +14,19 @@ from harness.data.cells import as_text, quote, to_series
 from harness.data.column_types.conventions import TableConventions
 from harness.data.costs import name_cost_column
 from harness.data.names import find_column, format_setting
-from harness.data.own_columns import MAX_OWN_COLUMNS, Slices, as_shown, is_showable, read_ids
+from harness.data.own_columns import (
+    MAX_OWN_COLUMNS,
+    Slices,
+    as_shown,
+    gather_cuts,
+    is_showable,
+    read_ids,
+)
 from harness.data.prediction_files.alignment import rank_keys
 from harness.data.prediction_files.columns import find_present, plain_name
 from harness.data.prediction_files.rows import ClassifierRows
 from harness.data.sources.memory import to_table
-from harness.data.subgroups import make_slicing, type_slice
+from harness.data.subgroups import holds_codes, make_slicing, type_slice
 from harness.data.table import RawTable
 from harness.errors import HarnessError
 from harness.options import DatasetOptions, Limits
@@ -67,18 +74,23 @@ class OwnColumns:
         return cls(matched, problem, options)
 
     @classmethod
-    def of_run(
+    def of_runs(
         cls,
-        frame: pd.DataFrame,
-        name: str,
+        frames: Mapping[str, pd.DataFrame],
         problem: Problem,
         options: DatasetOptions,
         limits: Limits,
     ) -> Self:
-        """Match a run's own predictions, to which the user may have added columns."""
-        rows = np.searchsorted(problem.row_numbers, frame["row"])
-        table = to_table(frame, f"the table {name}", limits)
-        return cls([_MatchedTable(table, rows, ("truth",))], problem, options)
+        """Match runs' own predictions by name. The user may have added columns to them."""
+        tables = [
+            _MatchedTable(
+                to_table(frame, f"the table {name}", limits),
+                pd.Index(problem.row_numbers).get_indexer(frame["row"]),
+                ("truth",),
+            )
+            for name, frame in frames.items()
+        ]
+        return cls(tables, problem, options)
 
     def read_costs(self, given: str) -> tuple[str, Floats]:
         """Return the name and the values of a column of costs, also as a run has saved it."""
@@ -97,11 +109,11 @@ class OwnColumns:
 
     def make_slicings(self, slices: Slices) -> tuple[Slicing, ...]:
         """Divide the rows by each of these columns."""
-        slicings = {}
-        for given, cuts in slices:
-            name, values = self._read(given, "--slice")
-            slicings[name] = make_slicing(name, values, cuts)
-        return tuple(slicings.values())
+        cuts = gather_cuts((self._find(given, "--slice"), points) for given, points in slices)
+        return tuple(
+            make_slicing(*self._read(name, "--slice", is_cut=bool(points)), points)
+            for name, points in cuts.items()
+        )
 
     def describe_rows(self, classifiers: Sequence[ClassifierRows], slices: Slices) -> RowDetails:
         """Collect the rows' ids, subgroups and other columns.
@@ -121,11 +133,26 @@ class OwnColumns:
         are_numbered = first.id_column in (None, "row") and ids.dtype.kind == "i"
         if are_numbered and "id" in columns:
             ids, are_numbered = read_ids(columns.pop("id")), False
+        elif (spelled := self._read_spelled_ids(first)) is not None:
+            ids, are_numbered = read_ids(spelled), False
         return RowDetails(
             ids=None if are_numbered else ids,
             values=pd.DataFrame(columns) if columns else None,
             slicings=self.make_slicings(slices),
         )
+
+    def _read_spelled_ids(self, first: ClassifierRows) -> pd.Series | None:
+        """Rows are matched by the value of an id such as 007, but it is shown as it was written."""
+        cells = first.table.raw.columns.get(first.id_column or "")
+        if cells is None or first.keys["row"].dtype.kind != "i" or not holds_codes(cells):
+            return None
+        return self._read_as_shown(str(first.id_column))
+
+    def _find(self, given: object, key: str) -> str:
+        """Return a column's exact name in the first table that has it."""
+        having = (one for one in self.tables if find_present([given], one.table))
+        table = next(having, self.tables[0]).table
+        return find_column(given, table.names, table.origin, key)
 
     def _has(self, given: object) -> bool:
         return any(find_present([given], one.table) for one in self.tables)
@@ -135,7 +162,9 @@ class OwnColumns:
         place, row_numbers = f"column {quote(name)}", self.problem.row_numbers
         return name, require_amounts(values.to_numpy(float), place, noun, row_numbers)
 
-    def _read(self, given: object, key: str, noun: str | None = None) -> tuple[str, pd.Series]:
+    def _read(
+        self, given: object, key: str, noun: str | None = None, *, is_cut: bool = False
+    ) -> tuple[str, pd.Series]:
         """Return a column's exact name and typed values. With a `noun`, they must be amounts."""
         having = [one for one in self.tables if find_present([given], one.table)]
         parts = []
@@ -147,7 +176,7 @@ class OwnColumns:
             if noun:
                 parts.append(pd.Series(read_amounts(name, noun, conventions).values))
             else:
-                parts.append(type_slice(name, None, conventions))
+                parts.append(type_slice(name, None, conventions, is_cut=is_cut))
         values = pd.concat(parts, ignore_index=True)
         rows = np.where(values.isna(), -1, np.concatenate([one.rows for one in having]))
         by_row, disputed = _reduce_to_rows(values, rows, len(self.problem))

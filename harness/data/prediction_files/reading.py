@@ -38,6 +38,11 @@ from harness.data.prediction_files.invalid import (
     treat_invalid_answers,
 )
 from harness.data.prediction_files.key_columns import names_splits
+from harness.data.prediction_files.label_columns import (
+    DOUBTFUL_TRUTH_NAMES,
+    PREDICTION_NAMES,
+    TRUTH_NAMES,
+)
 from harness.data.prediction_files.own_columns import OwnColumns, check_unused_weights
 from harness.data.prediction_files.repeated_rows import (
     check_repeated_rows,
@@ -88,6 +93,8 @@ from harness.row_details import RowDetails
 
 _KEYS = {"name", "positive", "costs", "probabilities", "sample_weight", "prevalence"}
 _KEYS |= LAYOUT_KEYS | SPELLING_KEYS
+_UNMISTAKABLE_NAMES = {"classifier", "row", *sum(TRUTH_NAMES, ()), *PREDICTION_NAMES}
+_UNMISTAKABLE_NAMES -= {*DOUBTFUL_TRUTH_NAMES, "response", "classification"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,8 +221,7 @@ def _list_reserved(options: DatasetOptions, slices: Slices) -> tuple[object, ...
     sliced = (
         column
         for column, _ in slices
-        if plain_name(str(column)) not in ("truth", "prediction", "classifier", "row")
-        and not names_splits(str(column))
+        if plain_name(str(column)) not in _UNMISTAKABLE_NAMES and not names_splits(str(column))
     )
     return (*costs, *map(name_cost_column, costs), *sliced, *weights)
 
