@@ -22,7 +22,7 @@ _COLUMNS = ("classifier", "row", "id", "truth", "prediction", "wrong", "tested")
 _PLACE = ("dataset", "protocol")
 _NUMBER_TYPES = {"i": "integer", "f": "float"}
 
-MAX_OWN_CELLS = 10_000_000
+MAX_OWN_CELLS = 5_000_000
 """The rows' own columns fill no more than this many cells of errors.csv."""
 
 

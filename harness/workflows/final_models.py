@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from harness.analysis.benchmarks import analyse_benchmarks
 from harness.analysis.final_test import check_final_test
-from harness.analysis.gates import restrict_to, without_gate
+from harness.analysis.gates import confirm_limits, restrict_to, without_gate
 from harness.analysis.metric_choice import choose_metrics
 from harness.analysis.unseen_classes import note_unseen_classes
 from harness.cautions import Caution
@@ -53,7 +53,8 @@ def run_final_test(
     leaderboard, options, partition = results.leaderboards[0], results.options, aside.partition
     if not leaderboard.ranked:
         return results
-    tested = list(dict.fromkeys(filter(None, [leaderboard.ranked[0], leaderboard.baseline])))
+    gated = leaderboard.gated if options.compare.limits else None  # Its limits must hold here too.
+    tested = list(dict.fromkeys(filter(None, [leaderboard.ranked[0], leaderboard.baseline, gated])))
     wanted = _list_wanted(results)
     kept = [] if options.final_test.refit else wanted
     own_specs = {name: specs[name] for name in [*tested, *wanted]}
@@ -86,7 +87,7 @@ def run_final_test(
             for name in wanted
         }
     results = replace(results, confirmation=confirmation, cautions=(*results.cautions, *cautions))
-    return _add_counts(_add_models(results, models, rows), fitter.counts)
+    return _add_counts(_add_models(confirm_limits(results), models, rows), fitter.counts)
 
 
 def _analyse(fitter: Fitter, tested: Sequence[str], aside: SetAside, options: Options) -> Results:

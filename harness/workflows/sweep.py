@@ -12,6 +12,13 @@ from harness.results import Job, Results
 from harness.workflows import labels
 from harness.workflows.merge import RunBenchmark, merge_benchmarks, name_identifies_rows
 
+_KEYS_OF_THE_FIRST_JOB = (
+    *labels.ANALYSIS_KEYS,
+    *labels.OWN_SPLITS_KEYS,
+    "learning_curve",
+    "errors",
+)
+
 
 def combine_jobs(jobs: Sequence[tuple[Job, Results | None]], options: Options) -> Results:
     """Analyse the jobs together. A job that failed has None in place of its results.
@@ -34,7 +41,7 @@ def combine_jobs(jobs: Sequence[tuple[Job, Results | None]], options: Options) -
     from_first_job = [
         f"{key} is swept; the joint tables use the first job's"
         for key in swept_keys
-        if labels.top_key(key) in (*labels.ANALYSIS_KEYS, *labels.OWN_SPLITS_KEYS)
+        if labels.top_key(key) in _KEYS_OF_THE_FIRST_JOB
     ]
     gate = strictest_gate(
         _name_job(run.gate, job, swept_keys) for job, run in jobs if run and run.gate
