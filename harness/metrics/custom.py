@@ -69,7 +69,7 @@ class CustomMetric:
 
 
 def metric(custom: CustomMetric, problem: Problem) -> Metric:
-    """Wrap the function, and try it on perfect predictions so that a mistake shows at once."""
+    """Wrap the function, and try it on made-up predictions so that a mistake shows at once."""
     function = custom.load()
     name = custom.name or getattr(function, "__name__", "custom")
     needs, weight_parameter = custom.needs or _needs_of(function), _find_weight_parameter(function)
@@ -111,20 +111,31 @@ def metric(custom: CustomMetric, problem: Problem) -> Metric:
             f'the metric "{name}" takes no sample_weight, and these rows are weighted.',
             "Give its function that argument, or leave the metric out.",
         )
-    perfect = MetricInput.of_rows(problem, np.arange(len(problem)), problem.y_true, None)
-    perfect = replace(perfect, y_score=perfect.indicators.astype(float))
-    if error := _find_error(call, perfect):
+    trial = MetricInput.of_rows(problem, np.arange(len(problem)), problem.y_true, None)
+    trial = replace(trial, y_score=trial.indicators.astype(float))
+    if _find_error(call, trial):  # It may take log odds, or fit a model that needs some mistakes.
+        trial = _guess_at_random(trial)
+    if error := _find_error(call, trial):
         raise HarnessError(
             f'the metric "{name}" fails on this data: {one_line(error)}',
             "It must take (truth, predictions) and return a number; see docs/metrics.md.",
         ) from error
     # A function that holds a value for each row itself works on no other number of rows.
-    if error := _find_error(call, perfect.take(np.r_[0, : len(problem)])):
+    if error := _find_error(call, trial.take(np.r_[0, : len(problem)])):
         raise HarnessError(
             f'the metric "{name}" works on exactly {len(problem):,} rows only: {one_line(error)}',
             _BY_ROW_ADVICE,
         ) from error
     return declare_metric(name, replace(custom, needs=needs), value)
+
+
+def _guess_at_random(inputs: MetricInput) -> MetricInput:
+    """Give the rows random predictions, and probabilities that are neither 0 nor 1."""
+    random = np.random.default_rng(0)
+    y_score = random.uniform(0.1, 0.9, inputs.indicators.shape)
+    if inputs.y_true.ndim == 1:
+        y_score /= y_score.sum(axis=1, keepdims=True)
+    return replace(inputs, y_pred=random.permutation(inputs.y_true), y_score=y_score)
 
 
 def _find_weight_parameter(function: Callable[..., float]) -> inspect.Parameter | None:

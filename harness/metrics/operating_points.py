@@ -78,6 +78,9 @@ class OperatingPoint:
         counts, levels = _count_by_threshold(inputs, self.label), inputs.levels(self.label)
         reached = self._limited(counts)
         values = confusion.RATES[self.objective](counts)
+        defined = ~np.isnan(values + reached)
+        if not defined.any():
+            return np.zeros(len(inputs))
         # Each row's level is flagged from the next point of the curve on.
         point = np.searchsorted(reached, self.limit - _ROUNDING)
         flagged = levels.level < max(point, 1)
@@ -89,7 +92,6 @@ class OperatingPoint:
         n_trials = max(1.0, limited.n_trials(fixed) / len(inputs.repeats))
         width = max(2 * math.sqrt(self.limit * (1 - self.limit) / n_trials), 1 / n_trials)
         ends = np.clip([self.limit - width, self.limit + width], 0, 1)
-        defined = ~np.isnan(values)
         slope = np.diff(np.interp(ends, reached[defined], values[defined])) / np.diff(ends)
         objective = confusion.of_class(self.objective, self.label)
         assert objective.influence is not None
@@ -156,6 +158,8 @@ def partial_auc(name: str, max_fpr: float, label: int) -> Metric:
 
     def influence(inputs: MetricInput) -> Floats:
         (fpr, tpr), levels = trace(inputs), inputs.levels(label)
+        if np.isnan(fpr + tpr).any():
+            return np.zeros(len(inputs))
         placements = (_mean_room(fpr, max_fpr), -_mean_room(tpr, np.interp(max_fpr, fpr, tpr)))
         as_positive, as_negative = (
             (own - own @ counts / counts.sum()) * len(inputs) / counts.sum()

@@ -182,7 +182,18 @@ def _make_average(name: str, average: Average) -> Metric:
         influences = (
             weight * area.influence(inputs, label) for label, weight in enumerate(weights)
         )
-        return sum(influences, np.zeros(len(inputs)))
+        total = sum(influences, np.zeros(len(inputs)))
+        return total + through_class_shares(inputs) if average == "weighted" else total
+
+    def through_class_shares(inputs: MetricInput) -> Floats:
+        """A row also adds weight to its own class, whose area may lie above or below the mean."""
+        labels = range(inputs.n_classes)
+        areas = defined_mean(np.array([[area.value(s, k) for k in labels] for s in inputs.splits]))
+        counts = np.where(np.isnan(areas), 0, _weigh_classes(inputs))
+        if not counts.sum() > 0:
+            return np.zeros(len(inputs))
+        gaps = np.nan_to_num(areas - np.average(np.nan_to_num(areas), weights=counts))
+        return inputs.weigh(inputs.indicators @ gaps * len(inputs) / counts.sum())
 
     scale: MetricScale = "auc" if name == "roc_auc" else "bounded"
     return replace(
