@@ -72,3 +72,15 @@ def signal(rows=120, features=4, classes=2, seed=0, strength=1.0):
     random = np.random.default_rng(seed)
     y = random.permutation(np.arange(rows) % classes)
     return random.normal(size=(rows, features)) + strength * np.eye(classes, features)[y], y
+
+
+def each_split(results):
+    """Yield the training and test rows of each split of a study."""
+    partition = results.benchmarks[0].partition
+    for split in partition.splits:
+        yield split.train_rows(len(partition.problem)), split.test
+
+
+def predictions_of(results, classifier="m"):
+    """A classifier's labels and scores, in the order of `each_split`."""
+    return results.benchmarks[0].classifiers[classifier].predictions

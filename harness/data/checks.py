@@ -139,7 +139,10 @@ def _count_chance_copies(hashes: Array, is_final: Array) -> int:
 
     Where features take few values, different rows are often equal. Those fall within one file as
     readily as across the two, while rows that were copied between the files lie only across them.
+    If neither file repeats a row of its own, no copy is put down to chance.
     """
+    if all(len(pd.unique(own)) == len(own) for own in (hashes[is_final], hashes[~is_final])):
+        return 0
     sizes = np.unique(hashes, return_counts=True)[1]
     sizes, random = sizes[sizes > 1], np.random.default_rng(0)
     draws = (random.binomial(sizes, is_final.mean()) for _ in range(_OVERLAP_DRAWS))

@@ -96,6 +96,8 @@ class Search:
                 raise ValueError(f"it gives no {self.metric.needs} to tune {self.metric.name} on")
             y_pred = policy.decide(output, threshold, problem.row_costs(output.rows))
             inputs = MetricInput.of_rows(problem, output.rows, y_pred, output.y_score)
+            if self.metric.ignores_prevalence:  # The cache's key then leaves the prevalence out.
+                inputs = replace(inputs, target_shares=None)
             scores.append(self.metric.value(inputs))
         return float(self.metric.signed(defined_mean(np.array(scores))))
 

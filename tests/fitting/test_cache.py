@@ -43,6 +43,8 @@ def test_a_rerun_fits_nothing_and_says_the_same(study):
         {"costs": {"fn": 5}},
         {"threshold": 0.2},
         {"positive": 0},
+        {"prevalence": 0.1},
+        {"slices": [0]},
         {"classifiers": {"renamed": LogisticRegression()}},
     ],
 )
@@ -108,6 +110,68 @@ def test_costs_refit_only_what_is_tuned_on_them(study):
         == computed(study(TUNED, rank_by="f1", positive=0))
         == 3
     )
+
+
+FRAME = pd.DataFrame(signal()[0], columns=list("abcd")).assign(
+    fee=np.linspace(0.1, 9, 120), loan=np.linspace(9, 0.1, 120) ** 2
+)
+WEIGHTS = np.random.default_rng(0).lognormal(size=(2, 120))
+BY_WEIGHT = {"space": {"class_weight": [{1: 2.0**power} for power in range(-4, 5, 2)]}, "folds": 2}
+ON_F1 = {"tune": BY_WEIGHT | {"metric": "f1"}}
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [
+            ({}, {}, True),
+            ({}, {"sample_weight": WEIGHTS[0]}, True),
+            ({}, {"sample_weight": WEIGHTS[1]}, True),
+            ({"weighted": False}, {"sample_weight": WEIGHTS[1]}, True),
+            ({}, {"sample_weight": WEIGHTS[1], "prevalence": 0.1, "costs": {"fn": "fee"}}, False),
+        ],
+        [
+            ({"columns": ["a", "b"]}, {}, True),
+            ({"columns": ["a", "c"]}, {}, True),
+            ({"drop": ["b", "d", "fee", "loan"]}, {}, False),
+            ({"columns": ["a", "c"], "calibrate": "sigmoid"}, {}, True),
+            ({"columns": ["a", "c"], "calibrate": "isotonic"}, {}, True),
+        ],
+        [
+            ({}, {"threshold": {"fpr": 0.1}}, True),
+            ({}, {"threshold": {"fpr": 0.3}}, False),
+            ({}, {"threshold": {"top": 0.3}, "prevalence": 0.1}, False),
+            ({}, {"threshold": "cost", "costs": {"fn": "fee"}}, False),
+        ],
+        [
+            (ON_F1, {}, True),
+            (ON_F1, {"prevalence": 0.05}, True),
+            (ON_F1, {"threshold": {"fpr": 0.1}}, True),
+            (ON_F1, {"threshold": {"fpr": 0.4}}, True),
+            (ON_F1, {"costs": {"fn": "fee"}}, True),
+            (ON_F1, {"costs": {"fn": "loan"}}, True),
+            (ON_F1, {"costs": {"fp": "loan"}}, True),
+        ],
+        [
+            ({"tune": BY_WEIGHT}, {"rank_by": "specificity"}, True),
+            ({"tune": BY_WEIGHT}, {"rank_by": "specificity", "prevalence": 0.05}, False),
+        ],
+    ],
+    ids=["weights", "columns and calibrate", "constraints", "tuning", "tuning within a class"],
+)
+def test_each_change_refits_only_if_it_must_and_gives_what_no_cache_gives(study, steps):
+    common = {"data": (FRAME, signal()[1]), "protocol": "holdout", "metrics": ["accuracy"]}
+    for keys, options, must_refit in steps:
+        model = {"m": {"estimator": LogisticRegression()} | keys}
+        cached, fresh = (study(model, **common, **options, **c) for c in ({}, {"cache": False}))
+        assert computed(cached) == must_refit, (keys, options)
+        pd.testing.assert_frame_equal(cached.predictions, fresh.predictions, check_exact=True)
+
+
+def test_a_learning_curve_adds_only_its_own_fits(study):
+    study()
+    assert computed(study(learning_curve=[0.5])) == 3
+    assert computed(study(learning_curve=[0.3, 0.5])) == 3
 
 
 def test_a_frozen_estimators_state_counts(study):
