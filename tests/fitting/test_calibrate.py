@@ -1,4 +1,4 @@
-"""`calibrate`, with scikit-learn's `CalibratedClassifierCV` on the same inner folds as the oracle."""
+"""`calibrate`, against scikit-learn's `CalibratedClassifierCV` on the same inner folds."""
 
 import numpy as np
 import pytest

@@ -136,7 +136,7 @@ def test_one_against_the_rest():
     data, model = signal(150, classes=3), LogisticRegression(C=0.05)
     results = study({"estimator": model, "multiclass": "ovr"}, data=data)
     by_class = [fit_by_hand(results, model, data=(data[0], data[1] == k))[:, 1] for k in range(3)]
-    assert predictions_of(results).y_score.T == approx(by_class / sum(by_class), abs=1e-6)
+    assert approx(by_class / sum(by_class), abs=1e-6) == predictions_of(results).y_score.T
     assert is_said_to_lack_weights(study({"estimator": model, "multiclass": "ovo"}, data=data))
 
 

@@ -182,7 +182,7 @@ def test_a_file_that_overlaps_the_study_raises_a_caution(tmp_path, final, messag
 
 def test_equal_rows_are_no_overlap_where_features_take_few_values():
     def check(rows):
-        dataset = from_arrays(np.sign(X[rows]) + (X[rows] > 1), y[rows], DatasetOptions(), Limits())
+        dataset = from_arrays(X[rows].round(), y[rows], DatasetOptions(), Limits())
         return check_overlap(replace(dataset, is_final=np.arange(len(rows)) >= 200))
 
     assert not check(np.arange(300))

@@ -12,7 +12,7 @@ from harness.cautions import Caution
 from harness.data.amounts import read_amounts, read_weights, require_amounts
 from harness.data.cells import as_text, quote, to_series
 from harness.data.column_types.conventions import TableConventions
-from harness.data.costs import name_cost_column
+from harness.data.costs import list_cost_columns, name_cost_column
 from harness.data.names import find_column, format_setting
 from harness.data.own_columns import (
     MAX_OWN_COLUMNS,
@@ -106,6 +106,14 @@ class OwnColumns:
         name, values = self._read_amounts(self.options.sample_weight, "--sample-weight", "weight")
         weights, notice = read_weights(values, name, self.problem)
         return replace(self.problem, sample_weight=weights), [notice]
+
+    def check_amounts(self) -> Iterator[Caution]:
+        """Yield the doubts about how weights and costs were read, such as 1.234 as 1234."""
+        given = [self.options.sample_weight, *list_cost_columns(self.options.costs)]
+        for one in self.tables:
+            conventions = TableConventions(one.table, self.options)
+            for name in find_present((name for name in given if name is not None), one.table):
+                yield from read_amounts(name, "number", conventions).cautions
 
     def make_slicings(self, slices: Slices) -> tuple[Slicing, ...]:
         """Divide the rows by each of these columns."""

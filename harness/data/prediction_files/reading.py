@@ -198,6 +198,7 @@ def read_predictions(
         *known.cautions,
         *row_cautions,
         *answer_cautions,
+        *own_columns.check_amounts(),
         *check_unused_weights(runs, options),
         *check_imbalance(problem),
     )
