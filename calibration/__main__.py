@@ -9,6 +9,9 @@ import pandas as pd
 
 from calibration import cases, figure, rates, tables
 from calibration.cases import Case
+from calibration.decisions import cases as decision_cases
+from calibration.decisions import tables as decision_tables
+from calibration.decisions.judging import DECISIONS
 from calibration.populations import RealRows
 from calibration.simulation import ROOT, simulate
 from harness.errors import HarnessError
@@ -42,19 +45,35 @@ def print_rates(suites: Mapping[str, Sequence[Case]], n_draws: int, folder: Path
     print(tables.default_method(found, suites), tables.weak_cases(found), sep="\n\n")
 
 
-def write_manual(folder: Path) -> None:
-    """Measure every reported case, and replace the manual's tables and figure."""
+def measure_decisions(suites: decision_tables.Suites, n_draws: int, folder: Path) -> pd.DataFrame:
+    """Return the rates of the metrics for decisions, of weights and of subgroups."""
+    return rates.by_case(
+        simulate([*chain(*suites.values())], n_draws, folder, simulation=DECISIONS)
+    )
+
+
+def measure_all(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the rates of the reported cases: the general ones, and those about decisions."""
     rows = [
         simulate([*chain(*cases.SUITES.values())], DRAWS, folder),
         simulate([*cases.OTHER_PROTOCOLS, *cases.PUBLISHED], DRAWS // 2, folder),
     ]
-    found = rates.by_case(pd.concat(rows, ignore_index=True))
-    found.round(4).to_csv(ROOT / "docs/calibration.csv", index=False)
-    print(text := tables.for_the_manual(found))
+    general = rates.by_case(pd.concat(rows, ignore_index=True))
+    return general, measure_decisions(decision_cases.SUITES, DRAWS, folder)
+
+
+def write_manual(general: pd.DataFrame, of_decisions: pd.DataFrame) -> None:
+    """Replace the manual's tables, its figure and its file of rates."""
+    pd.concat([general, of_decisions]).round(4).to_csv(ROOT / "docs/calibration.csv", index=False)
+    parts = (
+        tables.for_the_manual(general),
+        decision_tables.tabulate(of_decisions, decision_cases.SUITES),
+    )
+    print(text := "\n\n".join(parts))
     page = ROOT / "docs/calibration.md"
     prose = page.read_text(encoding="utf-8").partition(MARK)[0]
     page.write_text(f"{prose}{MARK}\n\n{text}\n", encoding="utf-8")
-    figure.draw(tables.select(found, cases.CORE), ROOT / "docs/images/calibration.png")
+    figure.draw(tables.select(general, cases.CORE), ROOT / "docs/images/calibration.png")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -66,9 +85,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if suites:
             print_rates(suites, options.draws, options.folder)
         else:
-            write_manual(options.folder)
+            write_manual(*measure_all(options.folder))
+        if options.tuning:
+            found = measure_decisions(decision_cases.TUNING, options.draws, options.folder)
+            print("", decision_tables.tabulate(found, decision_cases.TUNING), sep="\n")
     except HarnessError as error:
-        raise SystemExit(f"error: {error}") from None
+        message = str(error).replace("dataset.target=", "--target ")
+        raise SystemExit(f"error: {message}") from None
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ def select(rates: pd.DataFrame, chosen: Iterable[Case]) -> pd.DataFrame:
     return rates[pd.MultiIndex.from_frame(rates[["protocol", "case", "published"]]).isin(keys)]
 
 
-def _summarise(rates: pd.DataFrame) -> str:
+def summarise(rates: pd.DataFrame) -> str:
     """Give the mean over cases and the worst case. For power, give the mean alone."""
     if rates.empty:
         return ""
@@ -30,10 +30,11 @@ def _summarise(rates: pd.DataFrame) -> str:
 
 
 def _by_metric(rates: pd.DataFrame) -> list[str]:
-    return [_summarise(rates[rates.metric == metric]) for metric in METRICS]
+    return [summarise(rates[rates.metric == metric]) for metric in METRICS]
 
 
-def _markdown(title: str, header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
+def format_table(title: str, header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
+    """Write a Markdown table below its heading."""
     body = [f"| {' | '.join(line)} |" for line in (header, ["---"] * len(header), *lines)]
     return "\n".join([f"### {title}", "", *body])
 
@@ -49,7 +50,7 @@ def default_method(rates: pd.DataFrame, suites: Mapping[str, Sequence[Case]]) ->
                     yield [label, name, *_by_metric(asked)]
                     label = ""
 
-    return _markdown("The default, by kind of case", ["cases", "rate", *METRICS], lines())
+    return format_table("The default, by kind of case", ["cases", "rate", *METRICS], lines())
 
 
 def methods(title: str, rates: pd.DataFrame) -> str:
@@ -75,7 +76,7 @@ def methods(title: str, rates: pd.DataFrame) -> str:
                 yield [label, f"`{method}`", *(f"{by_metric[one]:.1f}" for one in METRICS)]
                 label = ""
 
-    return _markdown(title, ["rate", "method", *METRICS], lines())
+    return format_table(title, ["rate", "method", *METRICS], lines())
 
 
 def protocols(rates: pd.DataFrame) -> str:
@@ -90,7 +91,7 @@ def protocols(rates: pd.DataFrame) -> str:
                 label = ""
 
     title = f"Other protocols, on {rates.case.nunique()} of the cases"
-    return _markdown(title, ["protocol", "rate", *METRICS], lines())
+    return format_table(title, ["protocol", "rate", *METRICS], lines())
 
 
 def weak_cases(rates: pd.DataFrame) -> str:
@@ -105,7 +106,7 @@ def weak_cases(rates: pd.DataFrame) -> str:
     lines = weak[["case", "protocol", "metric"]].join(figures).to_numpy().tolist()
     sound = both[both.rate >= 94].cautioned.mean()
     lines.append(["the mean of all with coverage of 94 or more", "", "", "", "", f"{sound:.1f}"])
-    return _markdown(
+    return format_table(
         f"Every case with coverage under {MIN_COVERAGE} or false wins over {MAX_FALSE_WINS}",
         ["case", "protocol", "metric", "coverage", "false wins", "`rough_interval` raised"],
         lines,

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from harness.cautions import CODES
 from harness.fitting.executors.base import InlineExecutor
-from harness.options import Options, Preprocess, Tune
+from harness.options import Classifier, Options, Preprocess, Tune
 from harness.workflows import session
 from tests.command import run
 
@@ -73,7 +74,10 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
                     if "protocol=kfold" in arguments:
                         arguments.append("protocol.folds=3")
                     ran = run(tmp_path, *arguments, tracked=page.stem == "mlflow")
-                    assert arguments[0] == "cache" or ran.index["verdict"].split()[0] in ran.out
+                    if arguments[0] == "predict":
+                        assert len(pd.read_csv(arguments[-1])) == len(pd.read_csv(arguments[2]))
+                    elif arguments[0] != "cache":
+                        assert ran.index["verdict"].split()[0] in ran.out
 
 
 @every_page
@@ -87,7 +91,7 @@ def test_every_caution_has_a_row():
     listed = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs/cautions.md").read_text())
     source = "".join(path.read_text() for path in (ROOT / "harness").rglob("*.py"))
     codes = re.findall(r'\b(?:Caution|Check)\(\s*(?:code=)?"(\w+)"', source)
-    assert sorted(listed) == sorted(set(codes))
+    assert sorted(listed) == sorted(set(codes)) == sorted(CODES)
 
 
 def test_every_key_is_documented():
@@ -99,6 +103,7 @@ def test_every_key_is_documented():
         top,
         asdict(Preprocess()),
         asdict(Tune()),
+        asdict(Classifier()),
         *(v for v in top.values() if isinstance(v, dict)),
     ]
     assert {key for group in groups for key in group} <= words

@@ -72,7 +72,8 @@ def list_gate(results: Results) -> dict[str, float]:
     """Return the figures of each condition of the gate. `passed` is 1 or 0."""
     figures = {}
     for condition in results.gate.conditions if results.gate else ():
-        key = make_family_key("gate", condition.kind, condition.metric, between="/")
+        place = (FINAL_TEST, "gate") if condition.in_final_test else ("gate",)
+        key = make_family_key(*place, condition.kind, condition.metric, between="/")
         for name in ("passed", "limit", "value", "bound", "p"):
             if (value := getattr(condition, name)) is not None:
                 figures[f"{key}.{name}"] = float(value)

@@ -15,6 +15,9 @@ from sklearn.tree import DecisionTreeClassifier
 from calibration import cases, figure, rates, simulation, tables
 from calibration.__main__ import main
 from calibration.cases import Case
+from calibration.decisions import cases as decision_cases
+from calibration.decisions import tables as decision_tables
+from calibration.decisions.judging import DECISIONS
 from calibration.fitting import fit_draw
 from calibration.judging import judge_draw
 from calibration.learners import LEARNERS
@@ -22,8 +25,8 @@ from calibration.populations import Gaussian, RealRows
 from tests.builders import evaluate, signal, value
 
 
-def measure(case, n_draws):
-    rows = [row for i in range(n_draws) for row in judge_draw(case, i, fit_draw(case, i))]
+def measure(case, n_draws, kind=simulation.STANDARD):
+    rows = [row for i in range(n_draws) for row in kind.judge(case, i, kind.fit(case, i))]
     return rates.by_case(pd.DataFrame(rows))
 
 
@@ -124,9 +127,32 @@ def test_every_kind_of_case_reaches_the_tables_and_the_figure(tmp_path):
     assert (tmp_path / "figure.png").stat().st_size > 10_000
 
 
+def test_every_kind_of_decision_case_reaches_its_tables():
+    found = pd.concat(measure(suite[-1], 2, DECISIONS) for suite in decision_cases.SUITES.values())
+    text = decision_tables.tabulate(found, decision_cases.SUITES)
+    for words in [*list(decision_cases.SUITES)[:5], "coverage of its gap", "studies with a false"]:
+        assert f"| {words} " in text
+
+
+@pytest.mark.parametrize(
+    ("suite", "index", "metric"),
+    [
+        ("costs by row", 2, "cost"),  # A normal interval misses the rare, costly rows.
+        ("sampling weights", 1, "accuracy"),  # So does one that counts rows, and not their weights.
+        ("metrics for decisions", 2, "recall_at_fpr_0.05"),
+    ],
+)
+def test_the_intervals_of_metrics_for_decisions_cover(suite, index, metric):
+    case = replace(decision_cases.TUNING[suite][index], metrics=(metric,))
+    assert by_question(measure(case, 100, DECISIONS))["interval", "auto", metric] >= 90
+
+
 def test_no_reported_case_was_tuned_on():
-    reported = {case.name for suite in cases.SUITES.values() for case in suite}
-    assert not reported & {case.name for case in cases.TUNING}
+    def list_names(suites):
+        return {case.name for suite in suites.values() for case in suite}
+
+    assert not list_names(cases.SUITES) & {case.name for case in cases.TUNING}
+    assert not list_names(decision_cases.SUITES) & list_names(decision_cases.TUNING)
 
 
 def test_a_run_resumes_from_the_draws_that_were_kept(tmp_path, monkeypatch):
@@ -136,11 +162,11 @@ def test_a_run_resumes_from_the_draws_that_were_kept(tmp_path, monkeypatch):
     for judged in tmp_path.rglob("*.parquet"):
         judged.unlink()
     fitted = []
-    monkeypatch.setattr(
-        simulation, "fit_draw", lambda *place: fitted.append(place) or fit_draw(*place)
+    counted = replace(
+        simulation.STANDARD, fit=lambda *place: fitted.append(place) or fit_draw(*place)
     )
     other = replace(case, gap=True)
-    second = simulation.simulate([case, other], 4, tmp_path, workers=1)
+    second = simulation.simulate([case, other], 4, tmp_path, workers=1, simulation=counted)
     assert fitted == [(case, 2), (case, 3), *((other, draw) for draw in range(4))]
     pd.testing.assert_frame_equal(second[: len(first)], first, check_dtype=False)
 
@@ -151,5 +177,7 @@ def test_the_rates_on_a_given_file(tmp_path, capsys):
     pd.DataFrame(X, columns=list("abcd")).assign(kind=y).to_csv(path, index=False)
     main([str(path), "--target", "kind", "--draws", "2", "--folder", folder])
     assert f"| {path} (5) | coverage | " in capsys.readouterr().out
+    with pytest.raises(SystemExit, match="--target kind"):
+        main([str(path), "--target", "knid", "--folder", folder])
     with pytest.raises(SystemExit, match=r"missing\.csv"):
         main([str(tmp_path / "missing.csv"), "--folder", folder])

@@ -118,6 +118,36 @@ def long_names():
     return study(trees | {"a ridge classifier with a name that is as long": RidgeClassifier()})
 
 
+def validation():
+    """A study with everything that a decision may ask for. Its columns have awkward names."""
+    X, y = rows(400)
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(X).add_prefix("x").assign(amount=random.gamma(2, 3, len(y)))
+    frame[AWKWARD[3]] = random.choice(AWKWARD[:3], len(y), p=[0.6, 0.35, 0.05])
+    frame["weight"], frame["id"] = random.uniform(0.5, 2, len(y)), [f"<i>{i}" for i in range(400)]
+    # The labels are reversed in one subgroup, so that every classifier does worse there.
+    y = np.where((frame[AWKWARD[3]] == AWKWARD[1]) & (random.random(len(y)) < 0.6), 1 - y, y)
+    classifiers = {
+        "logistic": LogisticRegression(max_iter=1000),
+        "without": {"estimator": LogisticRegression(max_iter=1000), "drop": ["x0", "x1", "x2"]},
+    }
+    return study(
+        classifiers,
+        (frame, y),
+        dataset={"positive": 1, "prevalence": 0.3, "sample_weight": "weight", "row_id": "id"},
+        costs={"fn": "amount", "fp": 1},
+        threshold={"fpr": 0.2},
+        metrics=["roc_auc", "recall", "cost", "calibration_slope", "net_benefit_0.2"],
+        rank_by="roc_auc",
+        slices=[AWKWARD[3]],
+        learning_curve=[0.2, 0.5],
+        compare={"at_least": {"roc_auc": 0.4}, "at_most": {"fpr": 0.05}, "fail_on": ["leak"]},
+        final_test={"size": 0.25},
+        final_model="best",
+        errors={"show_values": True},
+    )
+
+
 def by_dataset(names):
     table = np.random.default_rng(0).random((len(names), len(names))) + np.arange(len(names)) / 3
     frame = pd.DataFrame(table, columns=names)
@@ -166,6 +196,7 @@ KINDS = {
     "awkward": awkward,
     "crowded": crowded,
     "long_names": long_names,
+    "validation": validation,
 }
 
 

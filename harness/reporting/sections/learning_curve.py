@@ -43,7 +43,7 @@ def state_gain(leaderboard: Leaderboard, results: Results) -> Iterator[Text]:
     )
     if not math.isnan(half.gain_low):
         text += f" ({format_level(results.options.level)} CI {low} to {high})"
-    outlook = "That could be chance, so there is no sign yet that more rows would help."
+    outlook = "That could be chance, so it is not shown that more rows would help."
     if half.gain_low > 0:
         outlook = "It is still learning, so more rows should help, though usually by less."
     elif half.gain_high < 0:

@@ -101,10 +101,11 @@ def tabulate_gate(results: Results) -> Iterator[Table]:
 def _name_condition(condition: GateCondition, gate: Gate) -> str:
     if condition.kind == "fail_on":
         return f"no caution {condition.metric}"
-    limit = f"{condition.limit or 0:g}"
+    limit = f"{condition.limit or 0:.15g}"
     if condition.kind == "baseline":
         return f"lead over {gate.baseline} in {condition.metric} above {limit}"
-    return f"{condition.metric} {condition.kind.replace('_', ' ')} {limit}"
+    where = " in the final test" if condition.in_final_test else ""
+    return f"{condition.metric} {condition.kind.replace('_', ' ')} {limit}{where}"
 
 
 def list_failed_jobs(results: Results) -> Iterator[Text]:
