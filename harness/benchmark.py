@@ -51,6 +51,12 @@ class DatasetInfo:
     origin: str = ""
     variant: bool = False
 
+    @property
+    def feature_names(self) -> list[str]:
+        """The columns that a classifier gets, unless it is limited to some."""
+        roles = ("numeric", "categorical", "date", "text")
+        return [name for name, role in self.columns.items() if role in roles]
+
     @classmethod
     def of(cls, name: str, problem: Problem) -> Self:
         """Describe all that is known without the features."""

@@ -125,12 +125,12 @@ class Problem:
             return None
         return fill_costs(self.costs, self.cost_columns, rows)
 
-    def describe_cost(self, actual: int, predicted: int) -> str:
+    def describe_cost(self, actual: int, predicted: int, whose: str = "its") -> str:
         """Give a cost as a number, or by the column that holds it."""
         assert self.costs is not None, "only a problem with costs has one to describe"
         for column in self.cost_columns:
             if (column.actual, column.predicted) == (actual, predicted):
-                return f'its "{column.name}"'
+                return f'{whose} "{column.name}"'
         return f"{self.costs[actual, predicted]:g}"
 
     def digest_scoring(self, rows: Ints) -> str:

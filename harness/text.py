@@ -92,6 +92,15 @@ def format_count(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def name_column(name: str) -> str:
+    """Say that a bare number, as in a file without a header, stands for a column.
+
+    >>> name_column("9"), name_column("sex")
+    ('column 9', 'sex')
+    """
+    return f"column {name}" if name.isdecimal() else name
+
+
 def join_words(items: Iterable[str], most: int = 6) -> str:
     """List items as in a sentence. If there are more than `most`, the last ones are counted.
 

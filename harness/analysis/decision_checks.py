@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from harness.analysis.metric_choice import CONSTRAINED_METRICS
 from harness.analysis.verdict import join_names
 from harness.results.leaderboard import Leaderboard
-from harness.text import format_number, join_words
+from harness.text import format_number, join_words, name_column
 
 
 def find_worse_subgroups(leaderboard: Leaderboard) -> Iterator[str]:
@@ -14,7 +14,7 @@ def find_worse_subgroups(leaderboard: Leaderboard) -> Iterator[str]:
     metric = leaderboard.rank_by
     for name in dict.fromkeys([*leaderboard.ranked[:1], *filter(None, [leaderboard.gated])]):
         if worse := [
-            f'{one.column} "{one.subgroup}" ({format_number(one.value)}, against '
+            f'{name_column(one.column)} "{one.subgroup}" ({format_number(one.value)}, against '
             f"{format_number(one.value - one.gap)} on the other rows)"
             for one in leaderboard.subgroups
             if (one.classifier, one.metric) == (name, metric) and leaderboard.is_shown_worse(one)

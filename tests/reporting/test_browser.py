@@ -34,7 +34,7 @@ def browser():
     "kind",
     [
         *("binary", "multiclass", "multilabel", "costs", "sweep", "sizes", "datasets"),
-        *("awkward", "crowded", "long_names"),
+        *("awkward", "crowded", "long_names", "validation"),
     ],
 )
 def test_the_report_fits_a_narrow_frame_and_fetches_nothing(browser, reported, kind):
@@ -49,3 +49,12 @@ def test_the_report_fits_a_narrow_frame_and_fetches_nothing(browser, reported, k
         assert page.evaluate(CLIPPED_LABELS) == []
         assert page.evaluate(OVERPRINTED_LABELS) == []
     assert requests == [address]
+
+
+def test_the_standings_stay_in_view_beside_many_metrics(browser, reported):
+    with browser.new_page(viewport={"width": 820, "height": 800}) as page:
+        page.goto((reported("validation") / "report.html").as_uri())
+        frame = page.locator(".scrolls", has=page.get_by_text("against the best")).first
+        assert frame.evaluate("one => one.scrollWidth > one.clientWidth")
+        box = page.get_by_text("against the best").first.bounding_box()
+        assert box["x"] + box["width"] <= 820

@@ -115,3 +115,10 @@ def test_the_methods_name_the_weights_the_subgroups_and_the_final_test(page):
         "100 further",
     ):
         assert words in text
+    assert "without x0, x1 and x2" in text
+    assert 'the row\'s "amount" for a false negative' in text
+    assert "ROC AUC was averaged over folds" in text
+
+
+def test_the_run_says_which_metrics_suffer_from_uncorrected_probabilities(results):
+    assert "not corrected for it, which shows in net_benefit_0.2." in str(results)

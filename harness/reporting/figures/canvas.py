@@ -27,6 +27,7 @@ DASHED: dict[str, Any] = {"color": GREY, "lw": 0.9, "ls": (0, (3, 3)), "zorder":
 TITLE_HEIGHT = 26
 
 _CHARACTER_WIDTH = 6.1
+_BROAD_CHARACTER = re.compile(r"[A-Z<>=+%&@#]")
 _CHART_HEIGHT = 200
 _LEGEND_ROW_HEIGHT, _LEGEND_HANDLE_WIDTH = 15, 32
 _STYLE: dict[Any, Any] = {
@@ -148,7 +149,8 @@ def _shorten_one(text: str, width: float) -> str:
 def estimate_width(texts: Iterable[str]) -> float:
     """Estimate the width of the longest line. The real one depends on the reader's fonts."""
     lines = (line for text in texts for line in text.split("\n"))
-    return max(map(cell_len, lines), default=0) * _CHARACTER_WIDTH
+    widths = (cell_len(line) + 0.4 * len(_BROAD_CHARACTER.findall(line)) for line in lines)
+    return max(widths, default=0) * _CHARACTER_WIDTH
 
 
 def draw_svg(draw: Callable[[], "Axes"]) -> str:

@@ -41,9 +41,12 @@ def plot_curves(leaderboard: Leaderboard, results: Results) -> Iterator[Gallery]
     sentences.append("Dashed lines mark chance.")
     if len(partition.splits) > 1:
         split = name_split(partition)
+        averaged = f"roc_auc and average_precision are averaged by {split}, so they differ"
+        if problem.prevalence is not None:
+            averaged = f"roc_auc is averaged by {split}, so it differs"
         sentences.append(
-            f"The curves pool the test rows of all {split}s. The leaderboard's roc_auc and "
-            f"average_precision are averaged by {split}, so they differ from the areas drawn here."
+            f"The curves pool the test rows of all {split}s. The leaderboard's {averaged} from the "
+            "areas drawn here."
         )
     notes = [" ".join([*sentences, *describe_undrawn(leaderboard, curves)])]
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from harness.benchmark import Benchmark, FitRecord
+from harness.metrics.catalogue import find_built_in
 from harness.reporting.blocks import Text
 from harness.reporting.section import Section
 from harness.reporting.sections.thresholds import describe_thresholds, find_cheapest_constant
@@ -36,12 +37,28 @@ def describe_weights(benchmark: Benchmark) -> str:
     problem, parts = benchmark.problem, []
     if problem.sample_weight is not None:
         columns = (name for name, role in benchmark.dataset.columns.items() if role == "weight")
-        parts.append(next((f'by "{name}"' for name in columns), "by the rows' sampling weights"))
+        parts.append(
+            next((f'by the column "{name}"' for name in columns), "by the rows' sampling weights")
+        )
     if problem.prevalence is not None:
         parts.append(
             f'to a prevalence of {100 * problem.prevalence:g}% "{benchmark.dataset.positive}"'
         )
     return f"every score is weighted {' and '.join(parts)}" if parts else ""
+
+
+def _explain_uncorrected(leaderboard: Leaderboard) -> str:
+    """Say why probabilities that were right for the data look wrong at another prevalence."""
+    problem = leaderboard.benchmark.problem
+    if problem.prevalence is None:
+        return ""
+    # Another prevalence shifts all log odds alike, which leaves the slope much as it is.
+    names = (name for name in leaderboard.greater_is_better if name != "calibration_slope")
+    metrics = find_built_in(names, problem)
+    affected = [name for name, one in metrics.items() if one and one.needs == "probabilities"]
+    if not affected:
+        return ""
+    return f" The probabilities are not corrected for it, which shows in {join_words(affected)}."
 
 
 def state_rules(results: Results) -> Iterator[Text]:
@@ -53,7 +70,7 @@ def state_rules(results: Results) -> Iterator[Text]:
 def explain_decisions(leaderboard: Leaderboard, results: Results) -> Iterator[Text]:
     benchmark = leaderboard.benchmark
     if weights := describe_weights(benchmark):
-        yield Text(f"{weights}.", label="Weights")
+        yield Text(f"{weights}.{_explain_uncorrected(leaderboard)}", label="Weights")
     if rules := describe_rules([benchmark]):
         yield Text(f"{rules}.", label="Decisions")
     if thresholds := describe_thresholds(leaderboard):

@@ -8,9 +8,7 @@ from harness.reporting import cells
 from harness.reporting.blocks import Column, Table
 from harness.reporting.section import Section
 from harness.results import Leaderboard, Results
-from harness.text import format_level, join_words
-
-_FEATURE_ROLES = ("numeric", "categorical", "date", "text")
+from harness.text import format_level, join_words, name_column
 
 
 def _differ_only_in_columns(a: ClassifierInfo, b: ClassifierInfo) -> bool:
@@ -21,7 +19,7 @@ def _differ_only_in_columns(a: ClassifierInfo, b: ClassifierInfo) -> bool:
 def tabulate_features(leaderboard: Leaderboard, results: Results) -> Iterator[Table]:
     """List the pairs that were compared, where one has all the other's features and more."""
     benchmark, pairs, added, standings = leaderboard.benchmark, [], [], []
-    features = [name for name, role in benchmark.dataset.columns.items() if role in _FEATURE_ROLES]
+    features = benchmark.dataset.feature_names
     infos = {name: benchmark.classifiers[name].info for name in leaderboard.ranked}
     if all(info.columns is None for info in infos.values()):
         return
@@ -30,7 +28,9 @@ def tabulate_features(leaderboard: Leaderboard, results: Results) -> Iterator[Ta
         standing = leaderboard.standing(a, b)
         if standing and fewer < set(more) and _differ_only_in_columns(first, second):
             pairs.append((a, b))
-            added.append(join_words((name for name in more if name not in fewer), most=4))
+            added.append(
+                join_words((name_column(name) for name in more if name not in fewer), most=4)
+            )
             standings.append(standing)
     if not pairs:
         return

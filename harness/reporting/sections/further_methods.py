@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from harness.reporting.sections.decisions import describe_weights
 from harness.results import Leaderboard, Results
-from harness.text import join_words
+from harness.text import join_words, name_column
 
 
 def describe_further_analyses(results: Results) -> Iterator[str]:
@@ -33,7 +33,7 @@ def _describe(leaderboard: Leaderboard) -> Iterator[str]:
         yield f"The fits used the sampling weights too{exceptions}."
     if (ideal := leaderboard.ideals.get(leaderboard.rank_by)) is not None:
         yield f"We ranked and compared by the distance of {leaderboard.rank_by} from {ideal:g}."
-    if columns := dict.fromkeys(one.column for one in leaderboard.subgroups):
+    if columns := dict.fromkeys(name_column(one.column) for one in leaderboard.subgroups):
         yield (
             f"Each subgroup by {join_words(columns)} was compared with all other rows on their "
             "record-level variance, with Holm's correction over the subgroups."

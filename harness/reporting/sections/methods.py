@@ -18,7 +18,7 @@ from harness.reporting.sections.decisions import describe_rules
 from harness.reporting.sections.further_methods import describe_further_analyses
 from harness.reporting.wording import describe_data, describe_sides, label_leaderboards
 from harness.results import Leaderboard, Results
-from harness.text import clip_text, format_count, format_level, join_words
+from harness.text import clip_text, format_count, format_level, join_words, name_column
 
 _MAX_NAMED = 12
 
@@ -49,7 +49,11 @@ def _describe_design(results: Results) -> Iterator[str]:
         return
     configs = results.config.get("classifiers", {})
     infos = [(name, one.info) for b in benchmarks for name, one in b.classifiers.items()]
-    names = _join_distinct(_describe_classifier(n, info, configs.get(n, {})) for n, info in infos)
+    names = _join_distinct(
+        _describe_classifier(name, one.info, configs.get(name, {}), benchmark.dataset.feature_names)
+        for benchmark in benchmarks
+        for name, one in benchmark.classifiers.items()
+    )
     is_comparison = len(dict(infos)) > 1
     opening = f"We compared {names}" if is_comparison else f"We evaluated {names}"
     if not benchmarks[0].has_predictions:
@@ -75,7 +79,17 @@ def _describe_design(results: Results) -> Iterator[str]:
         yield f"The predictions of {names} were made elsewhere and scored as given."
 
 
-def _describe_classifier(name: str, info: ClassifierInfo, config: Mapping[str, Any]) -> str:
+def _describe_columns(columns: Sequence[str], features: Sequence[str]) -> str:
+    """List the features that a classifier got, or those that it did not if they are fewer."""
+    others = sorted(set(features) - set(columns), key=features.index)
+    if 0 < len(others) < len(columns):
+        return f"without {join_words(map(name_column, others))}"
+    return f"given only {join_words(map(name_column, columns))}"
+
+
+def _describe_classifier(
+    name: str, info: ClassifierInfo, config: Mapping[str, Any], features: Sequence[str]
+) -> str:
     """Name the arguments that the config set. The report lists all others below the paragraph."""
     estimator = config.get("estimator", info.estimator)
     if isinstance(estimator, dict):
@@ -92,7 +106,7 @@ def _describe_classifier(name: str, info: ClassifierInfo, config: Mapping[str, A
     if info.multiclass in ("ovr", "ovo"):
         parts.append("one-vs-rest" if info.multiclass == "ovr" else "one-vs-one")
     if info.columns:
-        parts.append(f"given only {join_words(info.columns)}")
+        parts.append(_describe_columns(info.columns, features))
     if info.calibration:
         parts.append(
             f"{info.calibration} calibration on scores cross-validated in the training set"
@@ -220,7 +234,9 @@ def _describe_costs(problem: Problem) -> str:
         return ""
     if positive is None or costs.diagonal().any():
         return "given by a matrix of actual and predicted classes"
-    fn, fp = (problem.describe_cost(label, 1 - label) for label in (positive, 1 - positive))
+    fn, fp = (
+        problem.describe_cost(label, 1 - label, "the row's") for label in (positive, 1 - positive)
+    )
     return f"{fn} for a false negative and {fp} for a false positive"
 
 
@@ -231,8 +247,10 @@ def _describe_estimates(leaderboards: Sequence[Leaderboard], options: Options) -
     benchmarks = (one.benchmark for one in leaderboards)
     schemes = {one.partition.scheme for one in benchmarks if one.has_predictions}
     if "folds" in schemes:
+        is_pooled = any(one.benchmark.problem.prevalence for one in leaderboards)
+        areas = "ROC AUC was" if is_pooled else "ROC AUC and average precision were"
         yield (
-            "In cross-validation, ROC AUC and average precision were averaged over folds; the "
+            f"In cross-validation, {areas} averaged over folds; the "
             "other built-in metrics were pooled over the folds of a repeat, then averaged."
         )
     if "resampled" in schemes:

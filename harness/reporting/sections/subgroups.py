@@ -11,7 +11,7 @@ from harness.reporting.palette import Palette
 from harness.reporting.section import Section
 from harness.results import Leaderboard, Results
 from harness.results.leaderboard import SubgroupEstimate
-from harness.text import format_interval, format_level, format_number, format_p_value
+from harness.text import format_interval, format_level, format_number, format_p_value, name_column
 
 FEW_ROWS = 30
 """A subgroup with fewer tested rows than this is marked as small."""
@@ -32,7 +32,7 @@ def _list_featured(leaderboard: Leaderboard) -> list[str]:
 
 
 def _label(one: SubgroupEstimate) -> str:
-    return f"{one.column}: {one.subgroup}"
+    return f"{name_column(one.column)}: {one.subgroup}"
 
 
 def _make_finding_cell(leaderboard: Leaderboard, one: SubgroupEstimate) -> Cell:
