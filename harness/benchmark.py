@@ -92,6 +92,7 @@ class ClassifierInfo:
         columns: The features that it was given, if that was not all of them.
         calibration: How its scores were turned into probabilities, if harness did that.
         weighted: Whether its probabilities were fitted with the rows' sampling weights.
+        takes_weights: Whether the estimator itself was, and not only its calibration.
     """
 
     name: str
@@ -104,6 +105,7 @@ class ClassifierInfo:
     columns: list[str] | None = None
     calibration: str | None = None
     weighted: bool = False
+    takes_weights: bool = False
 
     @property
     def is_dummy(self) -> bool:

@@ -61,18 +61,17 @@ class DecisionPolicy:
 
     def trained_on(self, problem: Problem, rows: Ints, *, weighted: bool) -> Self:
         """Return the policy for a model of these rows, fitted with their weights or without."""
-        if (shares := problem.target_shares) is None or not self.minimises_cost:
-            return self
-        totals = problem.weigh_classes(rows) if weighted else problem.count_classes(rows)
-        trained = np.divide(totals, totals.sum(), out=np.ones(len(totals)), where=totals > 0)
-        return replace(self, class_factors=shares / trained)
+        split = Split(repeat=0, fold=0, test=rows[:0], train=rows, train_size=len(rows))
+        return self.for_split(problem, split, weighted=weighted)
 
     def for_split(self, problem: Problem, split: Split, *, weighted: bool) -> Self:
-        """Return the policy for a split's model. Unknown training rows are taken to be like all."""
-        if problem.prevalence is None or not self.minimises_cost:
+        """Return the policy for a split's model, which was fitted with the weights or without."""
+        if (shares := problem.target_shares) is None or not self.minimises_cost:
             return self
-        rows = split.train_rows(len(problem)) if split.train_size else np.arange(len(problem))
-        return self.trained_on(problem, rows, weighted=weighted)
+        by_count, by_weight = split.measure_train_shares(problem)
+        share = by_weight if weighted else by_count
+        trained = np.array([1 - share, share])
+        return replace(self, class_factors=shares / np.where(trained > 0, trained, 1))
 
     @property
     def constraint(self) -> tuple[str, float] | None:

@@ -38,6 +38,8 @@ class Split:
         test: In increasing order.
         train: A row that a bootstrap drew twice is listed twice. None means every other row.
         train_size: The number of distinct training rows, or 0 where it is unknown.
+        train_shares: For a saved split, whose training rows may not be at hand, the result that
+            `measure_train_shares` had.
     """
 
     repeat: int
@@ -45,6 +47,7 @@ class Split:
     test: Ints
     train: Ints | None = None
     train_size: int
+    train_shares: tuple[float, float] | None = None
 
     @property
     def key(self) -> tuple[int, int]:
@@ -54,6 +57,19 @@ class Split:
     def train_rows(self, n_rows: int) -> Ints:
         """Return the positions of the training rows, in a problem of `n_rows` rows."""
         return np.delete(np.arange(n_rows), self.test) if self.train is None else self.train
+
+    def measure_train_shares(self, problem: Problem) -> tuple[float, float]:
+        """Return the second class's share of the training rows, by their count and by their weight.
+
+        Training rows that are unknown are taken to be like all rows.
+        """
+        if self.train_shares is not None:
+            return self.train_shares
+        rows = self.train_rows(len(problem)) if self.train_size else np.arange(0)
+        rows = rows if len(rows) else np.arange(len(problem))
+        by_count, by_weight = problem.count_classes(rows), problem.weigh_classes(rows)
+        by_weight = by_weight if by_weight.any() else by_count
+        return float(by_count[1] / by_count.sum()), float(by_weight[1] / by_weight.sum())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

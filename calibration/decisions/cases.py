@@ -145,6 +145,8 @@ SUITES = {
         _case("logistic", 300, 0.5, 1.8, prevalence=0.1),
         _case("naive Bayes", 400, 0.3, 1.5, "mild", prevalence=0.05),
         _case("logistic", 900, 0.4, 2.0, prevalence=0.05, holdout=True),
+        _case("naive Bayes", 2400, 0.3, 1.7, prevalence=0.04, holdout=True),
+        _case("naive Bayes", 540, 0.35, 1.7, prevalence=0.03, holdout=True),
     ),
     "costs by row": _cases(
         UNDER_COSTS,
@@ -160,6 +162,7 @@ SUITES = {
         _case("naive Bayes", 600, 0.08, 2.0, costs=True, slices=(_FEW,)),
         _case("naive Bayes", 400, 0.3, 1.5, "heavy-tailed", costs=True, slices=(_FEW,)),
         _case("logistic", 900, 0.2, 2.0, costs=True, slices=(_TINY, _FEW), holdout=True),
+        _case("naive Bayes", 660, 0.15, 1.6, costs=True, slices=(_FEW,), holdout=True),
     ),
     "a subgroup that does worse": _cases(
         BY_SUBGROUP,
@@ -169,7 +172,7 @@ SUITES = {
         ),
     ),
 }
-"""The cases that the manual reports. No method was chosen by their results."""
+"""The cases that the manual reports."""
 
 TUNING = {
     "metrics for decisions": _cases(

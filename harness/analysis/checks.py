@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.analysis.decision_checks import (
-    find_ignored_constraints,
+    find_unequal_constraints,
     find_unmet_constraints,
     find_worse_subgroups,
 )
@@ -225,7 +225,7 @@ CHECKS = (
     Check("costs_ignored", _costs_ignored),
     Check("no_better_than_majority", _no_better_than_majority),
     Check("unmet_constraint", find_unmet_constraints),
-    Check("unmet_constraint", find_ignored_constraints),
+    Check("unmet_constraint", find_unequal_constraints),
     Check("subgroup", find_worse_subgroups),
     Check("rough_interval", _unstable_decisions),
     Check("rough_interval", _hard_probabilities),

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from harness.arrays import Floats
-from harness.benchmark import Benchmark, ClassifierResult
+from harness.benchmark import TRAIN, Benchmark, ClassifierResult
 from harness.data import OwnColumns, add_costs, add_prevalence, find_column, find_label
 from harness.decisions import DecisionPolicy
 from harness.errors import HarnessError
@@ -52,10 +52,7 @@ def rethreshold(
     def choose_policy(result: ClassifierResult) -> DecisionPolicy | None:
         """Decisions by cost follow a new prevalence. Any other rule stays unless one is given."""
         follows = given.prevalence is not None and result.predictions.rule.kind == "least_cost"
-        if not (decides_again or follows):
-            return None
-        rows, is_outside = partition.distinct_train_rows, not result.info.estimator
-        return policy.trained_on(problem, rows, weighted=result.info.weighted or is_outside)
+        return policy if decides_again or follows else None
 
     return replace(
         benchmark,
@@ -108,7 +105,9 @@ def _update_result(
 ) -> ClassifierResult:
     """Update the predictions, and with them all that was derived from the earlier ones."""
     earlier = result.predictions
-    predictions = _update_predictions(earlier, partition, policy)
+    weighted = result.info.weighted or not result.info.estimator
+    update = partial(_update_predictions, partition=partition, policy=policy, weighted=weighted)
+    predictions = update(earlier)
     fits = result.fits
     if predictions.rule.kind != earlier.rule.kind or predictions.rule.threshold is not None:
         fits = tuple(replace(fit, threshold=predictions.rule.threshold) for fit in fits)
@@ -116,7 +115,7 @@ def _update_result(
         result,
         predictions=predictions,
         auxiliary={
-            name: _update_predictions(auxiliary, partition, policy)
+            name: update(auxiliary, is_train=name == TRAIN)
             for name, auxiliary in result.auxiliary.items()
         },
         fits=fits,
@@ -133,8 +132,14 @@ def _update_result(
 
 
 def _update_predictions(
-    predictions: Predictions, partition: Partition, policy: DecisionPolicy | None
+    predictions: Predictions,
+    partition: Partition,
+    policy: DecisionPolicy | None,
+    *,
+    weighted: bool,
+    is_train: bool = False,
 ) -> Predictions:
+    """`is_train` says that these are predictions of the main splits' own training rows."""
     own, problem = predictions.partition, partition.problem
     if problem.positive != own.problem.positive:
         rule = DecisionRule("other_class") if predictions.rule.uses_threshold else predictions.rule
@@ -150,9 +155,16 @@ def _update_predictions(
     if not rule.overrides_predict:
         ignores_costs = rule.ignores_costs and predictions.y_pred is not None
         return replace(predictions, rule=replace(predictions.rule, ignores_costs=ignores_costs))
-    return replace(
-        predictions,
-        y_pred=policy.decide(output, rule.threshold, problem.row_costs(own.test_rows)),
-        rule=rule,
-        threshold=policy.effective_threshold(output, rule.threshold),
+    y_score, main = output.y_score, {split.key: split for split in partition.splits}
+    assert y_score is not None
+    outputs = [
+        replace(output, rows=output.rows[part], y_score=y_score[part]) for part in own.split_slices
+    ]
+    decided = policy.decide_splits(
+        own,
+        outputs,
+        [rule.threshold] * len(outputs),
+        weighted=weighted,
+        fitted_on=[main[split.key] for split in own.splits] if is_train else None,
     )
+    return replace(predictions, y_pred=decided.y_pred, rule=rule, threshold=decided.threshold)

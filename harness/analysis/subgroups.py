@@ -13,9 +13,10 @@ from harness.errors import HarnessError
 from harness.inference.design import SamplingDesign
 from harness.inference.estimates import Estimate, estimate
 from harness.inference.gaps import measure_gap
-from harness.inference.metric_scores import Scorer, prepare_scores
+from harness.inference.metric_scores import MetricScores, Scorer, prepare_scores
 from harness.inference.paired_formulas import PairedTest, holm
 from harness.metrics.metric import Metric
+from harness.metrics.ranking import pool_folds
 from harness.options import Options
 from harness.problem import scale_weights
 from harness.results.leaderboard import SubgroupEstimate
@@ -33,7 +34,10 @@ def estimate_subgroups(
     by_weighting = defaultdict(list)
     for metric in metrics:
         is_reweighted = benchmark.problem.prevalence is not None and not metric.ignores_prevalence
-        by_weighting[is_reweighted].append(metric)
+        # Average precision is far too high on the few rows that a subgroup has in one fold.
+        # ROC AUC has no such bias, and stays an average by fold.
+        is_kept = metric.pooled or metric.scale == "auc"
+        by_weighting[is_reweighted].append(metric if is_kept else pool_folds(metric))
     families = defaultdict(list)
     for is_reweighted, own in by_weighting.items():
         for one in _estimate_all(_fix_weights(benchmark, is_reweighted), own, options):
@@ -73,12 +77,18 @@ def _estimate_all(
     benchmark: Benchmark, metrics: Sequence[Metric], options: Options
 ) -> Iterator[SubgroupEstimate]:
     whole, tested = _prepare(benchmark, None, options), benchmark.partition.distinct_test_rows
+    if (weights := benchmark.problem.sample_weight) is not None:
+        tested = tested[weights[tested] > 0]
+    own_metrics = {
+        name: [_keep_row_loss(scorer(metric)) for metric in metrics]
+        for name, scorer in whole.items()
+    }
     for slicing in benchmark.details.slicings:
         for code, subgroup in enumerate(slicing.subgroups):
             members = slicing.codes == code
             inside, outside = (_prepare(benchmark, rows, options) for rows in (members, ~members))
             for name, scorer in whole.items():
-                for metric in metrics:
+                for metric in own_metrics[name]:
                     found, gap = Estimate(note="none of its rows was tested"), PairedTest(name="")
                     if inside and metric.has_function:
                         found = estimate(own := inside[name](metric), options.level)
@@ -102,6 +112,15 @@ def _estimate_all(
                         p=gap.p,
                         note=found.note,
                     )
+
+
+def _keep_row_loss(whole: MetricScores) -> Metric:
+    """Let a subgroup's interval allow for the worst loss among all rows, which its own may lack."""
+    metric = whole.metric
+    if metric.max_row_loss is None or whole.missing_input:
+        return metric
+    loss = metric.max_row_loss(whole.inputs)
+    return replace(metric, max_row_loss=lambda _: loss)
 
 
 def _prepare(benchmark: Benchmark, rows: Array | None, options: Options) -> dict[str, Scorer]:

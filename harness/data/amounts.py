@@ -3,7 +3,7 @@
 import numpy as np
 
 from harness.arrays import Floats, Ints
-from harness.data.cells import NUMERIC_MISSING_MARKERS, as_text, clean, quote
+from harness.data.cells import as_text, clean, quote
 from harness.data.column_types.conventions import TableConventions
 from harness.data.column_types.detection import type_column
 from harness.data.column_types.typed_column import TypedColumn
@@ -18,19 +18,18 @@ def read_amounts(name: str, noun: str, conventions: TableConventions) -> TypedCo
     """Type a column of weights or costs, which `noun` names in messages."""
     cells = conventions.table.columns[name]
     typed = type_column(name, cells, None, conventions)
-    if typed.parser.role == "numeric":
+    if typed.parser.role == "numeric" and not typed.parser.coerce_errors:
         return typed
-    try:
+    texts = clean(as_text(cells), conventions.numeric_markers(name))
+    if typed.parser.role == "numeric":
+        texts = texts.filter(np.isnan(typed.values))
+    words = (text for text in texts.drop_null().unique().to_pylist() if not is_number(text))
+    if (example := next(words, None)) is None:
         return type_column(name, cells, "numeric", conventions)
-    except HarnessError as error:
-        texts = clean(as_text(cells), NUMERIC_MISSING_MARKERS).drop_null().unique().to_pylist()
-        example = next((text for text in texts if not is_number(text)), None)
-        if example is None:
-            raise
-        raise HarnessError(
-            f"{conventions.place(name)} holds {quote(example)}, which is no {noun}.",
-            "Name a column of numbers, or mend that cell.",
-        ) from error
+    raise HarnessError(
+        f"{conventions.place(name)} holds {quote(example)}, which is no {noun}.",
+        "Name a column of numbers, or mend that cell.",
+    )
 
 
 def require_amounts(values: Floats, place: str, noun: str, row_numbers: Ints) -> Floats:

@@ -16,6 +16,7 @@ from harness.data.costs import list_cost_columns
 from harness.data.dataset import Dataset
 from harness.data.decision import define_decision
 from harness.data.features import FeatureReader, TypedFeatures, make_features, summarise_features
+from harness.data.final_rows import append_final_rows
 from harness.data.fingerprint import fingerprint
 from harness.data.keys import describe_idle_keys
 from harness.data.limits import check_width
@@ -72,6 +73,7 @@ def assemble(
         empty = table.origin if is_final.any() else "final_test.path"
         raise HarnessError(f"no row of {empty} has a target.", "Both files need their labels.")
     table = table.take(rows)
+    in_study = np.flatnonzero(~is_final)
 
     conventions = TableConventions(table, options)
     typed_costs = {
@@ -82,11 +84,19 @@ def assemble(
     if table.n_final_rows:
         _require_known_final_classes(target, rows, is_final, table.origin)
     problem, problem_notices = _make_problem(
-        target, rows, roles, typed_weights, typed_costs, conventions
+        target, rows, in_study, roles, typed_weights, typed_costs, conventions
     )
     folds, fold_notices = _find_given_folds(problem, first_test_row, is_final, roles, conventions)
     time = read_time(roles.time, rows, conventions) if roles.time else None
-    features = make_features(table, roles, conventions, limits)
+    # The rows of a final test must decide nothing, so they are read as new rows would be.
+    study_table, study_problem = table.take(in_study), problem
+    own_conventions = (
+        conventions if study_table is table else TableConventions(study_table, options)
+    )
+    features = study_features = make_features(study_table, roles, own_conventions, limits)
+    if table.n_final_rows:
+        features = append_final_rows(features, table.take(np.flatnonzero(is_final)))
+        study_problem = problem.take(in_study)
 
     notices = list(table.notices)
     if describe_columns:
@@ -123,10 +133,10 @@ def assemble(
             *target.cautions,
             *features.cautions,
             *(one for typed in amounts for one in typed.cautions if one not in features.cautions),
-            *check_leak(features.values, features.reader.feature_names, problem),
-            *check_hidden_groups(table.columns, features.roles, problem),
-            *check_duplicates(features.values, problem),
-            *check_imbalance(problem),
+            *check_leak(study_features.values, features.reader.feature_names, study_problem),
+            *check_hidden_groups(study_table.columns, features.roles, study_problem),
+            *check_duplicates(study_features.values, study_problem),
+            *check_imbalance(study_problem),
         ),
     )
 
@@ -159,6 +169,7 @@ def _cells_to_digest(table: RawTable, name: str) -> pd.Series:
 def _make_problem(
     target: Target,
     rows: Ints,
+    in_study: Ints,
     roles: ColumnRoles,
     typed_weights: TypedColumn | None,
     typed_costs: Mapping[str, TypedColumn],
@@ -183,7 +194,9 @@ def _make_problem(
         name, values = typed_costs[given].parser.name, typed_costs[given].values
         return name, require_amounts(values, conventions.place(name), "cost", rows)
 
-    problem, class_notices = define_decision(problem, options, "dataset.positive", read_cost_column)
+    problem, class_notices = define_decision(
+        problem, options, "dataset.positive", read_cost_column, in_study
+    )
     return problem, [*class_notices, *notices]
 
 

@@ -1,6 +1,6 @@
 """A data set, ready to be split."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -84,24 +84,34 @@ class Dataset:
             **{name: values[rows] for name, values in by_row.items() if values is not None},
         )
 
-    def with_features(self, names: Collection[str]) -> Self:
-        """Return the data set as a classifier sees it that is given only these features."""
-        names, features, raw, n_rows = set(names), self.features, self.raw, len(self.problem)
-        reader = self.reader.select(names)
+    def with_features(self, names: Sequence[str]) -> Self:
+        """Return the data set as a classifier sees it that gets these features, in this order."""
+        features, raw, n_rows = self.features, self.raw, len(self.problem)
         if is_sparse(features):
-            features = features[:, [name in names for name in self.reader.feature_names]]
+            features = features[:, _locate(names, self.reader.feature_names)]
         else:
-            features = features[list(reader.feature_names)]
+            features = features[list(names)]
         if raw is not None:
-            positions = np.flatnonzero(self.mask_raw_columns(names)).tolist()
-            raw = select_raw(raw, np.arange(n_rows), positions, n_rows)
-        roles = {
-            name: "dropped" if name not in names and role not in NOT_IN_RAW else role
+            raw = select_raw(raw, np.arange(n_rows), self.locate_in_raw(names), n_rows)
+        kept = {name: self.roles[name] for name in names}
+        others = {
+            name: role if role in NOT_IN_RAW else "dropped"
             for name, role in self.roles.items()
+            if name not in kept
         }
-        return replace(self, features=features, reader=reader, raw=raw, roles=roles)
+        reader = self.reader.select(names)
+        return replace(self, features=features, reader=reader, raw=raw, roles=kept | others)
 
-    def mask_raw_columns(self, names: Collection[str]) -> tuple[bool, ...]:
-        """Say for each column of `raw` whether it is one of these."""
-        names = set(names)
-        return tuple(name in names for name, role in self.roles.items() if role not in NOT_IN_RAW)
+    @property
+    def raw_names(self) -> list[str]:
+        """The names of the columns of `raw`."""
+        return [name for name, role in self.roles.items() if role not in NOT_IN_RAW]
+
+    def locate_in_raw(self, names: Sequence[str]) -> list[int]:
+        """Return the positions of these columns in `raw`."""
+        return _locate(names, self.raw_names)
+
+
+def _locate(names: Sequence[str], among: Sequence[str]) -> list[int]:
+    positions = {name: at for at, name in enumerate(among)}
+    return [positions[name] for name in names]

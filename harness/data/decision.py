@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from harness.arrays import Ints
 from harness.data.cells import quote
 from harness.data.costs import ReadCosts, read_costs
 from harness.data.labels import choose_positive
@@ -12,11 +13,16 @@ from harness.problem import Problem
 
 
 def define_decision(
-    problem: Problem, options: DatasetOptions, key: str, read_column: ReadCosts
+    problem: Problem,
+    options: DatasetOptions,
+    key: str,
+    read_column: ReadCosts,
+    rows: Ints | None = None,
 ) -> tuple[Problem, list[str]]:
     """Add the positive class, its prevalence and the costs, and say what was assumed.
 
-    `key` is the key or flag that names the positive class.
+    `key` is the key or flag that names the positive class. If it is not set, the rarer class
+    among `rows`, or else among all rows, may be taken.
     """
     if problem.multilabel:
         for name, value in ((key, options.positive), ("dataset.costs", options.costs)):
@@ -24,7 +30,8 @@ def define_decision(
                 raise HarnessError(f"{name} does not apply to several labels.", "Leave it out.")
         return add_prevalence(problem, options.prevalence), []
     classes = problem.classes
-    positive, notices = choose_positive(classes, problem.class_counts, options.positive, key)
+    counts = problem.class_counts if rows is None else problem.count_classes(rows)
+    positive, notices = choose_positive(classes, counts, options.positive, key)
     problem = add_prevalence(replace(problem, positive=positive), options.prevalence)
     problem = add_costs(problem, options.costs, read_column)
     if positive is not None:

@@ -1,6 +1,6 @@
 """The features of a table, and the reader that makes the same features of new rows."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,13 +48,13 @@ class FeatureReader:
         }
         return pd.DataFrame(typed)
 
-    def select(self, names: Collection[str]) -> "FeatureReader":
-        """Return the reader of some of the features, which also takes input with all of them."""
-        kept = tuple(name for name in self.feature_names if name in names)
+    def select(self, names: Sequence[str]) -> "FeatureReader":
+        """Return the reader of these features in this order, which also takes input with all."""
+        parsers = {parser.name: parser for parser in self.parsers}
         return FeatureReader(
-            feature_names=kept,
-            parsers=tuple(parser for parser in self.parsers if parser.name in names),
-            column_orders=tuple(dict.fromkeys([kept, *self.column_orders])),
+            feature_names=tuple(names),
+            parsers=tuple(parsers[name] for name in names) if parsers else (),
+            column_orders=tuple(dict.fromkeys([tuple(names), *self.column_orders])),
         )
 
     def _transform_sparse(self, raw: Any) -> Any:

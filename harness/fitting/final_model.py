@@ -66,7 +66,6 @@ class FinalModel:
         sources: CodeSources,
     ) -> Self:
         """Make the final model from a fit that kept its model."""
-        from harness.data.dataset import NOT_IN_RAW
         from harness.fitting.input_example import add_cost_columns, make_input_example
 
         preprocessor, model = pickle.loads(fit.pickled_model or b"")
@@ -74,7 +73,6 @@ class FinalModel:
         example = make_input_example(dataset, takes_raw_columns=takes_raw_columns)
         cost_reader = dataset.cost_reader if policy.minimises_cost else None
         categorical = [one.name for one in dataset.reader.parsers if one.role == "categorical"]
-        in_raw = [name for name, role in dataset.roles.items() if role not in NOT_IN_RAW]
         is_trained = np.ones(len(dataset.problem), bool)
         if fit.test is not None:
             is_trained[fit.test.rows] = False
@@ -90,7 +88,9 @@ class FinalModel:
             input_example=add_cost_columns(example, cost_reader),
             cost_reader=cost_reader,
             id_column=dataset.id_column,
-            input_form=InputForm.of(dataset.raw, in_raw, example) if takes_raw_columns else None,
+            input_form=InputForm.of(dataset.raw, dataset.raw_names, example)
+            if takes_raw_columns
+            else None,
             category_reader=(
                 dataset.reader.select(categorical) if takes_raw_columns and categorical else None
             ),

@@ -31,8 +31,8 @@ class FittedModel:
         keeps_frame: Whether a frame of one column stays a frame, even for a vectorizer.
         blank_columns: The columns in which it gets only zeros. New rows need not have them.
         calibrator: Turns the estimator's scores into probabilities, if it is to be calibrated.
-        column_mask: Which columns of the caller's own X it was given, if not all. New rows may
-            have either those or all.
+        column_positions: Which columns of the caller's own X it was given, if not all in their
+            order. New rows may have either those or all `n_all_columns`.
     """
 
     estimator: Any
@@ -43,7 +43,8 @@ class FittedModel:
     keeps_frame: bool = False
     blank_columns: tuple[Any, ...] = ()
     calibrator: Calibrator | None = None
-    column_mask: tuple[bool, ...] = ()
+    column_positions: tuple[int, ...] = ()
+    n_all_columns: int = 0
 
     @classmethod
     def fit(
@@ -78,13 +79,13 @@ class FittedModel:
         return output if self.calibrator is None else self.calibrator.apply(output)
 
     def _select_columns(self, X: Any) -> Any:
-        """Apply `column_mask`, unless X has the columns by name or has another number of them."""
-        if not self.column_mask or np.shape(X)[1:] != (len(self.column_mask),):
+        """Apply `column_positions`, unless X has the columns by name or another number of them."""
+        if not self.column_positions or np.shape(X)[1:] != (self.n_all_columns,):
             return X
         if isinstance(X, pd.DataFrame) and self.columns:
             return X
         n_rows = np.shape(X)[0]
-        return select_raw(X, np.arange(n_rows), np.flatnonzero(self.column_mask).tolist(), n_rows)
+        return select_raw(X, np.arange(n_rows), list(self.column_positions), n_rows)
 
     def _as_input(self, X: Any) -> Any:
         """Return a copy that the estimator can take. Other fits share the original."""

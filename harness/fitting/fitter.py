@@ -123,8 +123,12 @@ class Fitter:
             final = FinalModel.of(fit, dataset, policy, sources)
         if spec.columns is None or final.reader is not None:
             return final
-        mask = self._dataset.mask_raw_columns(spec.columns)
-        return replace(final, model=replace(final.model, column_mask=mask))
+        model = replace(
+            final.model,
+            column_positions=tuple(self._dataset.locate_in_raw(spec.columns)),
+            n_all_columns=len(self._dataset.raw_names),
+        )
+        return replace(final, model=model)
 
     @property
     def library_versions(self) -> dict[str, str]:

@@ -23,7 +23,10 @@ from harness.options.parsing import require
 
 
 def choose_columns(name: str, classifier: Classifier, dataset: Dataset) -> tuple[str, ...] | None:
-    """Return the features that `columns` and `drop` leave a classifier, or None for all of them."""
+    """Return the features that `columns` and `drop` leave a classifier, or None for all of them.
+
+    They are in the order of `columns`, to which an estimator's arguments may refer by position.
+    """
     features = dataset.reader.feature_names
 
     def find(key: str, given: Any) -> str:
@@ -39,15 +42,16 @@ def choose_columns(name: str, classifier: Classifier, dataset: Dataset) -> tuple
             )
         return column
 
-    wanted = set(features)
+    listed = features
     if classifier.columns is not None:
-        wanted = {find("columns", given) for given in classifier.columns}
-    wanted -= {find("drop", given) for given in classifier.drop}
+        listed = tuple(dict.fromkeys(find("columns", given) for given in classifier.columns))
+    dropped = {find("drop", given) for given in classifier.drop}
+    wanted = tuple(one for one in listed if one not in dropped)
     if not wanted:
         raise HarnessError(
             f'"{name}" is left without a feature.', f"Check classifiers.{name}.columns and .drop."
         )
-    return None if len(wanted) == len(features) else tuple(one for one in features if one in wanted)
+    return None if wanted == features else wanted
 
 
 def require_square(name: str, dataset: Dataset) -> None:

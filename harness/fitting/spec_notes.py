@@ -53,6 +53,7 @@ def describe_classifier(spec: ClassifierSpec, name: str) -> ClassifierInfo:
         columns=None if spec.columns is None else list(spec.columns),
         calibration=spec.calibrate,
         weighted=spec.is_weighted,
+        takes_weights=spec.takes_weights,
     )
 
 

@@ -40,7 +40,14 @@ def measure_gap(
         variance, df = pair.a.variance(minus=pair.b), pair.a.limit_df(whole.design.df, minus=pair.b)
     # A few rows can all score alike by chance, and their variance is then far too small.
     step = max(inside.largest_step, outside.largest_step)
-    df = min(df, max(1.0, min(n_units, inside.n_trials, outside.n_trials) - 1))
+    n_trials = min(inside.n_trials, outside.n_trials)
+    if not whole.metric.per_row and whole.metric.n_trials is None:
+        # A metric such as kappa, or a user's own, needs two classes and may rest on the smaller.
+        n_trials = max(
+            1.0, min(np.sort(one.design.class_counts)[-2:][0] for one in (inside, outside))
+        )
+        step = max(step, abs(gap) / n_trials)
+    df = min(df, max(1.0, min(n_units, n_trials) - 1))
     test = studentized_test("record", gap, math.sqrt(variance + step**2), df, level, "two-sided")
     span = whole.metric.bounds[1] - whole.metric.bounds[0]
     low, high = np.clip([test.low, test.high], -span, span).tolist()

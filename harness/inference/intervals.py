@@ -60,14 +60,20 @@ def suits_bootstrap(scores: MetricScores) -> bool:
     """Whether `auto` may bootstrap. A metric without influence values has no other variance.
 
     A calibration slope would need a regression for each resample. A point on a curve moves in jumps
-    between resamples, and a likelihood ratio is undefined on some of them.
+    between resamples, and a likelihood ratio is undefined on some of them. With costs by row, no
+    resample holds the costly mistake that the test set happens to lack.
     """
     metric = scores.metric
     if metric.influence is None:
         return True
     reads_part_of_curve = metric.ranks_rows and metric.pooled
     is_unbounded_ratio = metric.rate_ratio is not None and metric.scale == "log"
-    if metric.scale == "plain" or reads_part_of_curve or is_unbounded_ratio:
+    if (
+        metric.scale == "plain"
+        or metric.is_heavy_tailed
+        or reads_part_of_curve
+        or is_unbounded_ratio
+    ):
         return False
     return len(scores.inputs) * scores.inputs.n_classes <= MAX_BOOTSTRAP_CELLS
 
@@ -203,6 +209,7 @@ INTERVAL_METHODS = {
             description="the intervals of the two rates that it is a ratio of, combined by Donner "
             "and Zou's method of variance estimates recovery",
             compute=_mover,
+            applies=_is_ratio_of_rates,
             selectable=False,
         ),
         IntervalMethod(

@@ -1,9 +1,11 @@
 """The score of a winner, corrected for its having been picked as the best."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from harness.arrays import Floats, Ints
 from harness.inference.metric_scores import MetricScores
 from harness.metrics.metric import defined_mean
 
@@ -16,11 +18,42 @@ def bbc_cv(candidates: Sequence[MetricScores]) -> float:
     Rows are resampled, the best candidate on the resample is picked, and it is scored on the rows
     that were not drawn. Nothing is refitted. It assumes that the sampling units are independent.
     """
-    metric, scores = candidates[0].metric, []
+    metric = candidates[0].metric
+    if metric.is_curve_point or metric.ideal is not None:
+        return _correct_without_small_sample_bias(candidates)
+    scores = []
     for weights in candidates[0].design.resamples(N_RESAMPLES):
-        in_bag = np.array([metric.signed(one.resampled(weights)) for one in candidates])
-        best = np.nan_to_num(in_bag, nan=-np.inf).argmax(axis=0)
+        best = _pick_best(candidates, weights)
         for index in np.unique(best):
             out_of_bag = (weights[best == index] == 0).astype(float)
             scores.append(candidates[index].resampled(out_of_bag))
     return float(defined_mean(np.concatenate(scores)))
+
+
+def _pick_best(candidates: Sequence[MetricScores], weights: Floats) -> Ints:
+    in_bag = np.array([one.metric.signed(one.resampled(weights)) for one in candidates])
+    return np.asarray(np.nan_to_num(in_bag, nan=-np.inf).argmax(axis=0))
+
+
+def _correct_without_small_sample_bias(candidates: Sequence[MetricScores]) -> float:
+    """Do the same for a metric that is biased on the third of the rows that is not drawn.
+
+    The best point on a curve looks better on fewer rows, and a distance from an ideal looks worse.
+    So each candidate's scores there are shifted to have its score on all rows as their mean. For an
+    ideal, the result lies on the same side of it as the score of the best candidate.
+    """
+    metric, picks, blocks = candidates[0].metric, [], []
+    for weights in candidates[0].design.resamples(N_RESAMPLES):
+        picks.append(_pick_best(candidates, weights))
+        undrawn = (weights == 0).astype(float)
+        blocks.append(np.array([metric.signed(one.resampled(undrawn)) for one in candidates]))
+    best, out_of_bag = np.concatenate(picks), np.concatenate(blocks, axis=1)
+    whole = metric.signed(np.array([one.value for one in candidates]))
+    shifts = whole - np.array([defined_mean(own) for own in out_of_bag])
+    picked = out_of_bag[best, np.arange(len(best))] + shifts[best]
+    corrected = metric.sign * float(np.minimum(defined_mean(picked), whole.max()))
+    if metric.ideal is None:
+        return float(np.clip(corrected, *metric.bounds))
+    return metric.ideal + math.copysign(
+        corrected, candidates[int(whole.argmax())].value - metric.ideal
+    )

@@ -14,6 +14,7 @@ from harness.metrics.metric import Metric
 
 MAX_COARSE_SCORES = 3
 MAX_TIED_SCORES = 20
+MIN_MATCHING_POSITIVES = 15
 CROWDED_SHARE = 1 / 3
 MAX_SWING = 4.0
 """How many times as much variance as the test rows cause in accuracy may come from decisions that
@@ -125,6 +126,19 @@ def _crowds_threshold(accuracy: MetricScores, n_units: int) -> bool:
     return bool(np.mean(distances < near) > CROWDED_SHARE)
 
 
+def _has_few_negatives(accuracy: MetricScores, n_units: int) -> bool:
+    """Whether a prevalence weights the negatives up, though they are few.
+
+    They are few if a sample of that prevalence with as many negatives would hold few positives.
+    """
+    problem, design = accuracy.partition.problem, accuracy.design
+    if problem.prevalence is None or problem.positive is None:
+        return False
+    n_positives, n_negatives = design.class_counts[[problem.positive, 1 - problem.positive]]
+    n_matching = n_negatives * problem.prevalence / (1 - problem.prevalence)
+    return bool(n_matching < min(MIN_MATCHING_POSITIVES, n_positives))
+
+
 WEAKNESSES = (
     Weakness(
         "many decisions change at once from one fit to the next",
@@ -150,6 +164,12 @@ WEAKNESSES = (
         "the scores leave only a few thresholds to choose from",
         _has_tied_scores,
         affects=lambda metric: metric.is_curve_point,
+        needs_other_samples=False,
+    ),
+    Weakness(
+        "the prevalence makes each of a few negatives stand for many",
+        _has_few_negatives,
+        affects=lambda metric: metric.name.startswith("average_precision"),
         needs_other_samples=False,
     ),
 )

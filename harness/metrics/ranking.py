@@ -213,12 +213,17 @@ def pool_under_prevalence(metric: Metric, problem: Problem) -> Metric:
     """
     if problem.prevalence is None or metric.ignores_prevalence:
         return metric
+    return pool_folds(metric)
+
+
+def pool_folds(metric: Metric) -> Metric:
+    """Return a metric that is averaged by fold as one that scores a repeat's folds together."""
 
     def influence(inputs: MetricInput) -> Floats:
         assert metric.influence is not None
         return metric.influence(replace(inputs, split_slices=inputs.repeat_slices))
 
-    return replace(metric, influence=influence, pooled=True)
+    return replace(metric, influence=influence if metric.influence else None, pooled=True)
 
 
 def metrics(problem: Problem) -> Iterator[Metric]:

@@ -30,6 +30,10 @@ def draw_final_test(dataset: Dataset, options: Options, splitter: Any = None) ->
     if dataset.is_final is not None:
         test, description = np.flatnonzero(dataset.is_final), "the rows of a separate file"
         _require_shared_classes(problem, dataset.is_final)
+        if not len(_drop_weightless(problem, test)):
+            raise HarnessError(
+                "every row of final_test.path has a weight of 0.", "Check that file."
+            )
     elif size is None:
         return None
     else:
@@ -74,6 +78,7 @@ def _require_enough_rows(dataset: Dataset, test: Ints, options: Options) -> None
     """Refuse a share that leaves the final test or the study nothing to measure."""
     problem, size = dataset.problem, options.final_test.size or 0
     study, lack = np.delete(np.arange(len(problem)), test), ""
+    study, test = _drop_weightless(problem, study), _drop_weightless(problem, test)
     if len(test) < MIN_ROWS:
         lack = f"{format_count(len(test), 'row')}, and a final test needs {MIN_ROWS}"
     elif len(np.unique(problem.units[test])) < 2:
@@ -105,6 +110,10 @@ def _require_shared_classes(problem: Problem, is_final: Array) -> None:
             f"the study has only the class {quote(problem.classes[in_study[0]])}.",
             "It needs two without the rows of final_test.path.",
         )
+
+
+def _drop_weightless(problem: Problem, rows: Ints) -> Ints:
+    return rows if problem.sample_weight is None else rows[problem.sample_weight[rows] > 0]
 
 
 def _has_one_class(problem: Problem, rows: Ints) -> bool:

@@ -290,6 +290,7 @@ def _read_partition(about: Json, problem: Problem, rows: pd.DataFrame) -> Partit
     positions = np.searchsorted(problem.row_numbers, rows.row.to_numpy())
     is_test = (rows.role == "test").to_numpy() if "role" in rows else np.ones(len(rows), bool)
     members = rows.groupby(["repeat", "fold"]).indices
+    shares: list[Any] = about.get("train_shares") or [None] * len(about["splits"])
     splits = tuple(
         Split(
             repeat=repeat,
@@ -297,8 +298,9 @@ def _read_partition(about: Json, problem: Problem, rows: pd.DataFrame) -> Partit
             test=np.unique(positions[own[is_test[own]]]),
             train=positions[own[~is_test[own]]],
             train_size=train_size,
+            train_shares=own_shares and tuple(own_shares),
         )
-        for repeat, fold, train_size in about["splits"]
+        for (repeat, fold, train_size), own_shares in zip(about["splits"], shares, strict=True)
         if (own := members.get((repeat, fold))) is not None
     )
     return Partition(

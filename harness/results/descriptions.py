@@ -72,9 +72,18 @@ def describe_partition(partition: Partition) -> Json:
         "description": partition.description,
         "scheme": partition.scheme,
         "splits": [(split.repeat, split.fold, split.train_size) for split in partition.splits],
+        "train_shares": _list_train_shares(partition),
         "test_to_train": None if np.isnan(ratio) else ratio,
         "design_ratio": None if partition.design_ratio is None or np.isnan(ratio) else ratio,
     }
+
+
+def _list_train_shares(partition: Partition) -> list[tuple[float, float]] | None:
+    """Decisions by cost need these to follow a prevalence, also from the predictions alone."""
+    problem = partition.problem
+    if problem.positive is None or not len(problem) or partition.scheme == "loo":
+        return None  # One row less changes no share by much.
+    return [split.measure_train_shares(problem) for split in partition.splits]
 
 
 def describe_predictions(predictions: Predictions) -> Json:

@@ -18,6 +18,7 @@ from harness.analysis.requirements import (
 from harness.analysis.unseen_classes import note_unseen_classes
 from harness.benchmark import Benchmark
 from harness.data import Dataset, describe_rows
+from harness.data.checks import check_overlap
 from harness.decisions import DecisionPolicy
 from harness.errors import HarnessError
 from harness.fitting.fitter import Fitter
@@ -53,6 +54,7 @@ def run_study(
     start, details, aside = time.perf_counter(), describe_rows(dataset, options.slice_columns), None
     if final := protocols.draw_final_test(dataset, options, splitter):
         aside, rows = SetAside(dataset, details, final), final.distinct_train_rows
+        dataset = replace(dataset, cautions=(*check_overlap(dataset), *dataset.cautions))
         dataset, details = dataset.take(rows), details.take(rows)
     choice = choose_metrics(options, dataset.problem)
     specs = {
@@ -91,6 +93,7 @@ def run_study(
         *describe_own_splits(of_methods, len(specs), options),
         *(notice for name, spec in specs.items() for notice in list_notices(spec, name, dataset)),
         *results.notices,
+        *_describe_lack_of_winner(results),
         *fitter.notices,
     )
     return replace(
@@ -113,6 +116,15 @@ def _describe_final_rows(final: Partition | None, is_job: bool) -> list[str]:
         ]
     sentence = f"The final test has {count}, which the study does not see: {final.description}."
     return [RoutineNotice(sentence, f"{count} set aside")]
+
+
+def _describe_lack_of_winner(results: Results) -> list[str]:
+    leaderboard, options = results.leaderboards[0], results.options
+    asked = {"final test": options.final_test.is_set, "final model": options.final_model != "none"}
+    if leaderboard.ranked or not any(asked.values()):
+        return []
+    lacking = " and no ".join(name for name, is_asked in asked.items() if is_asked)
+    return [f"No classifier has a complete {leaderboard.rank_by}, so there is no {lacking}."]
 
 
 def _require_feasible(

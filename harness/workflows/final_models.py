@@ -10,7 +10,6 @@ from harness.analysis.metric_choice import choose_metrics
 from harness.analysis.unseen_classes import note_unseen_classes
 from harness.cautions import Caution
 from harness.data import Dataset
-from harness.data.checks import check_overlap
 from harness.fitting.final_model import FinalModel
 from harness.fitting.fitter import Fitter
 from harness.fitting.job import FailedFit
@@ -68,10 +67,7 @@ def run_final_test(
         ]
     )
     confirmation = _analyse(fitter, tested, aside, options)
-    cautions = [
-        *check_overlap(aside.dataset),
-        *check_final_test(results, confirmation),
-    ]
+    cautions = list(check_final_test(results, confirmation))
     n_rows, n_tested = len(partition.problem), len(partition.test_rows)
     if options.final_test.refit:
         models: Models = fitter.fit_final_models(wanted)

@@ -105,6 +105,11 @@ def _choose_classifier(run: _FinishedRun, names: Sequence[str], wanted: str | No
             f"{place} comes from harness {run.kind}, which fits no model.",
             "Give the folder of a study that ran with final_model=best.",
         )
+    if not names and run.options.final_model != "none":
+        raise HarnessError(
+            f"{place} has no final model, though it was to save one.",
+            "Its cautions and notes say why. Mend that, and run the study again.",
+        )
     if not names:
         raise HarnessError(
             f"{place} has no final model.", "Run the study again with final_model=best."

@@ -1,6 +1,7 @@
 """The end of a sweep: its jobs as one result, with one leaderboard for each partition."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from harness.analysis.benchmarks import analyse_benchmarks
@@ -51,7 +52,7 @@ def combine_jobs(jobs: Sequence[tuple[Job, Results | None]], options: Options) -
     results = replace(
         results,
         jobs=tuple(job for job, _ in jobs),
-        cautions=(*failed, *results.cautions),
+        cautions=(*failed, *_check_rows_set_aside(runs), *results.cautions),
         notices=(*assumed, *results.notices, *from_first_job),
         gate=gate,
         fit_counts={key: sum(run.fit_counts[key] for run in runs) for key in results.fit_counts},
@@ -59,6 +60,22 @@ def combine_jobs(jobs: Sequence[tuple[Job, Results | None]], options: Options) -
         versions={name: v for run in [results, *runs] for name, v in run.versions.items()},
     )
     return apply_fail_on(results, options)
+
+
+def _check_rows_set_aside(runs: Sequence[Results]) -> Iterator[Caution]:
+    """Warn where one job studies rows of a data set that another sets aside for the final test."""
+    rows_by_dataset = defaultdict(set)
+    for run in runs:
+        if run.options.dataset.source != "synthetic":  # Another seed draws other rows there.
+            benchmark = run.benchmarks[0]
+            rows_by_dataset[benchmark.dataset.origin].add(benchmark.problem.row_numbers.tobytes())
+    is_drawn = any(run.options.final_test.size for run in runs)
+    if is_drawn and any(len(rows) > 1 for rows in rows_by_dataset.values()):
+        yield Caution(
+            "test_overlap",
+            "The jobs set different rows aside, so the sweep has seen the rows of each final test. "
+            "Give all jobs one seed and final_test.size, or give the rows as final_test.path.",
+        )
 
 
 def _name_job(gate: Gate, job: Job, swept_keys: Sequence[str]) -> Gate:

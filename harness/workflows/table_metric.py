@@ -10,7 +10,8 @@ from harness.cautions import Caution
 from harness.data.score_tables import Measure, ScoreTable, find_measure
 from harness.data.score_tables.measures import split_words
 from harness.errors import HarnessError
-from harness.metrics.catalogue import catalogue, resolve
+from harness.metrics.catalogue import TWO_CLASSES, catalogue, is_custom, resolve
+from harness.metrics.families import find_family
 from harness.metrics.metric import Metric
 from harness.metrics.rowwise import ACCURACY
 from harness.notices import RoutineNotice
@@ -111,8 +112,7 @@ def _doubt_scales(scores: pd.DataFrame, name: str) -> list[Caution]:
 def _find_named_metric(measure: Measure) -> Metric | None:
     """Find the metric that the table itself names, if harness has it."""
     for name in (measure.label, measure.metric):
-        # A label with a dot would be taken for an import path.
-        if name and "." not in name:
+        if name and not is_custom(name):  # A label with a dot would be taken for an import path.
             try:
                 return _find_metric(name)
             except HarnessError:
@@ -127,7 +127,9 @@ def _find_metric(rank_by: str) -> Metric:
     multilabel = Problem(y_true=np.eye(3, dtype=int), classes=classes, row_numbers=rows)
     # The Brier score has its widest range with several classes, so that one must be found.
     of_labels = (metric for metric in catalogue(multilabel).values() if metric.name != "brier")
-    metric = resolve(rank_by, multiclass, of_labels)
+    binary = Problem(y_true=rows % 2, classes=classes[:2], row_numbers=rows, positive=1)
+    needs_two_classes = rank_by in TWO_CLASSES or find_family(rank_by)
+    metric = resolve(rank_by, binary if needs_two_classes else multiclass, of_labels)
     if metric.name in ("cost", "coverage_error"):
         return replace(metric, bounds=_UNBOUNDED)
     return metric

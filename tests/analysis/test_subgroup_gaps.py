@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
-from sklearn.metrics import precision_score, recall_score, roc_auc_score
+from sklearn.metrics import average_precision_score, precision_score, recall_score, roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 
 import harness
@@ -153,7 +153,7 @@ def test_every_protocol_finds_a_subgroup_whose_labels_are_reversed(protocol):
         y,
         {"bayes": GaussianNB()},
         protocol=protocol,
-        drop=["site"],
+        dataset={"drop": ["site"]},
         slices=["site"],
         metrics=["accuracy", "recall", "roc_auc"],
         **more,
@@ -174,3 +174,37 @@ def test_every_protocol_finds_a_subgroup_whose_labels_are_reversed(protocol):
         assert row_of(results, "new", "recall").value == approx(
             recall_score(own.truth, own.prediction)
         )
+
+
+def test_average_precision_in_a_subgroup_pools_the_folds():
+    X, y = signal(600)
+    frame = pd.DataFrame(X).add_prefix("x").assign(site=np.where(np.arange(600) % 12, "a", "b"))
+    results = evaluate(
+        frame,
+        y,
+        {"m": GaussianNB()},
+        protocol="kfold",
+        slices=["site"],
+        metrics=["average_precision"],
+    )
+    table = results.predictions.astype({"truth": int})
+    inside, outside = (
+        average_precision_score(own.truth, own.score_1)
+        for own in (table[table.row % 12 == 0], table[table.row % 12 > 0])
+    )
+    found = row_of(results, "b", "average_precision")
+    assert (found.value, found.gap) == approx((inside, inside - outside))
+
+
+def test_rows_of_weight_0_do_not_count_towards_a_subgroups_size():
+    table = predictions(accuracies=[0.85] * 3)
+    table["w"] = np.where((table.site == "c") & (table.index % 10 > 0), 0, 1)
+    results = score(table, ["accuracy"], sample_weight="w")
+    assert row_of(results, "c").rows == table.w[table.site == "c"].sum()
+
+
+def test_a_subgroup_without_a_costly_miss_may_still_have_one():
+    table = predictions(accuracies=[0.85] * 3).assign(amount=1.0)
+    table.loc[((table.site == "a") & (table.truth > table.model)).idxmax(), "amount"] = 500
+    found = row_of(score(table, ["cost"], costs={"fn": "amount"}, rank_by="cost"), "c", "cost")
+    assert found.high > found.value + 500 / found.rows

@@ -167,7 +167,7 @@ def test_unlisted_errors_cost_one():
         {},
         {"fx": 1},
         {"fn": -1},
-        {"fn": "a"},
+        {"fn": "5"},
         {"fn": 0, "fp": 0},
         [{"actual": "a"}],
         [{"actual": "a", "predicted": "b", "cost": 1}] * 2,

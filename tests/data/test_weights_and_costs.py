@@ -127,7 +127,7 @@ def test_a_bad_cell_is_refused_with_its_place(read_problem, loans, keys, noun, c
         ({"prevalence": 0}, "above 0 and below 1"),
         ({"prevalence": 1}, "above 0 and below 1"),
         ({"prevalence": 5}, "like 0.02 for 2%"),
-        ({"prevalence": "2%"}, "dataset.prevalence cannot be '2%'"),
+        ({"prevalence": "2%"}, "prevalence cannot be '2%'"),
     ],
 )
 def test_bad_keys_are_refused(read_problem, loans, keys, message):

@@ -55,7 +55,7 @@ def draw_fold_scores(random):
     ],
 )
 def test_the_deciding_test_agrees_with_its_interval(name, metric, layout):
-    random, rejected = np.random.default_rng(0), []
+    random, rejected, n_as_named = np.random.default_rng(0), [], 0
     for level in [0.8, 0.9, 0.95, 0.99] * 15:
         if layout is None:
             pair = draw_fold_scores(random)
@@ -63,7 +63,11 @@ def test_the_deciding_test_agrees_with_its_interval(name, metric, layout):
             pair = draw_predictions(random, metric, **layout)
         options = Options(level=level)
         row = compare_pairs({("a", "b"): pair}, metric, pair.metric.sign, options)[0]
-        assert (row.test.name, row.fragile) == (name, False)
+        # DeLong's test gives way to the record-level one where an area rests on a few rows.
+        assert row.test.name == name or (name, row.test.name) == ("delong", "record")
+        assert not row.fragile
+        n_as_named += row.test.name == name
         rejected.append(row.test.p < options.alpha)
         assert rejected[-1] == (row.test.low > 0 or row.test.high < 0) == (row.winner is not None)
     assert 5 < sum(rejected) < 55
+    assert n_as_named >= 5

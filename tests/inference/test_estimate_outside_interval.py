@@ -30,7 +30,7 @@ WEIGHTS = np.arange(120.0)
     ids=["array", "list", "another name", "partial", "closure"],
 )
 def test_a_metric_with_a_value_for_each_row_is_refused(metric):
-    with pytest.raises(HarnessError, match="rows cannot be weighted"):
+    with pytest.raises(HarnessError, match="cannot hold values by row. Set dataset.sample_weight"):
         evaluate(*signal(), ["logistic"], metrics=["accuracy", metric])
 
 

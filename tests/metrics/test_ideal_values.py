@@ -133,7 +133,7 @@ def test_a_users_metric_need_not_work_on_perfect_probabilities():
         ("forward", "auto"),
         ("holdout", "bootstrap"),
         ("kfold", "corrected_t"),
-        ("five_by_two", "five_by_two_t"),
+        ("five_by_two", "corrected_t"),
     ],
 )
 def test_a_study_ranks_and_tests_by_the_distance(protocol, test):

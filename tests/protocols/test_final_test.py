@@ -6,9 +6,11 @@ import pandas as pd
 import pytest
 from pytest import approx
 from sklearn import metrics as sk
+from sklearn.datasets import dump_svmlight_file
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
 
 import harness
 from harness.data import from_arrays
@@ -193,3 +195,73 @@ def test_equal_rows_are_no_overlap_where_features_take_few_values():
 def test_a_file_with_other_labels_is_refused(tmp_path):
     final = ROWS[200:].assign(y=np.where(y[200:], "yes", "no"))
     assert "Spell the labels alike" in run_with_file(tmp_path, final, status=2).err
+
+
+def run_on_files(folder, study, final, *keys, status=0):
+    study.to_csv(folder / "study.csv", index=False)
+    keys += ("dataset=file", "dataset.path=study.csv", "dataset.target=y", "protocol=holdout")
+    if final is not None:
+        final.to_csv(folder / "final.csv", index=False)
+        keys += ("final_test.path=final.csv",)
+    return run(folder, *keys, "classifiers=[logistic]", "executor=inline", status=status)
+
+
+def test_a_file_changes_nothing_about_the_study(tmp_path):
+    """It has the other class as the rarer, no leak, a new category and a newly varying column."""
+    rows = ROWS.drop(columns="site").assign(y=np.where(y, "sick", "well"), leak=y + X[:, 3] / 99)
+    rows = rows.assign(colour=np.resize(["red", "blue"], 300), only_later=0)
+    study = rows[:200].drop(rows[:200].index[y[:200] == 1][:20])
+    final = rows[200:].query("y == 'sick' or a > 1.5").assign(leak=0, colour="green")
+    final = final.assign(only_later=np.arange(len(final)) % 3)
+    assert (pd.concat([study, final]).y == "sick").mean() > 0.5 > (study.y == "sick").mean()
+    alone, both = (run_on_files(tmp_path, study, one) for one in (None, final))
+    assert both.index["dataset"]["positive"] == "sick"
+    assert both.index["dataset"]["columns"] == alone.index["dataset"]["columns"]
+    assert "leak" in [caution["code"] for caution in both.index["cautions"]]
+    pd.testing.assert_frame_equal(both.table("estimates"), alone.table("estimates"))
+
+
+def test_cells_that_the_study_would_not_read_are_refused_or_counted(tmp_path):
+    final = ROWS[200:].assign(a=np.where(np.arange(100) % 2, "<3", ROWS.a[200:]))
+    error = run_on_files(tmp_path, ROWS[:200], final, status=2).err
+    assert 'in final_test.path, column "a" holds "<3" in row 1' in error
+    with_a_stray = ROWS[:200].assign(a=np.where(np.arange(200), ROWS.a[:200], "lost"))
+    cautions = str(run_on_files(tmp_path, with_a_stray, final).index["cautions"])
+    assert re.search("of final_test.path, 50 cells of 100 could not be read", cautions)
+
+
+def test_a_sparse_file_is_tested_too(tmp_path):
+    for name, rows in (("study", slice(200)), ("final", slice(200, None))):
+        dump_svmlight_file(X[rows], y[rows], str(tmp_path / f"{name}.svm"))
+    keys = ["dataset=file", "dataset.path=study.svm", "final_test.path=final.svm"]
+    keys += ["classifiers=[tree]", "classifiers.tree.estimator.max_depth=1", "protocol=holdout"]
+    found = run(tmp_path, *keys, "metrics=[accuracy]", "executor=inline").table("final_test")
+    stump = DecisionTreeClassifier(max_depth=1).fit(X[:200], y[:200])
+    assert found.value.item() == approx(stump.score(X[200:], y[200:]))
+
+
+@pytest.mark.parametrize(
+    ("final", "keys", "status"),
+    [
+        (ROWS[150:], ["classifiers.logistic.estimator.C=1,0.1"], 3),
+        (None, ["final_test.size=0.25", "seed=0,1"], 3),
+        (None, ["final_test.size=0.25", "classifiers.logistic.estimator.C=1,0.1"], 0),
+    ],
+)
+def test_a_sweep_that_has_seen_the_final_rows_says_so(tmp_path, final, keys, status):
+    keys = ["-m", *keys, "compare.fail_on=[test_overlap]", "metrics=[accuracy]"]
+    ran = run_on_files(tmp_path, ROWS[:200], final, *keys, status=status)
+    assert ("caution [test_overlap]" in ran.out) == bool(status)
+
+
+def test_rows_of_weight_0_make_no_final_test():
+    with pytest.raises(HarnessError, match="sets aside only 0 rows"):
+        study(protocol="forward", sample_weight=1.0 * (np.arange(300) < 200))
+
+
+def test_a_study_without_a_winner_says_why_it_has_no_final_test():
+    results = study(["tree"], threshold={"top": 0.1}, metrics=None)
+    assert "unmet_constraint" in codes(results)
+    assert any("there is no final test and no final model" in one for one in results.notices)
+    with pytest.raises(HarnessError, match="Its cautions and notes say why"):
+        harness.predict(results, X)

@@ -109,7 +109,7 @@ def test_the_artifacts_are_the_runs_files_and_no_others(logged, tmp_path):
     run = logged["study"]
     copy = Path(run.client.download_artifacts(run.parent.info.run_id, "", str(tmp_path)))
     left_out = {p.name for p in run.results.folder.iterdir()} - {p.name for p in copy.iterdir()}
-    assert left_out == {"private.csv", ".mlflow", ".written"}
+    assert left_out == {"private.csv", "errors.csv", ".mlflow", ".written"}
     pd.testing.assert_frame_equal(harness.load(copy).estimates, run.results.estimates)
 
 
@@ -117,7 +117,7 @@ def test_the_artifacts_are_the_runs_files_and_no_others(logged, tmp_path):
 def test_each_child_has_exactly_the_defined_figures_of_its_estimates(logged, kind):
     run = logged[kind]
     figures = run.results.estimates.set_index(["classifier", "metric"]).select_dtypes("number")
-    for (name, metric), row in figures.iterrows():
+    for (name, metric), row in figures.drop(columns="splits").iterrows():
         for column, value in row.items():
             found = run.children[name].data.metrics.get(f"{metric}.{column}".removesuffix(".value"))
             assert found == (value if math.isfinite(value) else None)

@@ -10,6 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import harness
 from harness import HarnessError
+from harness.reporting.sections.further_methods import describe_further_analyses
 from harness.workflows.run_folder import save_run
 from tests.builders import codes, evaluate, signal, value
 from tests.command import INLINE, run
@@ -175,3 +176,60 @@ def test_every_key_works_on_the_command_line_and_in_a_sweep(tmp_path):
     for name in ("estimates", "slices", "learning_curve"):
         own = sweep.table(name).query("classifier == 'logistic (C=1.0)'")
         assert_same_figures(own, single.table(name))
+
+
+@pytest.mark.parametrize("protocol", ["forward", "holdout", {"name": "bootstrap", "repeats": 3}])
+def test_decisions_by_cost_follow_each_fits_own_class_shares_again(protocol, tmp_path):
+    rows = make_rows(400)
+    rows = rows.iloc[np.argsort(rows.y + 1.5 * np.random.default_rng(0).random(400))]  # They drift.
+    rows = rows.reset_index(drop=True).assign(y=lambda one: one.y.mask(one.index % 9 == 0, 1))
+
+    def make(prevalence):
+        options = TERMS | {"prevalence": prevalence, "learning_curve": [0.5]}
+        return evaluate(rows, "y", TWO, protocol=protocol, metrics=["recall", "cost"], **options)
+
+    earlier, expected = make(0.4), make(0.1)
+    loaded = harness.load(save_run(earlier, tmp_path, with_report=False).folder)
+    for finished in (earlier, loaded):
+        again = harness.compare(finished, prevalence=0.1)
+        assert_same_figures(again.estimates, expected.estimates, [*FIGURES, "train"])
+        assert_same_figures(again.learning_curve, expected.learning_curve)
+    assert_same_figures(
+        harness.score(earlier.predictions, prevalence=0.1).estimates, expected.estimates
+    )
+
+
+def test_runs_under_different_constraints_raise_a_caution():
+    strict, loose = (study(protocol="holdout", threshold={"fpr": limit}) for limit in (0.05, 0.3))
+    assert "2 different constraints" in str(harness.compare(strict, loose).cautions)
+    assert "different constraints" not in str(
+        harness.compare(strict, loose, rank_by="cost").cautions
+    )
+
+
+def test_the_leaderboard_shows_the_constrained_rate():
+    results = evaluate(*signal(), TWO, protocol="holdout", threshold={"recall": 0.9})
+    assert str(results).splitlines()[2].split()[:5] == [
+        "classifier",
+        "specificity",
+        "(95%",
+        "CI)",
+        "recall",
+    ]
+
+
+def test_the_methods_do_not_call_a_fit_weighted_for_its_calibration():
+    knn = {"knn": {"estimator": "knn", "calibrate": "sigmoid"}}
+    results = evaluate(make_rows(), "y", knn, protocol="holdout", sample_weight="w")
+    assert "were fitted without the sampling weights" in " ".join(
+        describe_further_analyses(results)
+    )
+
+
+@pytest.mark.parametrize(
+    ("metric", "best"),
+    [("recall_at_fpr_0.05", "b"), ("lr_negative", "a"), ("calibration_slope", "b")],
+)
+def test_a_table_of_scores_can_hold_a_metric_for_two_classes(metric, best):
+    table = pd.DataFrame({"a": [0.52, 0.47, 0.50, 0.55], "b": [0.87, 0.97, 0.83, 0.93]})
+    assert harness.compare(folds=table, rank_by=metric).leaderboards[0].ranked[0] == best

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import permutations
 
-from harness.benchmark import ClassifierInfo
+from harness.benchmark import ClassifierResult
 from harness.reporting import cells
 from harness.reporting.blocks import Column, Table
 from harness.reporting.section import Section
@@ -11,20 +11,25 @@ from harness.results import Leaderboard, Results
 from harness.text import format_level, join_words, name_column
 
 
-def _differ_only_in_columns(a: ClassifierInfo, b: ClassifierInfo) -> bool:
-    first, second = ({**one.params, "columns": ""} for one in (a, b))
-    return a.columns != b.columns and (a.estimator, first) == (b.estimator, second)
+def _differ_only_in_columns(first: ClassifierResult, second: ClassifierResult) -> bool:
+    a, b = first.info, second.info
+    swept = (a.settings.keys() & b.settings.keys()) - {"columns", "drop"}
+    return (
+        (a.estimator, first.predictions.rule) == (b.estimator, second.predictions.rule)
+        and a.params | {"columns": ""} == b.params | {"columns": ""}
+        and all(a.settings[key] == b.settings[key] for key in swept)
+    )
 
 
 def tabulate_features(leaderboard: Leaderboard, results: Results) -> Iterator[Table]:
     """List the pairs that were compared, where one has all the other's features and more."""
     benchmark, pairs, added, standings = leaderboard.benchmark, [], [], []
     features = benchmark.dataset.feature_names
-    infos = {name: benchmark.classifiers[name].info for name in leaderboard.ranked}
-    if all(info.columns is None for info in infos.values()):
+    ranked = {name: benchmark.classifiers[name] for name in leaderboard.ranked}
+    if all(one.info.columns is None for one in ranked.values()):
         return
-    for (a, first), (b, second) in permutations(infos.items(), 2):
-        more, fewer = first.columns or features, set(second.columns or features)
+    for (a, first), (b, second) in permutations(ranked.items(), 2):
+        more, fewer = first.info.columns or features, set(second.info.columns or features)
         standing = leaderboard.standing(a, b)
         if standing and fewer < set(more) and _differ_only_in_columns(first, second):
             pairs.append((a, b))

@@ -25,12 +25,15 @@ def _describe(leaderboard: Leaderboard) -> Iterator[str]:
     if weights := describe_weights(benchmark):
         yield f"In all estimates, intervals and tests, {weights}."
     infos = {name: result.info for name, result in benchmark.classifiers.items()}
-    unweighted = [name for name, info in infos.items() if info.estimator and not info.weighted]
+    unweighted = [name for name, info in infos.items() if info.estimator and not info.takes_weights]
     if benchmark.problem.sample_weight is not None and any(
         info.estimator for info in infos.values()
     ):
-        exceptions = f", except those of {join_words(unweighted)}" if unweighted else ""
-        yield f"The fits used the sampling weights too{exceptions}."
+        if not any(info.takes_weights for info in infos.values()):
+            yield "The estimators were fitted without the sampling weights."
+        else:
+            exceptions = f", except those of {join_words(unweighted)}" if unweighted else ""
+            yield f"The fits used the sampling weights too{exceptions}."
     if (ideal := leaderboard.ideals.get(leaderboard.rank_by)) is not None:
         yield f"We ranked and compared by the distance of {leaderboard.rank_by} from {ideal:g}."
     if columns := dict.fromkeys(name_column(one.column) for one in leaderboard.subgroups):

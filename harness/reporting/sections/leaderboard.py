@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from harness.analysis.metric_choice import CONSTRAINED_METRICS
 from harness.options import Options
 from harness.reporting import cells
 from harness.reporting.blocks import Cell, Column, Role, Scale, Table
@@ -30,6 +31,7 @@ def tabulate_leaderboard(leaderboard: Leaderboard, results: Results) -> Iterator
             scale=Scale.around(spans),
         ),
         *_make_valid_column(leaderboard),
+        *(_make_column(leaderboard, m, "detail") for m in _list_constrained(leaderboard)),
         *_make_detail_columns(leaderboard),
         *(_make_column(leaderboard, m, "optional") for m in _choose_metrics(leaderboard, options)),
     ]
@@ -50,6 +52,17 @@ def _list_valid_shares(leaderboard: Leaderboard) -> list[float]:
 def _make_valid_column(leaderboard: Leaderboard) -> list[Column]:
     shares, digits = _list_valid_shares(leaderboard), cells.count_digits(leaderboard)
     return [Column("valid", [Cell(format_number(one, digits)) for one in shares])] if shares else []
+
+
+def _list_constrained(leaderboard: Leaderboard) -> list[str]:
+    """Name the rates that thresholds were constrained on, without which the score means little."""
+    rules = (one.predictions.rule for one in leaderboard.benchmark.classifiers.values())
+    rates = dict.fromkeys(
+        CONSTRAINED_METRICS[str(rule.criterion)][0] for rule in rules if rule.limit is not None
+    )
+    return [
+        rate for rate in rates if rate != leaderboard.rank_by and _has_scores(leaderboard, rate)
+    ]
 
 
 def _make_detail_columns(leaderboard: Leaderboard) -> list[Column]:
@@ -94,7 +107,7 @@ def _choose_metrics(leaderboard: Leaderboard, options: Options) -> list[str]:
         preferred = _PREFERRED_WITH_COSTS if "cost" in metrics else _PREFERRED
         metrics = [m for m in dict.fromkeys([*preferred, *metrics]) if m != "error_rate"]
         n_shown = _MAX_CHOSEN_METRICS
-    shown_already = (leaderboard.rank_by, "accuracy")
+    shown_already = (leaderboard.rank_by, "accuracy", *_list_constrained(leaderboard))
     return [m for m in metrics if m not in shown_already and _has_scores(leaderboard, m)][:n_shown]
 
 
