@@ -38,6 +38,7 @@ WEAKER_SIGNAL = 0.6
 DRIFT = 0.4
 """The standard deviation of a drifting signal, as a share of its mean."""
 
+MAX_REAL_COLUMNS = 200
 MAX_REAL_ROWS = 400
 SHUFFLED_SHARE = 0.25
 """The share of a weaker block's real rows that are drawn without regard to the class."""
@@ -200,7 +201,13 @@ def _load(population: RealRows) -> Sample:
             f"{population.source} has several labels, or a class with under 2% of its rows.",
             "Give a file with one target, whose classes all occur in a sample of a few hundred.",
         )
-    steps = Preprocess(impute="median", scale="standard")
+    # Each draw makes hundreds of fits, which would take days on thousands of words or categories.
+    steps = Preprocess(impute="median", scale="standard", max_categories=10, max_words=10)
     X = make_preprocessor(dataset.features, steps).fit_transform(dataset.features)
+    if X.shape[1] > MAX_REAL_COLUMNS:
+        raise HarnessError(
+            f"{population.source} has {X.shape[1]:,} columns once it is encoded.",
+            f"Give a file with at most {MAX_REAL_COLUMNS}.",
+        )
     y_true = problem.y_true if problem.positive is None else problem.y_true == problem.positive
     return Sample([X.toarray() if sparse.issparse(X) else X], y_true.astype(int))

@@ -15,6 +15,7 @@ from harness.metrics.metric import Metric
 MAX_COARSE_SCORES = 3
 MAX_TIED_SCORES = 20
 MIN_MATCHING_POSITIVES = 15
+NEGLIGIBLE_PROBABILITY, MAX_SURE_MISTAKES = 1e-6, 0.05
 CROWDED_SHARE = 1 / 3
 MAX_SWING = 4.0
 """How many times as much variance as the test rows cause in accuracy may come from decisions that
@@ -75,6 +76,19 @@ def _swings(accuracy: MetricScores, n_units: int) -> bool:
         accuracy = prepare_scores(result, accuracy.design)(accuracy.metric)
     terms = accuracy.terms()
     return terms.decisions > MAX_SWING * terms.between > 0
+
+
+def _is_sure_of_mistakes(accuracy: MetricScores, n_units: int) -> bool:
+    """Whether many rows' classes get almost no probability.
+
+    A few features then rule each fit, as almost constant ones do in naive Bayes, and which they are
+    differs by sample. A probability of exactly 0, as from a pure leaf, does not count.
+    """
+    predictions = accuracy.result.predictions
+    if not predictions.probabilistic or accuracy.partition.problem.multilabel:
+        return False
+    of_truth = accuracy.inputs.require_y_score()[accuracy.inputs.indicators]
+    return bool(np.mean((of_truth > 0) & (of_truth < NEGLIGIBLE_PROBABILITY)) > MAX_SURE_MISTAKES)
 
 
 def _never_predicts_a_class(accuracy: MetricScores, n_units: int) -> bool:
@@ -143,6 +157,11 @@ WEAKNESSES = (
     Weakness(
         "many decisions change at once from one fit to the next",
         _swings,
+        affects=lambda metric: True,
+    ),
+    Weakness(
+        "many mistakes are made with almost complete certainty",
+        _is_sure_of_mistakes,
         affects=lambda metric: True,
     ),
     Weakness(

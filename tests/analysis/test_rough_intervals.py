@@ -68,3 +68,20 @@ def test_fits_that_swing_put_accuracy_in_doubt(n_rare):
     assert ["For nb, many decisions change at once" in message for message in found] == [
         True
     ] * n_rare
+
+
+def test_mistakes_that_are_made_with_certainty_raise_it_unless_they_come_from_pure_leaves():
+    X, y = signal(200)
+    rare_flags = np.random.default_rng(0).random((200, 30)) < 0.01
+    classifiers = {"bayes": GaussianNB(), "tree": DecisionTreeClassifier()}
+    results = evaluate(np.c_[X, rare_flags], y, classifiers, protocol="kfold", metrics=["accuracy"])
+    (message,) = messages(results)
+    assert message.startswith("For bayes, many mistakes are made with almost complete certainty")
+    assert not messages(evaluate(X, y, classifiers, protocol="kfold", metrics=["accuracy"]))
+
+
+@pytest.mark.parametrize(("prevalence", "is_raised"), [(0.02, True), (0.3, False)])
+def test_average_precision_at_a_low_prevalence_needs_many_negatives(prevalence, is_raised):
+    options = {"protocol": "holdout", "metrics": ["average_precision", "roc_auc"]}
+    results = evaluate(*signal(600), {"lr": STUMP["lr"]}, prevalence=prevalence, **options)
+    assert any("tests of average_precision may" in one for one in messages(results)) == is_raised
