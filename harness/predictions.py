@@ -50,6 +50,15 @@ class ModelOutput:
         return replace(joined, y_score=np.tile(joined.y_score.mean(axis=0), (len(joined.rows), 1)))
 
 
+CONSTRAINED_METRICS = {
+    "fpr": ("fpr", "recall"),
+    "recall": ("recall", "specificity"),
+    "precision": ("precision", "recall"),
+    "top": ("selection_rate", "precision"),
+}
+"""For each constraint on the threshold, the metric that it limits and the one that then ranks."""
+
+
 @dataclass(frozen=True)
 class DecisionRule:
     """How the predicted labels were decided.

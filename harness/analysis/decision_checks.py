@@ -4,9 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from harness.analysis.metric_choice import CONSTRAINED_METRICS
 from harness.analysis.verdict import join_names
-from harness.predictions import DecisionRule
+from harness.predictions import CONSTRAINED_METRICS, DecisionRule
 from harness.results.leaderboard import Leaderboard
 from harness.text import format_number, join_words, name_column
 

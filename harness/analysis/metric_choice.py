@@ -11,16 +11,8 @@ from harness.metrics.catalogue import ALIASES, defaults, is_custom, is_reserved,
 from harness.metrics.metric import Metric
 from harness.notices import RoutineNotice
 from harness.options import Options
-from harness.predictions import Predictions
+from harness.predictions import CONSTRAINED_METRICS, Predictions
 from harness.problem import Problem
-
-CONSTRAINED_METRICS = {
-    "fpr": ("fpr", "recall"),
-    "recall": ("recall", "specificity"),
-    "precision": ("precision", "recall"),
-    "top": ("selection_rate", "precision"),
-}
-"""For each constraint on the threshold, the metric that it limits and the one that then ranks."""
 
 
 @dataclass(frozen=True, eq=False)

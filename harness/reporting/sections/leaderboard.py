@@ -4,8 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from harness.analysis.metric_choice import CONSTRAINED_METRICS
 from harness.options import Options
+from harness.predictions import CONSTRAINED_METRICS
 from harness.reporting import cells
 from harness.reporting.blocks import Cell, Column, Role, Scale, Table
 from harness.reporting.palette import list_learners
