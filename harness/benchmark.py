@@ -302,6 +302,16 @@ class Benchmark:
             for failure in result.failures
         )
 
+    @property
+    def stopped(self) -> list[str]:
+        """The classifiers that a race stopped before their last split."""
+        return [name for name in self.classifiers if self.status(name) == "stopped"]
+
+    @property
+    def has_picked_winner(self) -> bool:
+        """Whether the best classifier was picked from a sweep or a race, which flatters it."""
+        return self.swept or bool(self.stopped)
+
     def status(self, classifier: str) -> Status:
         """Say whether a classifier has predictions for every split, and if not, why not.
 

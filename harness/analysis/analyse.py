@@ -70,10 +70,13 @@ def analyse(
             gate = decide_gate(
                 benchmark, scorers, family, next(iter(ranked), None), choice, options
             )
-            if benchmark.swept and len(ranked) > 1 and metric.has_function and not has_runs:
-                best = EstimateKey(ranked[0], metric.name)
-                extras = {**estimates[best].extras, "bbc_cv": bbc_cv([scores[n] for n in ranked])}
-                estimates[best] = replace(estimates[best], extras=extras)
+            if benchmark.has_picked_winner and ranked and metric.has_function and not has_runs:
+                candidates = [scores[name] for name in ranked]
+                candidates += _score_whole_repeats(benchmark, metric, design)
+                if len(candidates) > 1:
+                    best = EstimateKey(ranked[0], metric.name)
+                    extras = {**estimates[best].extras, "bbc_cv": bbc_cv(candidates)}
+                    estimates[best] = replace(estimates[best], extras=extras)
 
     threshold_tables = {}
     for name, scorer in scorers.items():
@@ -100,6 +103,26 @@ def analyse(
     return replace(leaderboard, verdict=write_verdict(leaderboard, options)), gate
 
 
+def _score_whole_repeats(
+    benchmark: Benchmark, metric: Metric, design: SamplingDesign
+) -> Iterator[MetricScores]:
+    """Score each stopped classifier on the repeats that it finished, if there are any.
+
+    Those that finish a race were kept for looking good, so the winner was picked from the others
+    too.
+    """
+    splits = benchmark.partition.splits
+    for name in benchmark.stopped:
+        own = [split.key for split in benchmark.classifiers[name].predictions.partition.splits]
+        if own != [split.key for split in splits[: len(own)]]:
+            continue
+        if n_whole := sum(repeat < splits[len(own)].repeat for repeat, _ in own):
+            part = benchmark.select(splits=range(n_whole), classifiers=[name])
+            scores = prepare_scores(part.classifiers[name], design)(metric)
+            if not math.isnan(scores.value):
+                yield scores
+
+
 def _estimate(name: str, scores: MetricScores, benchmark: Benchmark, options: Options) -> Estimate:
     found = estimate(scores, options.level, options.interval)
     status, n_done, notes = benchmark.status(name), len(scores.by_split), []
@@ -121,11 +144,15 @@ def _estimate(name: str, scores: MetricScores, benchmark: Benchmark, options: Op
 def _pair_up(
     scores: Mapping[str, MetricScores], benchmark: Benchmark, baseline: str | None
 ) -> Family:
+    statuses = {name: benchmark.status(name) for name in scores}
+
     def pair(a: str, b: str) -> Pair | Untestable:
         for name in (a, b):
-            if (status := benchmark.status(name)) != "complete":
-                reason = "has failed fits" if status == "failed" else "was stopped early"
-                return Untestable(f"{name} {reason}")
+            if statuses[name] == "failed":
+                return Untestable(f"{name} has failed fits")
+        for name in (a, b):
+            if statuses[name] == "stopped":
+                return Untestable(f"{name} was stopped early", is_in_family=True)
             if math.isnan(scores[name].value):
                 return Untestable(f"{scores[name].metric.name} is undefined for {name}")
         return Pair(scores[a], scores[b])

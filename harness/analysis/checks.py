@@ -95,14 +95,16 @@ def _no_valid_test(leaderboard: Leaderboard) -> Iterator[str]:
 
 
 def _selected_winner(leaderboard: Leaderboard) -> Iterator[str]:
-    if leaderboard.benchmark.swept and len(ranked := leaderboard.ranked) > 1:
+    benchmark, ranked = leaderboard.benchmark, leaderboard.ranked
+    n_candidates = len(ranked) + len(benchmark.stopped)
+    if benchmark.has_picked_winner and ranked and n_candidates > 1:
         best = leaderboard.estimate(ranked[0])
         corrected = best.extras.get("bbc_cv", math.nan)
         advice = f"Report {corrected:.3f}, the score corrected for that (bbc_cv)."
         if math.isnan(corrected):
             advice = "No corrected score (bbc_cv) could be computed, so confirm it on new rows."
         yield (
-            f"{ranked[0]} was picked as the best of {len(ranked)}, which flatters its "
+            f"{ranked[0]} was picked as the best of {n_candidates}, which flatters its "
             f"{best.value:.3f}. {advice}"
         )
 

@@ -23,6 +23,8 @@ def join_names(names: Sequence[str]) -> str:
 def write_verdict(leaderboard: Leaderboard, options: Options) -> str:
     """Say which classifier leads, which it beats, and what could not be decided."""
     ranked = leaderboard.ranked
+    if not ranked and len(leaderboard.benchmark.stopped) == len(leaderboard.order):
+        return f"Stopped early, and not ranked: {join_names(leaderboard.order)}."
     if not ranked:
         return f"No classifier has a complete score on {leaderboard.rank_by}."
     if len(ranked) == 1:

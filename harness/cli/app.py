@@ -51,6 +51,8 @@ def run_app(arguments: Sequence[str], *, fork: bool) -> ExitStatus:
             raise HarnessError(error.cause, f"To study it: {command}")
         raise error
     is_sweep = bool({"-m", "--multirun", "hydra.mode=MULTIRUN"} & set(arguments))
+    if _globs_without_source(arguments):
+        arguments = ["dataset=file", *arguments]
     words, config_folders = _split_folders([quote_for_hydra(word, is_sweep) for word in arguments])
     # Hydra refuses overrides that stand on both sides of a flag.
     words = sorted(map(hide_in_override, words), key=lambda word: not _is_override(word))
@@ -58,7 +60,11 @@ def run_app(arguments: Sequence[str], *, fork: bool) -> ExitStatus:
         if any(map(_SHOWING_FLAG.fullmatch, words)):
             _show_config(words)
             return ExitStatus.DONE
-        _run_hydra(words)
+        try:
+            _run_hydra(words)
+        except Exception:
+            if invocation.error is None:  # Otherwise, Hydra's error only follows from that one.
+                raise
         if isinstance(invocation.error, OmegaConfBaseException):
             raise _explain(invocation.error) from invocation.error
         if invocation.error:
@@ -68,6 +74,13 @@ def run_app(arguments: Sequence[str], *, fork: bool) -> ExitStatus:
         from harness.cli.sweeping import finish_sweep
 
         return finish_sweep(invocation.sweep_folder, invocation)
+
+
+def _globs_without_source(arguments: Sequence[str]) -> bool:
+    """Whether files are swept, and nothing could say that the data comes from files."""
+    sources = ("dataset=", "experiment=", *_FOLDER_FLAGS)
+    has_glob = any(word.startswith("dataset.path=glob(") for word in arguments)
+    return has_glob and not any(word.lstrip("+").startswith(sources) for word in arguments)
 
 
 def _is_override(word: str) -> bool:
@@ -122,10 +135,10 @@ def _run_hydra(words: list[str]) -> None:
         sys.argv = argv_before
 
 
-def _run_job(config: DictConfig) -> None:
+def _run_job(config: DictConfig) -> float | None:
     from harness.cli.job import run_job
 
-    run_job(config)
+    return run_job(config)
 
 
 def _split_folders(words: list[str]) -> tuple[list[str], list[Path]]:
@@ -151,6 +164,11 @@ def _explain(error: Exception) -> HarnessError:
         for path in (folder / group / f"{name}.yml" for folder in find_folders("conf")):
             if path.exists():
                 return HarnessError(f"Hydra does not read {path}.", f"Rename it to {name}.yaml.")
+        if error.missing_cfg_file == "hydra/sweeper/optuna":
+            return HarnessError(
+                "this search needs Hydra's plugin for Optuna, which is not installed.",
+                "Install it with: pip install hydra-optuna-sweeper",
+            )
         if group in GROUPS:
             return unknown(group.removesuffix("s"), name, find_choices(group))
     if key := find_unknown_key(error):

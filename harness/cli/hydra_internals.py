@@ -1,8 +1,8 @@
 """The parts of Hydra that its manual does not promise. No other module uses them.
 
-They are its parser of overrides, its global state, and the wording of its errors. pyproject.toml
-holds Hydra below its next minor version, and tests/cli/test_hydra_internals.py fails if one of
-them changes. An error whose wording is not recognised is shown in Hydra's own words.
+They are its parser of overrides, its global state, how it sweeps, and the wording of its errors.
+pyproject.toml holds Hydra below its next minor version, and tests/cli/test_hydra_internals.py fails
+if one of them changes. An error whose wording is not recognised is shown in Hydra's own words.
 """
 
 import re
@@ -15,6 +15,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.plugins import Plugins
 from hydra.core.singleton import Singleton
+from hydra.plugins.sweeper import Sweeper
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,30 @@ def restored_global_state() -> Iterator[None]:
         yield
     finally:
         Singleton.set_state(state)
+
+
+def is_grid_sweeper(hydra: Any) -> bool:
+    """Tell whether Hydra's own sweeper lists the jobs, which reads none of their results."""
+    return str(hydra.sweeper._target_).endswith("core_plugins.basic_sweeper.BasicSweeper")
+
+
+def is_local_launcher(hydra: Any) -> bool:
+    """Tell whether Hydra's own launcher runs the jobs, one after another in this process."""
+    return str(hydra.launcher._target_).endswith("core_plugins.basic_launcher.BasicLauncher")
+
+
+@contextmanager
+def composing_jobs_once() -> Iterator[None]:
+    """Keep the sweeper from composing every job's config just to check it.
+
+    That check is idle where no job runs before all have been composed for the launcher.
+    """
+    check = Sweeper.validate_batch_is_legal
+    Sweeper.validate_batch_is_legal = lambda *_: None  # type: ignore[method-assign]
+    try:
+        yield
+    finally:
+        Sweeper.validate_batch_is_legal = check  # type: ignore[method-assign]
 
 
 def find_unknown_key(error: Exception) -> str | None:

@@ -5,11 +5,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
+from harness.cli.job_outcome import JobOutcome
 from harness.cli.status import ExitStatus
 
 if TYPE_CHECKING:
+    from harness.cli.study import StudyConfig
     from harness.data import Dataset
     from harness.results import Results
+    from harness.workflows.plan import StudyRows
     from harness.workflows.session import Session
 
 
@@ -19,11 +22,14 @@ class Invocation(ExitStack):
     A job that a launcher runs in another process finds no current invocation, and makes its own.
 
     Attributes:
-        status, error: How a single study ended.
+        status, error: How a single study ended, or why a sweep cannot start.
         sweep_folder, tracking_uri: Set when a sweep starts. The URI may hold credentials.
         printed_notices: So that a sweep prints each notice once.
         results: The results of a sweep's jobs by folder, which saves loading them again.
-        datasets: The latest data set by its config, which the next job is likely to need too.
+        datasets, rows: The latest data set and its splits by their config, which the next job is
+            likely to need too.
+        studies: The study of each job that Hydra ran in this process, by its folder.
+        planned: Where a sweep is planned whole, the jobs that are to run once all are known.
     """
 
     current: ClassVar["Invocation | None"] = None
@@ -38,6 +44,9 @@ class Invocation(ExitStack):
         self.printed_notices: set[str] = set()
         self.results: dict[Path, Results] = {}
         self.datasets: dict[str, Dataset] = {}
+        self.rows: dict[str, StudyRows] = {}
+        self.studies: dict[Path, StudyConfig] = {}
+        self.planned: dict[Path, JobOutcome] | None = None
 
     def __enter__(self) -> Self:
         self.callback(setattr, Invocation, "current", Invocation.current)

@@ -13,22 +13,20 @@ from omegaconf import DictConfig, OmegaConf
 from harness.cli.hidden_uris import reveal
 from harness.cli.interpolation import check_hydra_settings, edit_texts, use_hydra_resolver
 from harness.cli.invocation import Invocation
-from harness.cli.output import finish_run, format_model_lines, print_notices
-from harness.cli.status import print_message
+from harness.cli.job_outcome import JobOutcome
+from harness.cli.output import finish_run
+from harness.cli.search import check_direction, find_objective
+from harness.cli.studies import evaluate, recording_failure, save_job
 from harness.cli.study import StudyConfig
-from harness.cli.sweeping import JobOutcome
-from harness.data import load_dataset
-from harness.errors import HarnessError, one_line
 from harness.plain import plain
-from harness.reporting import progress_bar
-from harness.results import Results
-from harness.tracking import check_names
-from harness.workflows.evaluate import run_study
-from harness.workflows.run_folder import check_folder, save_run
+from harness.workflows.run_folder import check_folder
 
 
-def run_job(config: DictConfig) -> None:
-    """Run the study that Hydra has composed, and write it to the job's folder."""
+def run_job(config: DictConfig) -> float | None:
+    """Run the study that Hydra has composed, and write it to the job's folder.
+
+    In a sweep, return the number that a search sweeper is to optimise.
+    """
     hydra = HydraConfig.get()
     folder = Path(hydra.runtime.output_dir)
     with chdir(hydra.runtime.cwd):  # Relative paths start where the command was given.
@@ -36,17 +34,17 @@ def run_job(config: DictConfig) -> None:
             folder = folder.relative_to(Path.cwd())
         if Invocation.current is None:  # A launcher has sent this job to another process.
             with Invocation(fork=False) as invocation:
-                _run_in_sweep(config, folder, invocation, wait_for_mlflow=True)
-        elif hydra.mode == RunMode.MULTIRUN:
-            _run_in_sweep(config, folder, Invocation.current, wait_for_mlflow=False)
-        else:
-            _run_alone(config, folder, Invocation.current)
+                return _run_in_sweep(config, folder, invocation, wait_for_mlflow=True)
+        if hydra.mode == RunMode.MULTIRUN:
+            return _run_in_sweep(config, folder, Invocation.current, wait_for_mlflow=False)
+        _run_alone(config, folder, Invocation.current)
+        return None
 
 
 def _run_alone(config: DictConfig, folder: Path, invocation: Invocation) -> None:
     try:
         check_folder(folder)
-        results = _evaluate(config, invocation, "fitting")
+        results = evaluate(_build_study(config), invocation, "fitting", is_job=False)
         invocation.status = finish_run(results, folder, invocation.session)
     except Exception as error:
         # If Hydra saw the error, it would print every override, with any credentials in them.
@@ -59,47 +57,27 @@ def _run_alone(config: DictConfig, folder: Path, invocation: Invocation) -> None
 
 def _run_in_sweep(
     config: DictConfig, folder: Path, invocation: Invocation, *, wait_for_mlflow: bool
-) -> None:
-    """A job that fails writes down the cause, and the sweep goes on."""
+) -> float | None:
+    """Run the job, or only note it if the sweep is planned whole."""
     hydra = HydraConfig.get()
-    outcome = JobOutcome(int(hydra.job.num), plain(_list_overrides()))
-    label = f"job {outcome.number}"
-    try:
-        results = save_run(_evaluate(config, invocation, label), folder, with_report=False)
-        invocation.results[folder.resolve()] = replace(results, models={})
-        if results.options.tracking.enabled:
-            invocation.session.tracker(results.options).submit(results)
+    check_direction(hydra)
+    outcome, results = JobOutcome(int(hydra.job.num), plain(_list_overrides())), None
+    with recording_failure({folder: outcome}):
+        invocation.studies[folder.resolve()] = study = _build_study(config)
+        if invocation.planned is not None:
+            invocation.planned[folder] = outcome
+            return None
+        finished = evaluate(study, invocation, f"job {outcome.number}", is_job=True)
+        save_job(finished, folder, outcome, invocation)
         if wait_for_mlflow and any(logged.error for logged in invocation.session.logged()):
-            outcome = replace(outcome, unlogged=True)
-        counts = (f"{count} {kind}" for kind, count in results.fit_counts.items() if count)
-        lines = [f"{label}: {', '.join(counts)}", *format_model_lines(results, folder)]
-        print_message("\n".join(lines))
-    except Exception as error:
-        cause = str(error) if isinstance(error, HarnessError) else one_line(error)
-        outcome = replace(outcome, error=plain(cause))
-        print_message(f"{label}: failed")
-    outcome.write(folder)
+            replace(outcome, unlogged=True).write(folder)
+        results = finished
+    return find_objective(results, hydra)
 
 
-def _evaluate(config: DictConfig, invocation: Invocation, label: str) -> Results:
-    hydra, session = HydraConfig.get(), invocation.session
-    config = _prepare(config)
-    study = StudyConfig.build(config, _list_overrides(), hydra.runtime.choices.get("experiment"))
-    options = study.options
-    check_names(options.tracking)
-    if options.tracking.enabled:
-        session.tracker(options)  # A URI that can never work is refused before any fit.
-    source = (options.limits, options.seed, options.final_test.path)
-    key = repr((study.config["dataset"], source))
-    if key not in invocation.datasets:
-        invocation.datasets = {key: load_dataset(options.dataset, *source)}
-    dataset = invocation.datasets[key]
-    print_notices(dataset.notices, invocation.printed_notices)
-    with progress_bar(label) as advance:
-        runner, is_job = session.runner(options, advance), hydra.mode == RunMode.MULTIRUN
-        results = run_study(dataset, study.classifiers, options, runner, is_job=is_job)
-    print_notices(results.notices, invocation.printed_notices)
-    return replace(results, config=plain(study.config))
+def _build_study(config: DictConfig) -> StudyConfig:
+    experiment = HydraConfig.get().runtime.choices.get("experiment")
+    return StudyConfig.build(_prepare(config), _list_overrides(), experiment)
 
 
 def _list_overrides() -> Any:

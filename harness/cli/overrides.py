@@ -1,6 +1,8 @@
 """Overrides as people type them, translated to and from Hydra's grammar."""
 
+import glob
 import json
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import fields
@@ -13,6 +15,7 @@ from harness.cli.hydra_internals import parse_override, quote_text
 from harness.cli.interpolation import use_hydra_resolver
 from harness.errors import HarnessError
 from harness.options import Options
+from harness.text import natural_order
 
 _OVERRIDE = re.compile(r"(?P<prefix>\+{0,2})(?P<key>[A-Za-z_][\w.\-]*)=(?P<value>.*)", re.DOTALL)
 # Keys with these prefixes may be new without Hydra's +. They are checked when they are used.
@@ -20,6 +23,7 @@ _OPEN = re.compile(
     r"classifiers\.[^.]+\.|dataset\.(costs|loader|missing)\b|(slices|threshold|compare\.at_(least|most))\b"
 )
 _MISSING_IN_COLUMN = re.compile(r"\+{0,2}dataset\.missing\.(.+?)=(\[.*|[^=]*)", re.DOTALL)
+_GLOB = re.compile(r"glob\((?P<pattern>.*)\)", re.DOTALL)
 _QUOTED = "'[^']*'|\"[^\"]*\""
 _COLUMN_ENTRY = re.compile(
     rf"\s*({_QUOTED}|[^:]+?)\s*:\s*(\[(?:{_QUOTED}|[^\]])*\]|{_QUOTED}|[^,]*)\s*(?:,|$)"
@@ -47,6 +51,10 @@ def quote_for_hydra(word: str, is_sweep: bool) -> str:
         prefix = "++"
     elif key == "experiment":
         prefix = ""
+    if key == "dataset.path" and (expanded := expand_glob(value)) != value:
+        if not is_sweep:
+            raise HarnessError(f"{key}={value} makes a job of each file.", "Add -m to sweep them.")
+        return f"{prefix}{key}={expanded}"
     value = _NO_INTERPOLATION.sub(r"\\${", value)
     if not key.startswith("hydra."):
         value = use_hydra_resolver(value)
@@ -62,6 +70,20 @@ def quote_for_hydra(word: str, is_sweep: bool) -> str:
         else:
             value = ",".join(map(quote_text, value.split(",") if is_sweep else [value]))
     return f"{prefix}{key}={value}"
+
+
+def expand_glob(value: str) -> str:
+    """Turn `glob(data/*.csv)` into the files that match, as a sweep. Other values stay as they are.
+
+    Hydra's own `glob` lists the choices of a config group, and knows no files.
+    """
+    if not (found := _GLOB.fullmatch(value)) or _exists(value):
+        return value
+    pattern = found["pattern"].strip().strip("'\"")
+    matches = glob.glob(os.path.expanduser(pattern), recursive=True)  # noqa: PTH207, PTH111 (it may be absolute)
+    if not (paths := sorted(filter(os.path.isfile, matches), key=natural_order)):
+        raise HarnessError(f"no file matches dataset.path={value}.", "Check the folder and ending.")
+    return ",".join(quote_text(path.replace("${", "\\${")) for path in paths)
 
 
 def _escape_columns(word: str) -> str:

@@ -1,8 +1,9 @@
 """The start and the end of a sweep, whose jobs a launcher may run in other processes."""
 
-import json
+from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,48 +12,45 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from harness.cli.hidden_uris import hide, reveal
-from harness.cli.hydra_internals import quote_text
+from harness.cli.hydra_internals import (
+    composing_jobs_once,
+    is_grid_sweeper,
+    is_local_launcher,
+    quote_text,
+)
 from harness.cli.interpolation import edit_texts
 from harness.cli.invocation import Invocation
+from harness.cli.job_outcome import delete_outcomes, read_outcomes
 from harness.cli.output import finish_run, print_notices
-from harness.cli.overrides import merge_into_sweep, parse_settings
+from harness.cli.overrides import expand_glob, merge_into_sweep, parse_settings
+from harness.cli.search import SEARCHED_KEY, list_searched
 from harness.cli.status import ExitStatus
+from harness.cli.studies import plan, run_planned_jobs
+from harness.cli.study import StudyConfig
 from harness.credentials import without_credentials
 from harness.disk import atomic
 from harness.errors import HarnessError
+from harness.options import TrackingOptions
 from harness.plain import plain
 from harness.results import Job, Results, load
+from harness.workflows.plan import StudyPlan
 from harness.workflows.sweep import combine_jobs
-
-_OUTCOME_FILE = "harness-job.json"
-
-
-@dataclass(frozen=True)
-class JobOutcome:
-    """What a job leaves in its folder for the end of the sweep.
-
-    Attributes:
-        error: Why the job failed, if it did.
-        unlogged: Whether the job ran in another process, and MLflow did not get its run.
-    """
-
-    number: int
-    overrides: list[str]
-    error: str | None = None
-    unlogged: bool = False
-
-    def write(self, folder: Path) -> None:
-        with atomic(folder / _OUTCOME_FILE) as scratch:
-            scratch.write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
+from harness.workflows.sweep_winner import confirm_winner
 
 
 class SweepCallback(Callback):
-    """Hydra's hooks. Every saved multirun.yaml names this class and module, so neither may move."""
+    """Hydra's hooks. Every saved multirun.yaml names this class and module, so neither may move.
+
+    Args:
+        searched: Is read by the jobs of a search, which have it in Hydra's settings.
+    """
+
+    def __init__(self, searched: Sequence[str] = ()) -> None:
+        pass
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
         folder = Path(config.hydra.sweep.dir)
-        for earlier in folder.rglob(_OUTCOME_FILE):  # An earlier sweep may have used the folder.
-            earlier.unlink()
+        delete_outcomes(folder)
         # Each job would resolve the folder anew, and one with another name would go astray.
         pinned = quote_text(folder.as_posix().replace("${", "\\${"))
         config.hydra.overrides.hydra.append(f"hydra.sweep.dir={pinned}")
@@ -60,6 +58,10 @@ class SweepCallback(Callback):
             revealed = deepcopy(config)
             edit_texts(revealed, reveal)
             Invocation.current.sweep_folder = folder
+            try:
+                _prepare_sweeper(config.hydra, Invocation.current)
+            except HarnessError as error:  # Hydra would only warn of a callback's error.
+                Invocation.current.error = error
             Invocation.current.tracking_uri = OmegaConf.select(
                 revealed, "tracking.uri", throw_on_resolution_failure=False
             )
@@ -83,9 +85,26 @@ class SweepCallback(Callback):
         edit_texts(job_return.cfg, plain)
 
 
+def _prepare_sweeper(hydra: Any, invocation: Invocation) -> None:
+    """Plan the sweep whole if nothing needs a job's result at once, and prepare any search."""
+    params = OmegaConf.select(hydra, "sweeper.params") or {}
+    for key in [key for key in params if str(key).lstrip("+") == "dataset.path"]:
+        params[key] = expand_glob(str(params[key]))
+    # A job's variables last only while Hydra runs it, and a user's callback may read its files.
+    can_wait = is_local_launcher(hydra) and not hydra.job.env_set and len(hydra.callbacks) == 1
+    if not is_grid_sweeper(hydra):
+        overrides = [*(f"{key}={value}" for key, value in params.items()), *hydra.overrides.task]
+        names = ",".join(map(quote_text, list_searched(overrides)))
+        hydra.overrides.hydra.append(f"++hydra.{SEARCHED_KEY}=[{names}]")
+    elif can_wait:
+        invocation.planned = {}
+        invocation.enter_context(composing_jobs_once())
+
+
 def finish_sweep(folder: Path, invocation: Invocation) -> ExitStatus:
     """Compare the results of the sweep's jobs, and save, show and log the comparison."""
-    outcomes = _read_outcomes(folder)
+    run_planned_jobs(invocation)
+    outcomes = read_outcomes(folder)
     jobs: list[tuple[Job, Results | None]] = []
     for job_folder, outcome in outcomes.items():
         name, settings = (
@@ -109,6 +128,10 @@ def finish_sweep(folder: Path, invocation: Invocation) -> ExitStatus:
         tracking = replace(tracking, run_name=None)  # One job's name would not fit the whole sweep.
         config = config | {"tracking": config["tracking"] | {"run_name": None}}
     results = combine_jobs(jobs, replace(first.options, tracking=tracking))
+    results = confirm_winner(results, jobs, partial(_plan_again, folder, invocation))
+    if first.options.race and invocation.planned is None:
+        notice = "These jobs ran one by one, so each raced only its own classifiers."
+        results = replace(results, notices=(*results.notices, notice))
     print_notices(results.notices, invocation.printed_notices)
     swept = merge_into_sweep([outcome.overrides for outcome in outcomes.values()])
     results = replace(results, config=config | {"sweep": swept})
@@ -118,8 +141,13 @@ def finish_sweep(folder: Path, invocation: Invocation) -> ExitStatus:
     return status
 
 
-def _read_outcomes(folder: Path) -> dict[Path, JobOutcome]:
-    """Return each job's outcome by its folder, in the order of the jobs."""
-    files = folder.rglob(_OUTCOME_FILE)
-    outcomes = {file.parent: JobOutcome(**json.loads(file.read_bytes())) for file in files}
-    return dict(sorted(outcomes.items(), key=lambda item: item[1].number))
+def _plan_again(folder: Path, invocation: Invocation, job: Job, run: Results) -> StudyPlan:
+    """Plan a finished job again. One that ran in another process is known by its saved config."""
+    study = invocation.studies.get((folder / job.folder).resolve())
+    if study is None:
+        saved: Any = OmegaConf.load(folder / job.folder / "config.yaml")
+        del saved["defaults"]  # They only tell Hydra to add nothing to this config.
+        study = StudyConfig.build(saved, [], None)
+    # A saved config lacks the credentials of the MLflow store, which no fit needs.
+    options = replace(study.options, tracking=TrackingOptions(enabled=False))
+    return plan(replace(study, options=options), invocation)

@@ -56,6 +56,7 @@ class FitCache:
             seconds=header["seconds"],
             best_params=header["best_params"],
             warnings=tuple(header["warnings"]),
+            signed_score=header.get("signed_score"),
         )
         return CacheEntry(fit, {Read(kind, name): seen for kind, name, seen in header["reads"]})
 
@@ -100,6 +101,7 @@ def _write_entry(path: Path, key: str, fit: Fit, reads: Digests) -> None:
             "seconds": fit.seconds,
             "best_params": fit.best_params,
             "warnings": fit.warnings,
+            "signed_score": fit.signed_score,
             "outputs": {name: _write(entry, name, out) for name, out in outputs.items() if out},
         }
         entry.writestr("about.json", json.dumps(header))

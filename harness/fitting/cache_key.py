@@ -31,11 +31,15 @@ class CacheKey:
     """The part of a key that all fits of one classifier share.
 
     Attributes:
-        arguments: The digest of the classifier's arguments. None if they cannot be pickled by name.
+        arguments: The digest of the classifier's arguments, without its search. None if they or the
+            search cannot be pickled by name.
+        objective, search: The digests of how a candidate is scored, and of the whole search.
         raw: The caller's own X, if the classifier may be given that.
     """
 
     arguments: str | None
+    objective: str | None
+    search: str | None
     code: TracedCode
     needs: KnownNeeds
     raw: Any
@@ -45,7 +49,8 @@ class CacheKey:
         """Find a classifier's code, and the files that it names."""
         described = {field.name: getattr(spec, field.name) for field in fields(spec)}
         described["estimator"] = clone(spec.estimator)
-        described["search"] = spec.search and spec.search.cache_identity
+        search = spec.search
+        described["search"] = search and (search.tune.space, search.tune.trials, search.objective)
         described["wants_weights"] = spec.is_weighted  # Weights that it cannot use change no fit.
         trace = trace_arguments(described)
         # Pickling stops at a lambda, and workers need the modules of all that comes after it too.
@@ -61,7 +66,12 @@ class CacheKey:
             has_user_code=has_user_code,
         )
         takes_raw = spec.preprocess is None or spec.may_retry_unchanged
-        return cls(trace.digest, code, needs, dataset.raw if takes_raw else None)
+        raw = dataset.raw if takes_raw else None
+        if not (search and trace.digest):
+            return cls(trace.digest, None, None, code, needs, raw)
+        arguments = trace_arguments(described | {"search": None}).digest
+        objective = trace_arguments(search.objective).digest
+        return cls(arguments, objective, trace.digest, code, needs, raw)
 
     @cached_property
     def digest(self) -> str | None:
@@ -90,9 +100,18 @@ class CacheKey:
         """Return the whole key of one fit, or None if it must not be cached."""
         if self.digest is None:
             return None
-        covered = ("classifier", "spec", "split")
+        # A candidate's score and the chosen model do not depend on what else the search tries.
+        tuning = [self.search]
+        if job.params is not None:
+            tuning = [
+                trace_arguments(job.params).digest,
+                self.objective if job.is_candidate else "",
+            ]
+        if job.params is not None and tuning[0] is None:
+            return None
+        covered = ("classifier", "spec", "split", "params")
         wanted = [getattr(job, field.name) for field in fields(job) if field.name not in covered]
-        return digest(self.digest, data_digest, job.split.test, job.split.train, *wanted)
+        return digest(self.digest, data_digest, job.split.test, job.split.train, tuning, *wanted)
 
 
 def digest_data(dataset: Dataset) -> str:

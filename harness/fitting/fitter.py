@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,11 +12,13 @@ from harness.cautions import Caution
 from harness.data.dataset import Dataset
 from harness.decisions import DecisionPolicy
 from harness.fitting.final_model import FinalModel
+from harness.fitting.fit_queue import FitQueue, StudyFits
 from harness.fitting.job import FailedFit, Fit, FitJob
 from harness.fitting.runner import Runner, StudyRunner
 from harness.fitting.schedule import Batch
 from harness.fitting.spec import ClassifierSpec
 from harness.fitting.spec_notes import describe_classifier
+from harness.fitting.tuning import run_jobs
 from harness.options import Options
 from harness.partition import Partition, Split, resubstitution
 from harness.predictions import ModelOutput, Predictions
@@ -53,10 +55,21 @@ class Fitter:
 
     def fit(self, batch: Batch) -> None:
         """Make the fits of a batch. Those that an earlier batch made are not made again."""
+        Fitter.fit_together({self: batch}, FitQueue())
+
+    @staticmethod
+    def fit_together(batches: Mapping["Fitter", Batch], queue: FitQueue, n_later: int = 0) -> None:
+        """Make a batch of each of several studies. `n_later` is how many fits may follow."""
+        listed = {fitter: fitter._list_jobs(batch) for fitter, batch in batches.items()}
+        found = run_jobs({fitter._runner: [*own] for fitter, own in listed.items()}, queue, n_later)
+        for fitter, jobs in listed.items():
+            fitter._record(jobs, found[fitter._runner])
+
+    def _list_jobs(self, batch: Batch) -> dict[FitJob, str | None]:
+        """Return the jobs that are still to be done, each with the name of its partition."""
         partition_of: dict[FitJob, str | None] = {}
         for request in batch:
             splits = self._partitions.setdefault(request.auxiliary, request.partition).splits
-            # Jobs are listed split by split, so that a worker can share their preprocessing.
             for split in splits if request.splits is None else [splits[i] for i in request.splits]:
                 for name in request.classifiers:
                     if split not in self._fits[name, request.auxiliary]:
@@ -66,13 +79,28 @@ class Fitter:
                             keep_model=request.keep_model,
                         )
                         partition_of[job] = request.auxiliary
-        fits, n_reused = self._runner.run(list(partition_of))
-        for job, fit in fits.items():
-            self._fits[job.classifier, partition_of[job]][job.split] = fit
-        n_failed = sum(isinstance(fit, FailedFit) for fit in fits.values())
-        self.counts["computed"] += len(fits) - n_reused - n_failed
-        self.counts["reused"] += n_reused
+        return partition_of
+
+    def _record(self, partition_of: Mapping[FitJob, str | None], found: StudyFits) -> None:
+        for job, auxiliary in partition_of.items():
+            self._fits[job.classifier, auxiliary][job.split] = found.fits[job]
+        n_failed = sum(isinstance(fit, FailedFit) for fit in found.fits.values())
+        self.counts["computed"] += len(found.fits) - len(found.reused) - n_failed
+        self.counts["reused"] += len(found.reused)
         self.counts["failed"] += n_failed
+
+    def get_predictions(self, classifier: str, split: Split) -> Predictions | None:
+        """Return the predictions for one split of the main partition, or None if its fit failed."""
+        fit = self._fits[classifier, None][split]
+        if isinstance(fit, FailedFit) or fit.test is None:
+            return None
+        outputs, thresholds = {split: fit.test}, {split: self._threshold(fit)}
+        return self._decide(classifier, self._partitions[None], outputs, thresholds)
+
+    def identify(self, classifier: str) -> Hashable:
+        """Return what a classifier shares with those of other studies that predict the same."""
+        key = self._runner.find_key(self._job(classifier, self._partitions[None].splits[0]))
+        return classifier, key or self, self._policy.spelling
 
     def benchmark(self) -> Benchmark:
         """Collect the fits so far."""
@@ -101,7 +129,9 @@ class Fitter:
         untested = replace(all_rows, test=all_rows.test[:0])
         jobs = [replace(self._job(name, untested), keep_model=True) for name in classifiers]
         models: dict[str, FinalModel | FailedFit] = {}
-        for job, fit in self._runner.run(jobs)[0].items():
+        fits = run_jobs({self._runner: jobs}, FitQueue())[self._runner].fits
+        for job in jobs:
+            fit = fits[job]
             if isinstance(fit, FailedFit):
                 self.counts["failed"] += 1
                 models[job.classifier] = fit

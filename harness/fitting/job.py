@@ -46,6 +46,9 @@ class FitJob:
         cross_validate: Whether to cross-validate within the training set, to tune a threshold.
         time_ordered: Whether splits within the training set keep time order.
         keep_model: Whether to return the fitted model itself.
+        params: For a classifier that is tuned, the arguments to use.
+        is_candidate: Whether those are only to be scored, by cross-validation within the training
+            set.
     """
 
     classifier: str
@@ -56,6 +59,8 @@ class FitJob:
     cross_validate: bool = False
     time_ordered: bool = False
     keep_model: bool = False
+    params: dict[str, Any] | None = None
+    is_candidate: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -66,6 +71,7 @@ class Fit:
         test, train: The model's output for test rows and for training rows.
         cross_validated: Out-of-fold output within the training set.
         best_params: The arguments that tuning chose.
+        signed_score: A candidate's score, such that greater is better. It has no output.
         pickled_model: The preprocessor and the `FittedModel`, if the job keeps them.
     """
 
@@ -75,6 +81,7 @@ class Fit:
     seconds: float = 0.0
     best_params: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    signed_score: float | None = None
     pickled_model: bytes | None = None
 
 
@@ -128,14 +135,17 @@ def _fit_with_warnings(job: FitJob, preprocessing: PreprocessingCache) -> Fit:
 def _fit_and_predict(job: FitJob, preprocessing: PreprocessingCache) -> Fit:
     dataset = preprocessing.dataset
     train = job.split.train_rows(len(dataset.problem))
+    trainer, best_params = Trainer(job.spec, dataset, job.seed, job.time_ordered), job.params or {}
+    if job.is_candidate:
+        start = time.perf_counter()
+        score = trainer.score(best_params, train, preprocessing.get_inner_caches(train))
+        return Fit(signed_score=score, seconds=time.perf_counter() - start)
     data = preprocessing.get(job.spec.preprocess, train, job.spec.is_pairwise)
-    trainer = Trainer(job.spec, dataset, job.seed, job.time_ordered)
     start = time.perf_counter()
-    best_params = trainer.search(train)
     model = trainer.fit(best_params, data, train)
     seconds, cross_validated = time.perf_counter() - start, None
     if job.cross_validate or job.spec.calibrate:
-        (folds,) = trainer.cross_validate(train, [best_params], N_THRESHOLD_FOLDS)
+        folds = trainer.cross_validate(best_params, train, N_THRESHOLD_FOLDS)
         cross_validated = ModelOutput.pool(folds)
         if calibrator := trainer.fit_calibrator(cross_validated):
             model = replace(model, calibrator=calibrator)

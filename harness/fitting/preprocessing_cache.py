@@ -14,6 +14,9 @@ from harness.fitting.spec import ClassifierSpec
 
 _MAX_VIEWS = 4
 
+InnerCaches = dict[int, "PreprocessingCache"]
+"""The cache of each inner fold of one training set."""
+
 
 @dataclass(eq=False)
 class PreprocessedData:
@@ -42,6 +45,7 @@ class PreprocessingCache:
     dataset: Dataset
     _train: Ints | None = None
     _fitted: dict[tuple[Preprocessing, bool], PreprocessedData] = field(default_factory=dict)
+    _inner: InnerCaches = field(default_factory=dict)
     _views: dict[tuple[str, ...], "PreprocessingCache"] = field(default_factory=dict)
 
     def for_classifier(self, spec: ClassifierSpec) -> "PreprocessingCache":
@@ -54,13 +58,21 @@ class PreprocessingCache:
             self._views[spec.columns] = PreprocessingCache(spec.view(self.dataset))
         return self._views[spec.columns]
 
+    def get_inner_caches(self, train: Ints) -> InnerCaches:
+        """Return what the candidates of a search in this training set share."""
+        self._move_to(train)
+        return self._inner
+
+    def _move_to(self, train: Ints) -> None:
+        if self._train is None or not np.array_equal(train, self._train):
+            self._train, self._fitted, self._inner = train, {}, {}
+
     def get(self, options: Preprocessing, train: Ints, pairwise: bool = False) -> PreprocessedData:
         """Return the preprocessing of these training rows, and fit it if it is new.
 
         With `pairwise` the columns stand for rows, and only those of training rows are kept.
         """
-        if self._train is None or not np.array_equal(train, self._train):
-            self._train, self._fitted = train, {}
+        self._move_to(train)
         if (options, pairwise) not in self._fitted:
             dataset = self.dataset
             X = dataset.raw if options is None and dataset.raw is not None else dataset.features

@@ -1,22 +1,22 @@
-"""Gets the fit of each job: from the cache if it is there, and otherwise from an executor."""
+"""Where a study's fits run, and what they depend on: its data, its code and what they read."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from harness.cautions import Caution
 from harness.data.dataset import Dataset
 from harness.errors import listing
 from harness.fitting.cache import FitCache
-from harness.fitting.cache_key import CacheKey, digest_data, digest_problem, read_sklearn_config
+from harness.fitting.cache_key import CacheKey, digest_data, digest_problem
 from harness.fitting.code_sources import CodeSources, SourceFile
 from harness.fitting.dependencies.importer import ModuleImporter
-from harness.fitting.dependencies.reads import UNSETTLED, FitDependencies, Read
-from harness.fitting.dependencies.recorder import FitEnvironment
+from harness.fitting.dependencies.reads import UNSETTLED, Digests, FitDependencies, Read
+from harness.fitting.dependencies.recorder import KnownNeeds
 from harness.fitting.dependencies.transfer import SentModule
 from harness.fitting.dependencies.user_code import UserCode
-from harness.fitting.executors.base import Executor, FinishedJob, InlineExecutor, Workload
-from harness.fitting.job import FailedFit, Fit, FitJob
+from harness.fitting.executors.base import Executor, FitOutcome, InlineExecutor
+from harness.fitting.job import Fit, FitJob
 from harness.fitting.spec import ClassifierSpec
 
 Progress = Callable[[int, int], None]
@@ -34,47 +34,61 @@ class Runner:
 
 
 class StudyRunner:
-    """Runs one study's jobs with the caller's code, and reuses those whose reads still hold."""
+    """One study's side of a `FitQueue`: its keys in the cache, and the code that its fits need.
+
+    Attributes:
+        workload_digest: Tells a worker whether it has this study's data set already.
+    """
 
     def __init__(
         self, runner: Runner, dataset: Dataset, specs: Mapping[str, ClassifierSpec]
     ) -> None:
-        self._runner, self._dataset, self._data_digest = runner, dataset, digest_data(dataset)
+        self.runner, self.dataset, self._data_digest = runner, dataset, digest_data(dataset)
+        # A worker keeps its data set between studies, and must not tune for an earlier one's costs.
+        self.workload_digest = f"{self._data_digest}-{digest_problem(dataset.problem)}"
         self._code = UserCode(runner.importer)
         self._keys = {name: CacheKey.of(spec, dataset, self._code) for name, spec in specs.items()}
         self._module_names = {name for key in self._keys.values() for name in key.code.modules}
         self._reads: dict[str, list[FitDependencies]] = {name: [] for name in specs}
         self._changed_values: dict[str, set[str]] = {name: set() for name in specs}
 
-    def run(self, jobs: Sequence[FitJob]) -> tuple[dict[FitJob, Fit | FailedFit], int]:
-        """Return each job's fit, and how many came from the cache.
+    def find_key(self, job: FitJob) -> str | None:
+        """Return the key that equal fits share, or None if this one must not be reused."""
+        if job.keep_model:
+            return None
+        return self._keys[job.classifier].for_job(job, self._data_digest)
 
-        A new fit is cached as soon as it arrives, so an interruption loses only unfinished ones.
-        """
-        cache, progress = self._runner.cache, self._runner.progress
-        keys = {job: key for job in jobs if (key := self._find_key(job))}
-        fits: dict[FitJob, Fit | FailedFit] = {}
-        for job, key in keys.items():
-            if cache and (entry := cache.get(key)):
-                if different := self._code.list_differences(entry.reads):
-                    names = {read.name for read in different if read.kind == "value"}
-                    self._changed_values[job.classifier] |= names
-                else:
-                    fits[job] = entry.fit
-        n_reused = len(fits)
-        if missing := [job for job in jobs if job not in fits]:
-            progress(n_reused, len(jobs))
-            with cache.writer() if cache and keys else nullcontext() as put:
-                for job, outcome in self._execute(missing):
-                    fits[job] = fit = outcome.fit
-                    self._reads[job.classifier].append(outcome.reads)
-                    reads = self._code.prepare_for_cache(
-                        outcome.reads, self._keys[job.classifier].code
-                    )
-                    if put and job in keys and isinstance(fit, Fit) and reads is not None:
-                        put(keys[job], fit, reads)
-                    progress(len(fits), len(jobs))
-        return {job: fits[job] for job in jobs}, n_reused
+    def look_up(self, job: FitJob, key: str) -> Fit | None:
+        """Return the cached fit, if there is one and all that it read is unchanged."""
+        if not (self.runner.cache and (entry := self.runner.cache.get(key))):
+            return None
+        different = self._code.list_differences(entry.reads)
+        self._changed_values[job.classifier] |= {r.name for r in different if r.kind == "value"}
+        return None if different else entry.fit
+
+    def note_reads(self, job: FitJob, reads: FitDependencies) -> None:
+        """Remember what a new fit read, for the notices, the cautions and a final model."""
+        self._reads[job.classifier].append(reads)
+
+    def prepare_reads(self, job: FitJob, outcome: FitOutcome) -> Digests | None:
+        """Return a fit's reads as the cache stores them, or None if it must not be stored."""
+        return self._code.prepare_for_cache(outcome.reads, self._keys[job.classifier].code)
+
+    def pack_modules(self) -> dict[str, SentModule]:
+        """Return the user's modules that a worker needs for these classifiers."""
+        return self._code.pack(self._module_names, with_values=not self._is_inline)
+
+    def add_lacking_modules(self, reads: FitDependencies, sent: Collection[str]) -> bool:
+        """Tell whether a fit used a module that should have been sent, and send it from now on."""
+        different = self._code.list_differences(reads.digests)
+        if wanted := {read.name for read in different if self._can_send(read)} - {*sent}:
+            self._module_names |= wanted | self._code.trace(wanted).modules.keys()
+        return bool(wanted)
+
+    @property
+    def needs(self) -> dict[str, KnownNeeds]:
+        """What each classifier is seen to need before it is fitted."""
+        return {name: key.needs for name, key in self._keys.items()}
 
     def collect_sources(self, classifier: str) -> CodeSources:
         """Return the code that a classifier is seen to need, and all that its fits imported."""
@@ -91,7 +105,7 @@ class StudyRunner:
 
     def unpickling(self, classifier: str) -> AbstractContextManager[None]:
         """Let the block load a model that holds objects from modules which only its fit found."""
-        return self._runner.importer.lending(self._list_inserted(classifier))
+        return self.runner.importer.lending(self._list_inserted(classifier))
 
     @property
     def library_versions(self) -> dict[str, str]:
@@ -100,7 +114,7 @@ class StudyRunner:
 
     def list_notices(self) -> Iterator[str]:
         """Say why fits were left out of the cache, and which edits came too late to count."""
-        for name, key in self._keys.items() if self._runner.cache else ():
+        for name, key in self._keys.items() if self.runner.cache else ():
             cause = next((reads.unknown for reads in self._reads[name] if reads.unknown), None)
             digests = (item for reads in self._reads[name] for item in reads.digests.items())
             unsettled = next((read.name for read, seen in digests if seen == UNSETTLED), None)
@@ -131,43 +145,9 @@ class StudyRunner:
         all_reads = self._reads[classifier]
         return {name: one for reads in all_reads for name, one in reads.inserted_modules.items()}
 
-    def _find_key(self, job: FitJob) -> str | None:
-        if self._runner.cache is None or job.keep_model:
-            return None
-        return self._keys[job.classifier].for_job(job, self._data_digest)
-
-    def _execute(self, jobs: Sequence[FitJob]) -> Iterator[FinishedJob]:
-        """Yield every job as it ends.
-
-        A fit may import a module that was not foreseen, and that its worker lacks or has in
-        another version. That module is then sent too, and the fit is made again.
-        """
-        while jobs:
-            modules = self._code.pack(self._module_names, with_values=not self._is_inline)
-            again = set()
-            for job, outcome in self._runner.executor.run(self._make_workload(jobs, modules)):
-                different = self._code.list_differences(outcome.reads.digests)
-                if wanted := {read.name for read in different if self._can_send(read)} - {*modules}:
-                    self._module_names |= wanted | self._code.trace(wanted).modules.keys()
-                    again.add(job)
-                else:
-                    yield job, outcome
-            jobs = [job for job in jobs if job in again]
-
     def _can_send(self, read: Read) -> bool:
         return read.kind == "module" and not self._is_inline and self._code.can_send(read.name)
 
     @property
     def _is_inline(self) -> bool:
-        return isinstance(self._runner.executor, InlineExecutor)
-
-    def _make_workload(self, jobs: Sequence[FitJob], modules: dict[str, SentModule]) -> Workload:
-        environment = FitEnvironment(
-            modules=modules,
-            needs={name: key.needs for name, key in self._keys.items()},
-            sklearn_config=read_sklearn_config(),
-            is_cached=self._runner.cache is not None,
-        )
-        # A worker keeps its data set between studies, and must not tune for an earlier one's costs.
-        digest = f"{self._data_digest}-{digest_problem(self._dataset.problem)}"
-        return Workload(self._dataset, digest, jobs, environment, self.library_versions)
+        return isinstance(self.runner.executor, InlineExecutor)

@@ -1,9 +1,8 @@
-"""The schedule of a study: which classifiers are fitted on which splits, in which batches."""
+"""Requests for fits: which classifiers are to be fitted on which splits."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from harness.benchmark import Benchmark
 from harness.fitting.job import TrainRows
 from harness.partition import Partition
 
@@ -30,14 +29,6 @@ class FitRequest:
 Batch = Sequence[FitRequest]
 """Requests whose fits do not depend on each other, and so share one queue."""
 
-Schedule = Callable[[Sequence[FitRequest], Callable[[], Benchmark]], Iterable[Batch]]
-"""Decides how a study's requests are fitted.
-
-It is given the requests that would make every classifier complete, and a function that returns
-the benchmark so far. Each batch that it yields is fitted before it is asked for the next. A
-classifier that it does not fit on every split of the main partition has the status `stopped`.
-"""
-
 
 def list_requests(
     partition: Partition,
@@ -52,10 +43,3 @@ def list_requests(
         for name, other in auxiliary.items()
     )
     return [main, *others]
-
-
-def fit_everything(
-    requests: Sequence[FitRequest], benchmark_so_far: Callable[[], Benchmark]
-) -> Iterator[Batch]:
-    """The default schedule, which makes all fits in one batch."""
-    yield requests

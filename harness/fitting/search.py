@@ -28,14 +28,15 @@ class Search:
 
     Attributes:
         space: By argument, a list of values or a distribution to draw from.
-        cache_identity: All that the choice depends on besides the data, for the cache's key.
+        objective: All that a candidate's score depends on besides its arguments and the data, for
+            the cache's key.
     """
 
     tune: Tune
     space: dict[str, Any]
     metric: Metric
     policy: DecisionPolicy
-    cache_identity: tuple[Any, ...]
+    objective: tuple[Any, ...]
 
     @classmethod
     def of(
@@ -62,9 +63,8 @@ class Search:
         metric = resolve(metric_entry, problem)
         if metric.is_descriptive:
             raise refusal(f"{key}.metric", metric.name, "a metric of which some values are better")
-        objective = _identify_objective(metric, metric_entry, problem, policy)
-        identity = (tune.space, tune.trials, tune.folds, objective)
-        return cls(tune=tune, space=space, metric=metric, policy=policy, cache_identity=identity)
+        objective = (tune.folds, *_identify_objective(metric, metric_entry, problem, policy))
+        return cls(tune=tune, space=space, metric=metric, policy=policy, objective=objective)
 
     @property
     def n_candidates(self) -> int:

@@ -11,7 +11,7 @@ from harness.data.dataset import Dataset
 from harness.fitting.calibrator import Calibrator
 from harness.fitting.early_stopping import N_VALIDATION_FOLDS
 from harness.fitting.fitted_model import FittedModel
-from harness.fitting.preprocessing_cache import PreprocessedData, PreprocessingCache
+from harness.fitting.preprocessing_cache import InnerCaches, PreprocessedData, PreprocessingCache
 from harness.fitting.sklearn_internals import take_rows
 from harness.fitting.spec import ClassifierSpec
 from harness.predictions import ModelOutput
@@ -51,32 +51,29 @@ class Trainer:
             sample_weight=weights if spec.multiclass == "native" else None,
         )
 
-    def search(self, train: Ints) -> dict[str, Any]:
-        """Choose arguments by cross-validation within the training set. Ties go to the first."""
-        if (search := self.spec.search) is None:
-            return {}
-        candidates, scores = search.candidates(self.seed), []
-        for folds in self.cross_validate(train, candidates, search.tune.folds):
-            calibrator = self.fit_calibrator(ModelOutput.pool(folds))
-            outputs = list(map(calibrator.apply, folds)) if calibrator else folds
-            scores.append(search.signed_score(outputs, self.dataset.problem, self.spec.is_weighted))
-        if np.isnan(scores).all():
-            name = search.metric.name
-            raise ValueError(f"{name} is undefined on every inner fold: set tune.metric")
-        return candidates[int(np.nanargmax(scores))]
+    def score(self, params: dict[str, Any], train: Ints, caches: InnerCaches) -> float:
+        """Score a candidate by cross-validation within the training set. Greater is better."""
+        search = self.spec.search
+        assert search is not None, "only a classifier that is tuned has candidates"
+        folds = self.cross_validate(params, train, search.tune.folds, caches)
+        calibrator = self.fit_calibrator(ModelOutput.pool(folds))
+        outputs = list(map(calibrator.apply, folds)) if calibrator else folds
+        return search.signed_score(outputs, self.dataset.problem, self.spec.is_weighted)
 
     def cross_validate(
-        self, train: Ints, candidates: list[dict[str, Any]], n_folds: int
-    ) -> list[list[ModelOutput]]:
-        """Return each candidate's output on each inner fold. Preprocessing is refitted in each."""
-        outputs: list[list[ModelOutput]] = [[] for _ in candidates]
-        for inner_train, held_out in self._split(train, n_folds):
-            data = PreprocessingCache(self.dataset).get(
-                self.spec.preprocess, inner_train, self.spec.is_pairwise
-            )
-            for params, folds in zip(candidates, outputs, strict=True):
-                model = self.fit(params, data, inner_train)
-                folds.append(model.predict(data.transform(held_out), held_out))
+        self, params: dict[str, Any], train: Ints, n_folds: int, caches: InnerCaches | None = None
+    ) -> list[ModelOutput]:
+        """Return the output on each inner fold. Preprocessing is refitted in each.
+
+        `caches` keeps that preprocessing for further candidates.
+        """
+        outputs = []
+        for fold, (inner_train, held_out) in enumerate(self._split(train, n_folds)):
+            cache = PreprocessingCache(self.dataset)
+            cache = cache if caches is None else caches.setdefault(fold, cache)
+            data = cache.get(self.spec.preprocess, inner_train, self.spec.is_pairwise)
+            model = self.fit(params, data, inner_train)
+            outputs.append(model.predict(data.transform(held_out), held_out))
         return outputs
 
     def fit_calibrator(self, cross_validated: ModelOutput) -> Calibrator | None:

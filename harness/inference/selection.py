@@ -17,6 +17,8 @@ def bbc_cv(candidates: Sequence[MetricScores]) -> float:
 
     Rows are resampled, the best candidate on the resample is picked, and it is scored on the rows
     that were not drawn. Nothing is refitted. It assumes that the sampling units are independent.
+
+    The first candidate has every repeat. Those that a race stopped may have only the first ones.
     """
     metric = candidates[0].metric
     if metric.is_curve_point or metric.ideal is not None:
@@ -26,12 +28,16 @@ def bbc_cv(candidates: Sequence[MetricScores]) -> float:
         best = _pick_best(candidates, weights)
         for index in np.unique(best):
             out_of_bag = (weights[best == index] == 0).astype(float)
-            scores.append(candidates[index].resampled(out_of_bag))
+            scores.append(_resample(candidates[index], out_of_bag))
     return float(defined_mean(np.concatenate(scores)))
 
 
+def _resample(candidate: MetricScores, weights: Floats) -> Floats:
+    return candidate.resampled(weights[:, : len(candidate.inputs)])
+
+
 def _pick_best(candidates: Sequence[MetricScores], weights: Floats) -> Ints:
-    in_bag = np.array([one.metric.signed(one.resampled(weights)) for one in candidates])
+    in_bag = np.array([one.metric.signed(_resample(one, weights)) for one in candidates])
     return np.asarray(np.nan_to_num(in_bag, nan=-np.inf).argmax(axis=0))
 
 
@@ -46,14 +52,14 @@ def _correct_without_small_sample_bias(candidates: Sequence[MetricScores]) -> fl
     for weights in candidates[0].design.resamples(N_RESAMPLES):
         picks.append(_pick_best(candidates, weights))
         undrawn = (weights == 0).astype(float)
-        blocks.append(np.array([metric.signed(one.resampled(undrawn)) for one in candidates]))
+        blocks.append(np.array([metric.signed(_resample(one, undrawn)) for one in candidates]))
     best, out_of_bag = np.concatenate(picks), np.concatenate(blocks, axis=1)
     whole = metric.signed(np.array([one.value for one in candidates]))
     shifts = whole - np.array([defined_mean(own) for own in out_of_bag])
     picked = out_of_bag[best, np.arange(len(best))] + shifts[best]
-    corrected = metric.sign * float(np.minimum(defined_mean(picked), whole.max()))
+    is_complete = [len(one.inputs) == len(candidates[0].inputs) for one in candidates]
+    winner = int(np.where(is_complete, whole, -np.inf).argmax())
+    corrected = metric.sign * float(np.minimum(defined_mean(picked), whole[winner]))
     if metric.ideal is None:
         return float(np.clip(corrected, *metric.bounds))
-    return metric.ideal + math.copysign(
-        corrected, candidates[int(whole.argmax())].value - metric.ideal
-    )
+    return metric.ideal + math.copysign(corrected, candidates[winner].value - metric.ideal)

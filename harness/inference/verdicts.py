@@ -27,9 +27,15 @@ REFERENCE_TESTS = {
 
 @dataclass(frozen=True)
 class Untestable:
-    """A pair of classifiers that cannot be tested, as when one of them failed."""
+    """A pair of classifiers that cannot be tested, as when one of them failed.
+
+    Attributes:
+        is_in_family: Whether Holm's adjustment counts it. That holds for the pairs that a race left
+            untested, since their scores decided which others are tested.
+    """
 
     reason: str
+    is_in_family: bool = False
 
 
 Family = Mapping[tuple[str, str], Pair | Untestable]
@@ -156,10 +162,17 @@ def side_of(alternative: str, sign: int) -> Side:
     return "greater" if (alternative == "better") == (sign > 0) else "less"
 
 
-def adjust_p_values(tests: Sequence[PairedTest], options: Options) -> list[float]:
-    """Return the p-values of one family of tests, adjusted as `compare.adjust` says."""
+def adjust_p_values(
+    tests: Sequence[PairedTest], options: Options, n_untested: int = 0
+) -> list[float]:
+    """Return the p-values of one family of tests, adjusted as `compare.adjust` says.
+
+    The family has `n_untested` further members, which count as if their p-values were 1.
+    """
     p = [test.p for test in tests]
-    return list(holm(p).tolist()) if options.compare.adjust == "holm" else p
+    if options.compare.adjust != "holm":
+        return p
+    return list(holm(p + [1.0] * n_untested).tolist()[: len(p)])
 
 
 def compare_pairs(
@@ -170,12 +183,15 @@ def compare_pairs(
     `n_rows` is the size of the data set, for a partition that lacks the rows that were not tested.
     """
 
+    n_untested = sum(isinstance(pair, Untestable) and pair.is_in_family for pair in family.values())
+
     def test_all(method: str) -> list[Comparison]:
         side = side_of(options.compare.alternative, sign)
         tests = [_test(pair, method, options.level, side) for pair in family.values()]
+        adjusted = adjust_p_values(tests, options, n_untested)
         return [
             Comparison(metric=metric, a=a, b=b, test=test, p_adjusted=p)
-            for (a, b), test, p in zip(family, tests, adjust_p_values(tests, options), strict=True)
+            for (a, b), test, p in zip(family, tests, adjusted, strict=True)
         ]
 
     tested = test_all(options.compare.test)

@@ -222,6 +222,7 @@ class Options:
     level: float = 0.95
     interval: str = "auto"
     train_scores: bool = True
+    race: bool = False
     slices: dict[str, tuple[float, ...] | None] | tuple[Any, ...] | None = None
     learning_curve: bool | tuple[float, ...] = False
     compare: CompareOptions = field(default_factory=CompareOptions)

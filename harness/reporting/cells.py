@@ -70,6 +70,13 @@ def list_valid_tests(leaderboard: Leaderboard) -> list[str]:
     return [test.name for test in tests if not math.isnan(test.p)]
 
 
+def count_adjusted_pairs(leaderboard: Leaderboard) -> int:
+    """Count the pairs that Holm's method adjusts over, with those that a race left untested."""
+    entered = {*leaderboard.ranked, *(stopped := set(leaderboard.benchmark.stopped))}
+    untested = (pair for pair in leaderboard.deciding if entered >= {*pair} and stopped & {*pair})
+    return len(list_valid_tests(leaderboard)) + sum(1 for _ in untested)
+
+
 def make_span(estimate: Estimate) -> Span:
     return Span(estimate.value, estimate.low, estimate.high)
 

@@ -16,8 +16,8 @@ def explain_unregistered(results: "Results") -> str | None:
     """Say why a study or a sweep that was asked to register its winner does not."""
     if not results.options.tracking.register or results.kind not in ("study", "sweep"):
         return None
-    if results.kind == "sweep":
-        return "this is a sweep; run its winner alone"
+    if len(results.leaderboards) != 1:
+        return "the sweep has no single winner"
     winner, gate = next(iter(results.leaderboards[0].ranked), None), results.gate
     if gate and not gate.passed:
         return "the gate failed"
@@ -31,7 +31,7 @@ def explain_unregistered(results: "Results") -> str | None:
 def plan_registration(results: "Results", digest: str) -> Registration | None:
     """Return what is to be registered of a study, if anything."""
     name = results.options.tracking.register
-    if not name or results.kind != "study" or explain_unregistered(results):
+    if not name or results.kind not in ("study", "sweep") or explain_unregistered(results):
         return None
     winner = results.leaderboards[0].ranked[0]
     tags = {"classifier": winner, "fitted_on": results.fitted_on[winner], Tag.DIGEST: digest}

@@ -1,7 +1,7 @@
 """The end of a study: testing its winner once on the rows set aside, and fitting models for use."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from harness.analysis.benchmarks import analyse_benchmarks
 from harness.analysis.final_test import check_final_test
@@ -9,7 +9,6 @@ from harness.analysis.gates import confirm_limits, restrict_to, without_gate
 from harness.analysis.metric_choice import choose_metrics
 from harness.analysis.unseen_classes import note_unseen_classes
 from harness.cautions import Caution
-from harness.data import Dataset
 from harness.fitting.final_model import FinalModel
 from harness.fitting.fitter import Fitter
 from harness.fitting.job import FailedFit
@@ -17,20 +16,10 @@ from harness.fitting.runner import Runner
 from harness.fitting.schedule import FitRequest
 from harness.fitting.spec import ClassifierSpec
 from harness.options import Options
-from harness.partition import Partition
 from harness.results import Results
-from harness.row_details import RowDetails
+from harness.workflows.plan import SetAside
 
 Models = Mapping[str, FinalModel | FailedFit]
-
-
-@dataclass(frozen=True, eq=False)
-class SetAside:
-    """The whole data set, with the split that tests the rows which the study does not see."""
-
-    dataset: Dataset
-    details: RowDetails
-    partition: Partition
 
 
 def fit_on_study_rows(results: Results, fitter: Fitter, n_set_aside: int) -> Results:

@@ -17,6 +17,7 @@ _KEYS_WITHOUT_EFFECT_ON_PREDICTIONS = (
     *OWN_SPLITS_KEYS,
     "name",
     "train_scores",
+    "race",
     "final_model",
     "final_test",
     "slices",

@@ -17,6 +17,8 @@ from harness.tracking import model_folder
 from harness.tracking.models import DESCRIPTION, open_model
 from harness.workflows.arguments import PathLike, as_path
 
+_KINDS_THAT_FIT = ("study", "sweep")
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ChosenModel:
@@ -94,13 +96,14 @@ def choose_model(given: Results | PathLike, classifier: str | None) -> Iterator[
 
 def _choose_classifier(run: _FinishedRun, names: Sequence[str], wanted: str | None) -> str:
     place = run.folder or "the run"
-    if run.kind == "sweep":
+    if run.kind == "sweep" and not names:
         job = Path(run.folder or "SWEEP", next(iter(run.jobs), "0"))
         raise HarnessError(
             f"{place} is a sweep, which has no final model of its own.",
-            f"Give the folder of one job, such as {job}, or run the winner with final_model=best.",
+            f"Give the folder of one job, such as {job}. "
+            "A sweep with one leaderboard saves its winner with final_model=best.",
         )
-    if run.kind != "study":
+    if run.kind not in _KINDS_THAT_FIT:
         raise HarnessError(
             f"{place} comes from harness {run.kind}, which fits no model.",
             "Give the folder of a study that ran with final_model=best.",
@@ -119,7 +122,9 @@ def _choose_classifier(run: _FinishedRun, names: Sequence[str], wanted: str | No
     if wanted in run.classifiers:
         raise HarnessError(
             f"{place} has no final model of {wanted}, only of {listing(names)}.",
-            "Run the study again with final_model=all.",
+            "Give the folder of its job."
+            if run.kind == "sweep"
+            else "Run the study again with final_model=all.",
         )
     raise unknown("final model", wanted, names)
 
@@ -155,7 +160,7 @@ def _choose(
 def _describe_results(results: Results) -> _FinishedRun:
     jobs = [job.folder for job in results.jobs if not job.error]
     run = _FinishedRun(options=results.options, kind=results.kind, folder=results.folder, jobs=jobs)
-    if results.kind != "study":
+    if results.kind not in _KINDS_THAT_FIT or len(results.leaderboards) != 1:
         return run
     leaderboard, gate = results.leaderboards[0], results.gate
     return replace(
@@ -185,7 +190,7 @@ def _read_run(folder: Path) -> _FinishedRun:
         jobs = [job["folder"] for job in index["jobs"] if not job["error"]]
         options = read_options(index["config"])
         run = _FinishedRun(options=options, kind=index["kind"], folder=folder, jobs=jobs)
-        if run.kind != "study":
+        if run.kind not in _KINDS_THAT_FIT or len(index["panels"]) != 1:
             return run
         leaderboard, gate = index["panels"][0], index["gate"]
         return replace(

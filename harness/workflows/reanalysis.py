@@ -23,6 +23,7 @@ _KEYS_OF_A_STUDY = (
     "final_model",
     "final_test",
     "learning_curve",
+    "race",
     "tracking.register",
     "dataset.drop",
     "dataset.time",

@@ -24,6 +24,7 @@ SCALED_DOWN = {
         "train_scores=false",
         "metrics=[accuracy,roc_auc]",
     ],
+    "optuna_search": ["protocol.repeats=1", "hydra.sweeper.n_trials=3"],
     "nested_tuning": ["protocol.repeats=1", "protocol.folds=2"],
     "tree_depth": ["protocol.repeats=1", "protocol.folds=3", "metrics=[accuracy]"],
 }

@@ -204,6 +204,12 @@ KINDS = {
     "crowded": crowded,
     "long_names": long_names,
     "validation": validation,
+    "race": lambda: study(
+        {f"depth {n}": DecisionTreeClassifier(max_depth=n) for n in (1, 2, 3, 4, 8)} | three(),
+        protocol={"folds": 4, "repeats": 3},
+        metrics=["accuracy", "roc_auc"],
+        race=True,
+    ),
 }
 
 

@@ -34,7 +34,7 @@ def browser():
     "kind",
     [
         *("binary", "multiclass", "multilabel", "costs", "sweep", "sizes", "datasets"),
-        *("awkward", "crowded", "long_names", "validation"),
+        *("awkward", "crowded", "long_names", "validation", "race"),
     ],
 )
 def test_the_report_fits_a_narrow_frame_and_fetches_nothing(browser, reported, kind):

@@ -132,7 +132,7 @@ def test_the_incomplete_come_last_and_undefined_is_a_dash(made):
 def test_a_stopped_classifier_is_not_shown_as_failed(made):
     results = made("stopped")
     (board,) = tables(repr(results))
-    assert board["unlucky"]["against the best"] == "stopped (not ranked)"
+    assert board["unlucky"]["against the best"] == "stopped (after 1 split)"
     (leaderboard,) = results.leaderboards
     other = replace(leaderboard, benchmark=replace(leaderboard.benchmark, protocol="other"))
     text = repr(replace(results, leaderboards=(leaderboard, other)))

@@ -1,8 +1,10 @@
 """A validation in MLflow: its figures, its name, the values of its rows and the registry."""
 
+import mlflow.pyfunc
 import pandas as pd
 import pytest
 from pytest import approx
+from sklearn.datasets import load_iris
 
 import harness
 from harness import HarnessError
@@ -166,3 +168,18 @@ def test_the_values_of_rows_reach_the_store_only_on_request(uri, here, show_valu
     stored = [path for path in (here / "outputs").rglob("*") if path.is_file()]
     telling = sorted(path.name for path in stored if b"secret person" in path.read_bytes())
     assert telling == (["errors.csv", "errors.csv", "report.html"] if show_values else [])
+
+
+def test_a_sweep_registers_its_winner_once(uri, here):
+    keys = [
+        "classifiers.tree.estimator.max_depth=1,3",
+        "final_model=best",
+        "tracking.register=churn",
+    ]
+    ran = run(here, "-m", *SMALL, *keys, "final_test.size=0.3", tracked=True)
+    assert "Registry tree (max_depth=3) is registered as churn, version 1" in ran.out
+    X = load_iris(as_frame=True).data
+    with using(uri) as client:
+        assert list_versions(client) == [1]
+        found = mlflow.pyfunc.load_model("models:/churn/1").predict(X)
+    assert found.prediction.tolist() == harness.predict(ran.folder, X).prediction.tolist()

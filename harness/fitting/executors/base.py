@@ -38,11 +38,19 @@ class Workload:
     libraries: Mapping[str, str] = field(default_factory=dict)
 
 
+def identify_split(job: FitJob) -> tuple[int, ...]:
+    """Return what the jobs of one split have in common, also across studies.
+
+    It only puts jobs in order, so that they can share their preprocessing.
+    """
+    return job.seed, *job.split.key, job.split.train_size, len(job.split.test)
+
+
 class Executor(Protocol):
     """Something that runs fit jobs."""
 
-    def run(self, workload: Workload) -> Iterator[FinishedJob]:
-        """Yield every job as it ends."""
+    def run(self, *workloads: Workload) -> Iterator[FinishedJob]:
+        """Yield every job as it ends. The workloads form one queue, and share an environment."""
 
     def close(self) -> None:
         """End any processes or connections that it has opened."""
@@ -54,13 +62,14 @@ class InlineExecutor:
     def __init__(self) -> None:
         self._recorder = Recorder()
 
-    def run(self, workload: Workload) -> Iterator[FinishedJob]:
-        preprocessing = PreprocessingCache(workload.dataset)
-        self._recorder.enter(workload.environment, is_caller=True)
-        for job in workload.jobs:
-            with self._recorder.recording(job.classifier) as recording:
-                fit = fit_and_predict(job, preprocessing)
-            yield job, FitOutcome(fit, recording.reads)
+    def run(self, *workloads: Workload) -> Iterator[FinishedJob]:
+        self._recorder.enter(workloads[0].environment, is_caller=True)
+        for workload in workloads:
+            preprocessing = PreprocessingCache(workload.dataset)
+            for job in workload.jobs:
+                with self._recorder.recording(job.classifier) as recording:
+                    fit = fit_and_predict(job, preprocessing)
+                yield job, FitOutcome(fit, recording.reads)
 
     def close(self) -> None:
         pass

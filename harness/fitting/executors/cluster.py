@@ -2,9 +2,10 @@
 
 import logging
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,12 +35,12 @@ class DaskExecutor:
         self._processes: Any = None
         self._data: dict[str, Any] = {}
 
-    def run(self, workload: Workload) -> Iterator[FinishedJob]:
+    def run(self, *workloads: Workload) -> Iterator[FinishedJob]:
         try:
             if self._client is None:
                 self._connect()
-            self._check_libraries(workload)
-            jobs = self._submit(workload)
+            self._check_libraries(workloads[0])
+            jobs = self._submit(workloads)
             for future in as_completed(jobs, loop=self._client.loop):
                 yield jobs.pop(future), _collect(future)
         except (CancelledError, OSError) as error:
@@ -105,28 +106,32 @@ class DaskExecutor:
                 if theirs[name][1] != source:
                     raise HarnessError(f"{worker} has other code in its {name} {version}.", fix)
 
-    def _submit(self, workload: Workload) -> dict[Any, Any]:
+    def _submit(self, workloads: Sequence[Workload]) -> dict[Any, Any]:
         """Return each job by its future."""
-        submit, data_digest = self._client.submit, workload.data_digest
-        if data_digest not in self._data:
-            pickled = cloudpickle.dumps(workload.dataset)
-            self._data = {data_digest: submit(tasks.keep, pickled, pure=False)}
+        submit = partial(self._client.submit, pure=False)
+        self._data = {
+            one.data_digest: self._data.get(one.data_digest)
+            or submit(tasks.keep, cloudpickle.dumps(one.dataset))
+            for one in workloads
+        }
         caller = CallerSetup(
             secrets.token_hex(),
-            workload.environment,
+            workloads[0].environment,
             str(Path.cwd()),
             libraries.list_user_folders(),
         )
-        shared = data_digest, self._data[data_digest], submit(tasks.keep, caller, pure=False)
+        kept_caller = submit(tasks.keep, caller)
         return {
             submit(
                 tasks.run_job,
                 self._processes,
                 job.classifier,
                 cloudpickle.dumps(job),
-                *shared,
-                pure=False,
+                workload.data_digest,
+                self._data[workload.data_digest],
+                kept_caller,
             ): job
+            for workload in workloads
             for job in workload.jobs
         }
 

@@ -4,7 +4,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache, partial
 from itertools import groupby
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -12,7 +12,7 @@ from pathlib import Path
 import cloudpickle
 from joblib import cpu_count
 
-from harness.fitting.executors.base import FinishedJob, Workload
+from harness.fitting.executors.base import FinishedJob, Workload, identify_split
 from harness.fitting.executors.worker import WorkerSetup
 from harness.fitting.executors.worker_process import Shipment, WorkerProcess
 from harness.fitting.job import FitJob
@@ -24,12 +24,17 @@ class LocalExecutor:
     def __init__(self, n_workers: int | None, timeout: float | None, fork: bool) -> None:
         self.workers = [WorkerProcess(timeout, fork) for _ in range(n_workers or cpu_count())]
 
-    def run(self, workload: Workload) -> Iterator[FinishedJob]:
-        setup = WorkerSetup(workload.environment, str(Path.cwd()), [*sys.path], {**os.environ})
-        pickle_data = cache(lambda: cloudpickle.dumps(workload.dataset))
-        shipment = Shipment(workload.data_digest, pickle_data, setup)
-        splits = deque(deque(jobs) for _, jobs in groupby(workload.jobs, lambda job: job.split))
-        workers = self.workers[: len(workload.jobs)]
+    def run(self, *workloads: Workload) -> Iterator[FinishedJob]:
+        setup = WorkerSetup(workloads[0].environment, str(Path.cwd()), [*sys.path], {**os.environ})
+        # Data sets are taken in turn, so only the latest pickles are kept.
+        pickle_data = lru_cache(maxsize=2)(lambda workload: cloudpickle.dumps(workload.dataset))
+        shipments: dict[FitJob, Shipment] = {}
+        splits: deque[deque[FitJob]] = deque()
+        for workload in workloads:
+            shipment = Shipment(workload.data_digest, partial(pickle_data, workload), setup)
+            shipments |= dict.fromkeys(workload.jobs, shipment)
+            splits += (deque(jobs) for _, jobs in groupby(workload.jobs, identify_split))
+        workers = self.workers[: len(shipments)]
         queues: dict[WorkerProcess, deque[FitJob]] = {worker: deque() for worker in workers}
         running: dict[WorkerProcess, FitJob] = {}
 
@@ -39,7 +44,7 @@ class LocalExecutor:
                 queues[worker] = splits.popleft()
             if queue := queues[worker] or max(queues.values(), key=len):
                 running[worker] = job = queue.popleft()
-                worker.send(job.classifier, cloudpickle.dumps(job), shipment)
+                worker.send(job.classifier, cloudpickle.dumps(job), shipments[job])
 
         try:
             for worker in workers:  # All start before any is waited for.

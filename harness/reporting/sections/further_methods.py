@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from harness.inference.race import CRITICAL_VALUE
 from harness.reporting.sections.decisions import describe_weights
 from harness.results import Leaderboard, Results
 from harness.text import join_words, name_column
@@ -36,6 +37,12 @@ def _describe(leaderboard: Leaderboard) -> Iterator[str]:
             yield f"The fits used the sampling weights too{exceptions}."
     if (ideal := leaderboard.ideals.get(leaderboard.rank_by)) is not None:
         yield f"We ranked and compared by the distance of {leaderboard.rank_by} from {ideal:g}."
+    if benchmark.stopped:
+        yield (
+            "The classifiers raced: from the third split on, we stopped fitting any that trailed "
+            f"the leader by more than {CRITICAL_VALUE:g} standard errors of their differences by "
+            "split. Any adjustment for several pairs counts those too."
+        )
     if columns := dict.fromkeys(name_column(one.column) for one in leaderboard.subgroups):
         yield (
             f"Each subgroup by {join_words(columns)} was compared with all other rows on their "

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from harness.options import Options
 from harness.predictions import CONSTRAINED_METRICS
@@ -12,12 +12,12 @@ from harness.reporting.palette import list_learners
 from harness.reporting.section import Section
 from harness.reporting.wording import describe_p_values
 from harness.results import Leaderboard, Results
-from harness.text import UNDEFINED, format_level, format_number, join_words
+from harness.text import UNDEFINED, format_count, format_level, format_number, join_words
 
 _PREFERRED = ("f1", "f1_micro", "f1_macro", "roc_auc", "balanced_accuracy", "average_precision")
 _PREFERRED_WITH_COSTS = ("recall", "precision", "roc_auc")
 _MAX_CHOSEN_METRICS, _MAX_NAMED_METRICS = 3, 8
-_UNRANKED = {"failed": "incomplete", "stopped": "stopped", "undefined": "undefined"}
+_UNRANKED = {"failed": "incomplete", "undefined": "undefined"}
 
 
 def tabulate_leaderboard(leaderboard: Leaderboard, results: Results) -> Iterator[Table]:
@@ -113,7 +113,10 @@ def _choose_metrics(leaderboard: Leaderboard, options: Options) -> list[str]:
 
 def _make_standing_cell(leaderboard: Leaderboard, name: str, alpha: float) -> Cell:
     if reason := leaderboard.unranked_reason(name):
-        return Cell(_UNRANKED[reason], "(not ranked)", "muted" if reason == "stopped" else "bad")
+        if reason != "stopped":
+            return Cell(_UNRANKED[reason], "(not ranked)", "bad")
+        n_splits = len(leaderboard.benchmark.classifiers[name].predictions.partition.splits)
+        return Cell("stopped", f"(after {format_count(n_splits, 'split')})", "muted")
     if name == leaderboard.reference:
         return Cell("baseline" if leaderboard.baseline else "best", tone="muted")
     standing = leaderboard.standing(name, str(leaderboard.reference))
@@ -132,18 +135,23 @@ def _explain_columns(leaderboard: Leaderboard, options: Options) -> Iterator[str
     if metric := cells.choose_train_metric(leaderboard):
         sentences.append(f"train: {metric} on training rows.")
     if tests := cells.list_valid_tests(leaderboard):
-        sentences.append(describe_p_values(list(dict.fromkeys(tests)), len(tests), options))
+        n_pairs = cells.count_adjusted_pairs(leaderboard)
+        sentences.append(describe_p_values(list(dict.fromkeys(tests)), n_pairs, options))
     if sentences:
         yield " ".join(sentences)
     if corrections := cells.list_corrections(leaderboard):
         yield f"{'; '.join(cells.CORRECTIONS[key] for key in corrections)}."
-    yield from _collect_notes(leaderboard, [rank_by])
+    # The last column says where a race stopped a classifier.
+    stopped = leaderboard.benchmark.stopped
+    yield from _collect_notes(leaderboard, [rank_by], stopped)
 
 
-def _collect_notes(leaderboard: Leaderboard, metrics: Sequence[str]) -> Iterator[str]:
+def _collect_notes(
+    leaderboard: Leaderboard, metrics: Sequence[str], left_out: Collection[str] = ()
+) -> Iterator[str]:
     """Give each of the estimates' notes once, with the metrics and classifiers that have it."""
     classifiers: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for name in leaderboard.order:
+    for name in (name for name in leaderboard.order if name not in left_out):
         notes = {metric: leaderboard.estimate(name, metric).note for metric in metrics}
         for note in dict.fromkeys(filter(None, notes.values())):
             subject = join_words(metric for metric in metrics if notes[metric] == note)

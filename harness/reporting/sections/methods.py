@@ -12,7 +12,7 @@ from harness.options import Options
 from harness.partition import Partition
 from harness.problem import Problem
 from harness.reporting.blocks import Text
-from harness.reporting.cells import list_corrections, list_valid_tests
+from harness.reporting.cells import count_adjusted_pairs, list_corrections, list_valid_tests
 from harness.reporting.section import Section
 from harness.reporting.sections.decisions import describe_rules
 from harness.reporting.sections.further_methods import describe_further_analyses
@@ -280,7 +280,7 @@ def _describe_tests(leaderboards: Sequence[Leaderboard], options: Options) -> It
         return
     baseline = next((one.baseline for one in leaderboards if one.baseline), None)
     pairs = f"Each classifier was compared with {baseline}" if baseline else "Pairs were compared"
-    level = _describe_level(options, n_pairs=max(map(len, families)))
+    level = _describe_level(options, n_pairs=max(map(count_adjusted_pairs, leaderboards)))
     yield f"{pairs} by {_join_distinct(test.description for test in used)}, {level}."
     has_predictions = any(one.benchmark.has_predictions for one in leaderboards)
     if has_predictions and any(test.may_be_fragile for test in used):

@@ -1,0 +1,66 @@
+"""What a search sweeper, such as Hydra's plugin for Optuna, needs from the jobs."""
+
+import math
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from hydra.errors import HydraException
+from omegaconf import ListConfig, OmegaConf
+
+from harness.cli.hydra_internals import parse_override
+from harness.errors import HarnessError
+
+if TYPE_CHECKING:
+    from harness.results import Results
+
+SEARCHED_KEY = "callbacks.sweep.searched"
+"""Where in Hydra's settings a job finds the classifiers whose arguments are searched."""
+
+
+def list_searched(overrides: Iterable[str]) -> list[str]:
+    """Return the classifiers for whose keys these overrides give several values."""
+    names = []
+    for word in overrides:
+        with suppress(HydraException):
+            group, _, rest = (override := parse_override(word)).key.partition(".")
+            if override.is_sweep and group == "classifiers" and rest:
+                names.append(rest.partition(".")[0])
+    return list(dict.fromkeys(names))
+
+
+def check_direction(hydra: Any) -> None:
+    """Refuse a search for several objectives."""
+    direction = OmegaConf.select(hydra, "sweeper.direction")
+    if isinstance(direction, ListConfig) and len(direction) != 1:
+        raise HarnessError(
+            "hydra.sweeper.direction lists several objectives, and a search has only rank_by.",
+            "Leave the direction out. Either one finds the best score.",
+        )
+
+
+def find_objective(results: "Results | None", hydra: Any) -> float:
+    """Return the job's best score on `rank_by`, with the sign that makes the sweeper seek it.
+
+    Only the searched classifiers count, or a better one beside them would hide their differences.
+    A job that failed, or has no such score, gets the worst value that there is.
+    """
+    signed = [-math.inf]
+    if results is not None:
+        leaderboard, searched = results.leaderboards[0], OmegaConf.select(hydra, SEARCHED_KEY)
+        rank_by, ideal = leaderboard.rank_by, leaderboard.ideals.get(leaderboard.rank_by)
+        for name in leaderboard.ranked:
+            if not searched or name in searched:
+                value = leaderboard.estimate(name).value
+                value = value if ideal is None else abs(value - ideal)
+                signed.append(value if leaderboard.greater_is_better[rank_by] else -value)
+    return float(max(signed) if _maximises(hydra) else -max(signed))
+
+
+def _maximises(hydra: Any) -> bool:
+    """Read the direction from the key that Optuna's, Nevergrad's or Ax's plugin has for it."""
+    return bool(
+        "maximize" in str(OmegaConf.select(hydra, "sweeper.direction"))
+        or OmegaConf.select(hydra, "sweeper.optim.maximize")
+        or OmegaConf.select(hydra, "sweeper.ax_config.experiment.minimize") is False
+    )

@@ -1,0 +1,174 @@
+"""A sweep is one study: its jobs share a queue, race, and end in one tested winner."""
+
+import json
+
+import pandas as pd
+import pytest
+from pytest import approx
+from sklearn.tree import DecisionTreeClassifier
+
+import harness
+from harness.fitting.executors.base import InlineExecutor
+from tests.builders import signal
+from tests.command import INLINE, MOODY, run, start_workers_quickly, with_learners
+
+DEPTH = "classifiers.tree.estimator.max_depth"
+QUICK = ["-m", "metrics=[accuracy]", "protocol.folds=4", "protocol.repeats=2"]
+SWEEP = [*QUICK, "classifiers=[tree,logistic]", INLINE]
+
+
+def write_rows(path, seed=0, n_rows=200):
+    X, y = signal(n_rows, seed=seed, strength=1.5)
+    path.parent.mkdir(exist_ok=True)
+    pd.DataFrame(X, columns=list("abcd")).assign(y=y).to_csv(path, index=False)
+
+
+@pytest.fixture
+def queues(monkeypatch):
+    """The jobs of each queue that the executor is given."""
+    seen, run_all = [], InlineExecutor.run
+
+    def note_and_run(self, *workloads):
+        seen.append([job for workload in workloads for job in workload.jobs])
+        return run_all(self, *workloads)
+
+    monkeypatch.setattr(InlineExecutor, "run", note_and_run)
+    return seen
+
+
+def test_the_fits_of_all_jobs_share_one_queue_split_by_split(tmp_path, queues):
+    ran = run(tmp_path, *SWEEP, f"{DEPTH}=1,2,3", "dataset=iris,wine", "cache.enabled=false")
+    (jobs,) = queues
+    assert len(jobs) == ran.index["fits"]["computed"] == 2 * 8 * (3 + 1)
+    assert all(len({job.split.key for job in jobs[at : at + 4]}) == 1 for at in range(0, 64, 4))
+
+
+def test_a_job_has_the_figures_that_it_has_alone(tmp_path, monkeypatch):
+    start_workers_quickly(monkeypatch)
+    keys = ["classifiers=[tree,logistic]", "executor.workers=2", "cache.enabled=false"]
+    ran = run(tmp_path, *QUICK, *keys, f"{DEPTH}=1,3", "dataset=wine,iris", "seed=0,1")
+    for number in (0, 3, 5):
+        alone = run(
+            tmp_path, "--config-dir", ran.folder / str(number), INLINE, "executor.workers=null"
+        )
+        assert alone.table("estimates").equals(pd.read_csv(ran.folder / f"{number}/estimates.csv"))
+
+
+def test_every_config_is_checked_before_the_first_fit(tmp_path):
+    keys = ["classifiers=[custom]", MOODY, "classifiers.custom.estimator.mood=warn", INLINE]
+    ran = run(with_learners(tmp_path), *QUICK, *keys, "rank_by=accuracy,acuracy", status=1)
+    lines = [line for line in ran.err.splitlines() if line.startswith("job")]
+    assert lines == [
+        'job 1: failed: unknown metric "acuracy". Did you mean "accuracy"?',
+        "job 0: 8 computed",
+    ]
+
+
+def test_data_sets_that_are_too_large_together_take_turns(tmp_path, queues, monkeypatch):
+    monkeypatch.setattr("harness.cli.studies.MAX_BYTES_AT_ONCE", 10_000)
+    ran = run(tmp_path, *SWEEP, f"{DEPTH}=1,2", "dataset=iris,wine,moons")
+    assert [len(jobs) for jobs in queues] == [48, 24]
+    assert len(ran.table("estimates")) == 9
+
+
+def test_a_job_with_its_own_variables_runs_while_it_has_them(tmp_path, queues):
+    run(tmp_path, *SWEEP, f"{DEPTH}=1,2", "+hydra.job.env_set.MOOD=calm")
+    assert len(queues) == 2
+
+
+def test_the_jobs_race_each_other(tmp_path):
+    keys = [*SWEEP, "dataset=digits", f"{DEPTH}=1,2,3,8,12", "classifiers=[tree,majority]"]
+    keys += ["final_model=best", "compare.at_least={accuracy: 0.7}"]
+    keys.remove("classifiers=[tree,logistic]")
+    ran = run(tmp_path, *keys, "race=true")
+    status = ran.table("estimates").set_index("classifier").status
+    finishers = ["tree (max_depth=8)", "tree (max_depth=12)"]
+    assert status[status == "complete"].index.tolist() == finishers
+    assert "Race: 4 of 6 stopped early, so 28 of 48 fits were needed." in ran.out
+    assert (ran.folder / "figures/race.svg").exists()
+    jobs = [json.loads((ran.folder / f"{n}/results.json").read_text()) for n in range(5)]
+    assert [bool(job["gate"]) for job in jobs] == [False, False, False, True, True]
+    assert [bool(job["models"]) for job in jobs] == [False, False, False, True, True]
+    # Without the race, the shallow trees get their gates, and fail them.
+    assert run(tmp_path, *keys, status=3).index["fits"]["computed"] == 48 - 28
+
+
+def test_the_best_setting_of_the_gates_classifier_finishes(tmp_path):
+    keys = ["classifiers=[tree,logistic,knn]", f"{DEPTH}=1,2", "dataset=wine", "race=true", INLINE]
+    gate = ["compare.gate=tree", "compare.at_least={accuracy: 0.99}"]
+    ran = run(tmp_path, *QUICK, *keys, *gate, status=3)
+    assert ran.index["gate"]["reason"].startswith("in job 1 (max_depth=2), accuracy is")
+
+
+def test_a_large_sweep_says_what_a_race_would_save(tmp_path):
+    keys = [
+        "-m",
+        "classifiers=[tree]",
+        f"{DEPTH}=1,2,3,4,5,6,8,12",
+        "metrics=[accuracy]",
+        "dataset=digits",
+    ]
+    advice, raced = (run(tmp_path, *keys, INLINE, f"race={race}") for race in ("false", "true"))
+    n_made = raced.index["fits"]["reused"]
+    assert f"race=true would have made {n_made} of these 200 fits, and found the same" in advice.out
+    assert "would have made" not in raced.out
+
+
+@pytest.mark.parametrize("launcher", ["basic", "joblib"])
+def test_the_winner_alone_is_tested_and_saved(tmp_path, launcher, request):
+    write_rows(tmp_path / "rows.csv", n_rows=300)
+    launch = request.getfixturevalue("joblib_launcher") if launcher == "joblib" else []
+    keys = ["dataset=file", "dataset.path=rows.csv", "classifiers=[tree,majority]", INLINE]
+    keys += [f"{DEPTH}=1,3", "threshold=0.1,0.5", "classifiers.tree.estimator.random_state=0"]
+    keys += ["final_test.size=0.3", "final_model=best", "compare.at_least={accuracy: 0.3}"]
+    ran = run(tmp_path, *QUICK, *keys, *launch)
+    results, rows = harness.load(ran.folder), pd.read_csv(tmp_path / "rows.csv")
+    winner = results.leaderboards[0].ranked[0]
+    assert winner == "tree (max_depth=3, threshold=0.5)"
+    tested = rows.loc[results.confirmation.predictions.row]
+    study = rows.drop(tested.index)
+    tree = DecisionTreeClassifier(max_depth=3, random_state=0).fit(study[list("abcd")], study.y)
+    expected = tree.predict_proba(tested[list("abcd")])[:, 1] >= 0.5
+    assert results.final_test.set_index("classifier").value.to_dict() == approx(
+        {winner: (expected == tested.y).mean()}
+    )
+    assert harness.predict(ran.folder, tested).prediction.tolist() == expected.tolist()
+    assert "tested once on the 90 set aside" in results.fitted_on[winner]
+    assert [one.in_final_test for one in results.gate.conditions] == [False, True]
+    assert not list(ran.folder.glob("*/final_test.csv"))
+
+
+def test_a_sweep_without_one_winner_says_that_it_saves_none(tmp_path):
+    ran = run(tmp_path, *SWEEP, "dataset=iris,wine", "final_model=best")
+    assert "no single winner" in ran.err
+    assert sorted(path.parent.name for path in ran.folder.rglob("models")) == ["0", "1"]
+
+
+@pytest.mark.parametrize("in_experiment", [False, True])
+def test_a_folder_of_files_is_a_benchmark(tmp_path, in_experiment):
+    for seed, name in enumerate(["set 10", "set 2", "müller's, (new)"]):
+        write_rows(tmp_path / f"data/{name}.csv", seed)
+    (tmp_path / "data/notes.txt").touch()
+    keys = ["dataset.path=glob(data/*.csv)"]
+    if in_experiment:
+        (tmp_path / "experiments").mkdir()
+        (tmp_path / "experiments/all.yaml").write_text(
+            "defaults: [{override /dataset: file}]\n"
+            "hydra: {sweeper: {params: {dataset.path: 'glob(data/*.csv)'}}}\n"
+        )
+        keys = ["experiment=all"]
+    ran = run(tmp_path, *SWEEP, *keys)
+    assert ran.table("estimates").dataset.unique().tolist() == [
+        "müller's, (new)",
+        "set 2",
+        "set 10",
+    ]
+    assert ran.table("ranks").datasets.tolist() == [3, 3]
+    for path in tmp_path.glob("data/*.csv"):
+        path.unlink()
+    assert "no file matches" in run(tmp_path, *SWEEP, *keys, status=2).err
+
+
+def test_a_glob_needs_a_sweep(tmp_path):
+    write_rows(tmp_path / "a.csv")
+    assert "Add -m" in run(tmp_path, "dataset.path=glob(*.csv)", status=2).err
