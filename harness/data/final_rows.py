@@ -22,6 +22,7 @@ def append_final_rows(features: TypedFeatures, final: RawTable) -> TypedFeatures
 
         return replace(features, values=as_csr(sparse.vstack([features.values, final.matrix])))
     final, columns, cautions = final.densify(final.names), {}, list(features.cautions)
+    parsers = {parser.name: parser for parser in features.reader.parsers}
     for parser in features.reader.parsers:
         own, cells = features.values[parser.name], final.columns[parser.name]
         try:
@@ -29,11 +30,14 @@ def append_final_rows(features: TypedFeatures, final: RawTable) -> TypedFeatures
         except HarnessError as error:
             raise HarnessError(f"in final_test.path, {error.cause}", error.fix) from error
         if parser.role == "categorical":
-            columns[parser.name] = pd.Series(union_categoricals([own, added]))
+            columns[parser.name] = both = pd.Series(union_categoricals([own, added]))
+            # A model that is refitted on all rows knows the new categories too.
+            parsers[parser.name] = replace(parser, categories=tuple(both.cat.categories))
         else:
             columns[parser.name] = pd.concat([own, added], ignore_index=True)
         cautions += _check_unreadable(parser, cells)
-    return replace(features, values=pd.DataFrame(columns), cautions=tuple(cautions))
+    reader = replace(features.reader, parsers=tuple(parsers.values()))
+    return replace(features, values=pd.DataFrame(columns), reader=reader, cautions=tuple(cautions))
 
 
 def _check_unreadable(parser: ColumnParser, cells: pd.Series) -> list[Caution]:
