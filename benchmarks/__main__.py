@@ -8,14 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 from joblib import cpu_count
 
-from benchmarks import data
-from benchmarks.timing import ROOT, Timed, check_equal, timed
+from benchmarks import data, many_classes, sweeps
+from benchmarks.timing import ROOT, Timed, check_equal, row, study, timed
 
-JOBS = 20
 ADDED = [
     "classifiers.added.estimator={_target_:sklearn.linear_model.LogisticRegression,C:0.1,max_iter:1000}",
     "classifiers.added.preprocess=${classifiers.logistic.preprocess}",
@@ -25,24 +23,6 @@ STEPS = {
     "unchanged rerun": ([], []),
     "one cheap classifier added": (ADDED, ["--added"]),
 }
-
-
-def study(name: str, *overrides: str, **how) -> Timed:
-    return timed(
-        "harness",
-        "--config-dir",
-        str(ROOT / "benchmarks/conf"),
-        f"experiment={name}",
-        *overrides,
-        **how,
-    )
-
-
-def row(work: str, pairs: list[tuple[float, float]]) -> str:
-    ours, theirs = (median(side) for side in zip(*pairs, strict=True))
-    ratios = [script / harness for harness, script in pairs]
-    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-    return f"| {work} | {ours:.1f} s | {theirs:.1f} s | {median(ratios):.2f}x ({spread}) |"
 
 
 def workload(name: str, rounds: int, scratch: Path) -> Iterator[str]:
@@ -73,24 +53,6 @@ def scoring(rounds: int, scratch: Path) -> Iterator[str]:
     yield row("`harness score`, 2 x 1,000,000 rows", pairs)
 
 
-def sweep(rounds: int, scratch: Path) -> Iterator[str]:
-    """Under a new name, a sweep does everything again but fit: start-up, logging, the report."""
-
-    def seconds(jobs: int, name: str) -> float:
-        depths = f"classifiers.tree.estimator.max_depth=range(1,{jobs + 1})"
-        return timed(
-            "harness", "-m", "classifiers=[tree]", depths, f"name={name}", cwd=scratch
-        ).seconds
-
-    whole = seconds(JOBS, "first")
-    pairs = [(seconds(JOBS, f"many{n}"), seconds(2, f"two{n}")) for n in range(rounds)]
-    many, two = (median(side) for side in zip(*pairs, strict=True))
-    each = (
-        f"{many / JOBS:.2f} s a job in all, {(many - two) / (JOBS - 2):.2f} s for each further job"
-    )
-    yield f"| a {JOBS}-job sweep of one tree | {whole:.1f} s | | beyond fitting: {each} |"
-
-
 def scale(rounds: int, scratch: Path) -> Iterator[str]:
     once = study("M", cwd=scratch / "once")
     tenfold = study("M", "dataset.loader.rows=300000", cwd=scratch / "tenfold", watch_memory=True)
@@ -103,7 +65,11 @@ PARTS = {
     "S": partial(workload, "S"),
     "M": partial(workload, "M"),
     "score": scoring,
-    "sweep": sweep,
+    "grid": sweeps.grid,
+    "tuning": sweeps.tuning,
+    "jobs": sweeps.many_jobs,
+    "classes": many_classes.growth,
+    "loo": sweeps.leave_one_out,
     "scale": scale,
 }
 

@@ -35,3 +35,9 @@ def write_predictions(folder: Path, rows: int = 1_000_000) -> None:
         score = 1 / (1 + np.exp(1.5 - skill * truth - random.normal(size=rows)))
         frame = pd.DataFrame({"truth": truth, "prediction": (score > 0.5).astype(int), "p": score})
         frame.to_csv(folder / f"{name}.csv", index=False)
+
+
+def for_grid(seed: int = 0, rows: int = 4000):
+    from sklearn.datasets import make_classification
+
+    return make_classification(rows, 20, n_informative=8, flip_y=0.1, random_state=seed)

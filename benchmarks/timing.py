@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 import pandas as pd
 import psutil
@@ -60,3 +61,21 @@ def check_equal(ours: Timed, theirs: Timed) -> None:
         for metric, value in scores.items():
             if not abs(means[model, metric] - value) <= TOLERANCE:
                 raise SystemExit(f"{model} {metric}: {means[model, metric]} against {value}")
+
+
+def study(name: str, *overrides: str, **how) -> Timed:
+    return timed(
+        "harness",
+        "--config-dir",
+        str(ROOT / "benchmarks/conf"),
+        f"experiment={name}",
+        *overrides,
+        **how,
+    )
+
+
+def row(work: str, pairs: list[tuple[float, float]]) -> str:
+    ours, theirs = (median(side) for side in zip(*pairs, strict=True))
+    ratios = [script / harness for harness, script in pairs]
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    return f"| {work} | {ours:.1f} s | {theirs:.1f} s | {median(ratios):.2f}x ({spread}) |"

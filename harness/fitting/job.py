@@ -25,7 +25,7 @@ from harness.fitting.training import Trainer
 from harness.partition import Split
 from harness.predictions import ModelOutput
 
-MAX_TRAIN_ROWS_PREDICTED = 1000
+N_TRAIN_ROWS_PREDICTED = {"few": 50, "some": 1000}
 N_THRESHOLD_FOLDS = N_CALIBRATION_FOLDS
 """A threshold and a calibrator are found on the same cross-validated scores."""
 _WRONG_FORM_ERRORS = (LookupError, AttributeError, TypeError, ValueError, AssertionError)
@@ -33,7 +33,7 @@ _WRONG_FORM_ERRORS = (LookupError, AttributeError, TypeError, ValueError, Assert
 _SELECTS_FROM_ARRAY = re.compile("only integers, slices|ndarray' object has no|only supported for")
 """How NumPy and scikit-learn say that an array has no columns by name."""
 
-TrainRows = Literal["none", "some", "all"]
+TrainRows = Literal["none", "few", "some", "all"]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -41,8 +41,8 @@ class FitJob:
     """A fit to be made.
 
     Attributes:
-        predict_train: Which training rows to predict besides the test rows. `some` is a random
-            choice of at most `MAX_TRAIN_ROWS_PREDICTED`.
+        predict_train: Which training rows to predict besides the test rows. `few` and `some` are
+            random choices of at most the numbers in `N_TRAIN_ROWS_PREDICTED`.
         cross_validate: Whether to cross-validate within the training set, to tune a threshold.
         time_ordered: Whether splits within the training set keep time order.
         keep_model: Whether to return the fitted model itself.
@@ -171,7 +171,8 @@ def _train_rows_to_predict(job: FitJob, train: Ints) -> Ints:
     rows = np.unique(train)
     if job.predict_train == "all":
         return rows
-    return np.sort(np.random.default_rng(job.seed).permutation(rows)[:MAX_TRAIN_ROWS_PREDICTED])
+    n_rows = N_TRAIN_ROWS_PREDICTED[job.predict_train]
+    return np.sort(np.random.default_rng(job.seed).permutation(rows)[:n_rows])
 
 
 def _as_json_value(value: Any) -> Any:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from harness.arrays import Floats
+from harness.arrays import Floats, Ints
 from harness.metrics.counts import Counts, ratio
 from harness.metrics.inputs import MetricInput
 from harness.metrics.metric import AVERAGES, Average, Metric, MetricScale, RateRatio, class_weights
@@ -97,8 +97,27 @@ def jackknife(formula: Formula, inputs: MetricInput) -> Floats:
             inputs.y_true[rows], inputs.require_y_pred()[rows], inputs.n_classes
         )
         leave_one_out.append(formula(inputs.counts - removed * weights[start : start + step, None]))
-    changes = (len(inputs) - 1) * (formula(inputs.counts) - np.concatenate(leave_one_out))
-    return inputs.weigh(np.nan_to_num(ratio(changes, weights), posinf=0, neginf=0)[cell])
+    changes = formula(inputs.counts) - np.concatenate(leave_one_out)
+    return _spread_over_rows(changes, weights, cell, inputs)
+
+
+def _jackknife_of_class(rate: Rate, label: int, inputs: MetricInput) -> Floats:
+    """Do the same for one class against the rest, which has four cells however many classes."""
+    y_true, y_pred = inputs.y_true, inputs.require_y_pred()
+    is_actual, is_predicted = (
+        y[:, label] == 1 if y.ndim == 2 else y == label for y in (y_true, y_pred)
+    )
+    cell = 2 * ~is_predicted + ~is_actual  # These are tp, fp, fn and tn, from 0 to 3.
+    weights = ratio(np.bincount(cell, inputs.weights, 4), np.bincount(cell, minlength=4))
+    whole = inputs.counts.of_class(label)
+    changes = rate(whole) - rate(whole - Counts(*np.diag(np.nan_to_num(weights))))
+    return _spread_over_rows(changes, weights, cell, inputs)
+
+
+def _spread_over_rows(changes: Floats, weights: Floats, cell: Ints, inputs: MetricInput) -> Floats:
+    """Turn the change that leaving out a row of each cell makes into every row's influence."""
+    effects = ratio((len(inputs) - 1) * changes, weights)
+    return inputs.weigh(np.nan_to_num(effects, posinf=0, neginf=0)[cell])
 
 
 def _make_metric(name: str, formula: Formula, undefined: str) -> Metric:
@@ -121,6 +140,7 @@ def of_class(name: str, label: int) -> Metric:
         as_ratio = RateRatio(of_class("specificity", label), of_class("fnr", label), 1 - label)
     return replace(
         _make_metric(name, lambda counts: rate(counts.of_class(label)), rate.undefined),
+        influence=partial(_jackknife_of_class, rate, label),
         greater_is_better=rate.greater_is_better,
         scale=rate.scale,
         n_trials=lambda inputs: float(inputs.count_effective_by_class(rate.trials)[label]),

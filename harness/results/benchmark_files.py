@@ -8,12 +8,15 @@ auxiliary.parquet the predictions for training rows and auxiliary partitions.
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from harness.arrays import Array
@@ -48,6 +51,7 @@ FORMAT = 1
 
 PARQUET_FILES = ("predictions.parquet", "splits.parquet", "records.parquet", "auxiliary.parquet")
 _METADATA_KEY = "harness"
+_SPLIT_LINES_AT_ONCE = 2_000_000
 
 
 def require_known_format(found: int, place: object) -> None:
@@ -62,7 +66,6 @@ def write_benchmarks(benchmarks: Sequence[Benchmark], config: Json, folder: Path
     predictions = _stack(benchmarks, _prediction_columns)
     tables = {
         "predictions": predictions.replace_schema_metadata({_METADATA_KEY: json.dumps(metadata)}),
-        "splits": splits_table(benchmarks),
         "records": _stack(benchmarks, _row_columns),
     }
     if (auxiliary := _stack(benchmarks, _auxiliary_columns)).num_rows:
@@ -73,7 +76,23 @@ def write_benchmarks(benchmarks: Sequence[Benchmark], config: Json, folder: Path
         repeating = [key for key in table.column_names if not key.startswith(("score_", "row"))]
         path = folder / f"{name}.parquet"
         pq.write_table(table, path, use_dictionary=repeating, write_statistics=False)
+    _write_splits(benchmarks, folder / "splits.parquet")
     return list(metadata["panels"])
+
+
+def _write_splits(benchmarks: Sequence[Benchmark], path: Path) -> None:
+    """Write a few splits at a time, since leave-one-out has a line for every pair of rows."""
+    parts = _list_tables(benchmarks, _split_columns)
+    first = next(parts)
+    with pq.ParquetWriter(
+        path,
+        first.schema,
+        use_dictionary=[key for key in first.column_names if key != "row"],
+        column_encoding={"row": "DELTA_BINARY_PACKED"},
+        write_statistics=False,
+    ) as writer:
+        for table in chain([first], parts):
+            writer.write_table(table)
 
 
 def predictions_frame(benchmarks: Sequence[Benchmark], config: Json) -> pd.DataFrame:
@@ -117,8 +136,17 @@ def _describe_auxiliary(benchmark: Benchmark) -> Json:
 def _stack(
     benchmarks: Sequence[Benchmark], parts_of: Callable[[Benchmark], Iterator[Columns]]
 ) -> pa.Table:
-    """Join the parts of every benchmark. With several, two more columns tell them apart."""
-    tables = []
+    """Join the parts of every benchmark."""
+    tables = list(_list_tables(benchmarks, parts_of))
+    if len(benchmarks) > 1:  # One may have numbers as its ids, and another text.
+        tables = [_with_ids_as_text(table) for table in tables]
+    return pa.concat_tables(tables, promote_options="default") if tables else pa.table({})
+
+
+def _list_tables(
+    benchmarks: Sequence[Benchmark], parts_of: Callable[[Benchmark], Iterator[Columns]]
+) -> Iterator[pa.Table]:
+    """Yield the parts of every benchmark. With several, two more columns tell them apart."""
     for benchmark in benchmarks:
         for columns in parts_of(benchmark) if benchmark.has_predictions else ():
             if len(benchmarks) > 1:
@@ -126,10 +154,7 @@ def _stack(
                 columns |= {
                     key: pa.repeat(text, len(columns["row"])) for key, text in place.items()
                 }
-            tables.append(pa.table(columns))
-    if len(benchmarks) > 1:  # One may have numbers as its ids, and another text.
-        tables = [_with_ids_as_text(table) for table in tables]
-    return pa.concat_tables(tables, promote_options="default") if tables else pa.table({})
+            yield pa.table(columns)
 
 
 def _with_ids_as_text(table: pa.Table) -> pa.Table:
@@ -148,16 +173,19 @@ def _row_columns(benchmark: Benchmark) -> Iterator[Columns]:
 
 def _split_columns(benchmark: Benchmark) -> Iterator[Columns]:
     problem, partition = benchmark.problem, benchmark.partition
-    sides = [
-        (split.train_rows(len(problem)) if split.train_size else split.test[:0], split.test)
-        for split in partition.splits
-    ]
-    sizes = np.array([[len(side) for side in pair] for pair in sides])
-    role = np.repeat(np.tile(np.array([0, 1], np.int8), len(sides)), sizes.ravel())
-    yield _split_key_columns(partition, sizes.sum(axis=1)) | {
-        "row": np.concatenate([problem.row_numbers[side] for pair in sides for side in pair]),
-        "role": pa.array(["train", "test"], pa.large_string()).take(role),
-    }
+    step = max(1, _SPLIT_LINES_AT_ONCE // len(problem))
+    for start in range(0, len(partition.splits), step):
+        splits = partition.splits[start : start + step]
+        sides = [
+            (split.train_rows(len(problem)) if split.train_size else split.test[:0], split.test)
+            for split in splits
+        ]
+        sizes = np.array([[len(side) for side in pair] for pair in sides])
+        role = np.repeat(np.tile(np.array([0, 1], np.int8), len(sides)), sizes.ravel())
+        yield _split_key_columns(partition.with_splits(splits), sizes.sum(axis=1)) | {
+            "row": np.concatenate([problem.row_numbers[side] for pair in sides for side in pair]),
+            "role": pa.array(["train", "test"], pa.large_string()).take(role),
+        }
 
 
 def _prediction_columns(benchmark: Benchmark) -> Iterator[Columns]:
@@ -210,13 +238,15 @@ def read_benchmarks(folder: Path, complete: Callable[[Json], Json]) -> list[Benc
 
     `complete` adds to a description whatever an earlier release kept elsewhere in the folder.
     """
-    predictions, splits, rows = (pd.read_parquet(folder / name) for name in PARQUET_FILES[:3])
+    predictions, rows = (
+        pd.read_parquet(folder / f"{n}.parquet") for n in ("predictions", "records")
+    )
     metadata = read_metadata(folder / "predictions.parquet") or {}
     benchmarks = []
     for stored in migration.upgrade_metadata(metadata)["panels"]:
         about = complete(stored)
         problem, ids = read_problem(about, _rows_of(rows, about))
-        partition = _read_partition(about, problem, _rows_of(splits, about))
+        partition = _read_saved_partition(about, problem, folder / "splits.parquet")
         benchmarks.append(_read_benchmark(about, partition, _rows_of(predictions, about), ids))
     if (path := folder / "auxiliary.parquet").exists():
         frame, described = pd.read_parquet(path), read_metadata(path) or ()
@@ -283,6 +313,23 @@ def _rows_of(frame: pd.DataFrame, about: Mapping[str, Any]) -> pd.DataFrame:
     if "dataset" not in frame:
         return frame
     return frame[(frame.dataset == about["dataset"]) & (frame.protocol == about["protocol"])]
+
+
+def _read_saved_partition(about: Json, problem: Problem, path: Path) -> Partition:
+    """Read one benchmark's splits. Those of leave-one-out need not list their training rows."""
+    leaves_one_out = all(size == len(problem) - 1 for _, _, size in about["splits"])
+    wanted = {"role": "test"} if leaves_one_out else {}
+    parts = []
+    with pq.ParquetFile(path) as file:
+        if "dataset" in file.schema_arrow.names:
+            wanted |= {key: about[key] for key in ("dataset", "protocol")}
+        for batch in file.iter_batches(_SPLIT_LINES_AT_ONCE):
+            masks = [pc.equal(batch[key], value) for key, value in wanted.items()]
+            parts.append(batch.filter(reduce(pc.and_, masks)) if masks else batch)
+    partition = _read_partition(about, problem, pa.Table.from_batches(parts).to_pandas())
+    if not leaves_one_out:
+        return partition
+    return partition.with_splits(replace(split, train=None) for split in partition.splits)
 
 
 def _read_partition(about: Json, problem: Problem, rows: pd.DataFrame) -> Partition:

@@ -26,6 +26,9 @@ from harness.options import Classifier, Options
 from harness.partition import Partition
 from harness.row_details import RowDetails
 
+MAX_SPLITS_FOR_SOME_ROWS = 2000
+"""With more splits, the predictions for training rows would take more memory than all else."""
+
 
 @dataclass(frozen=True, eq=False)
 class SetAside:
@@ -161,4 +164,6 @@ def make_unconstrained_error() -> HarnessError:
 def _train_rows(partition: Partition, options: Options) -> TrainRows:
     if needs_all_training_rows(partition):
         return "all"
-    return "some" if options.train_scores else "none"
+    if not options.train_scores:
+        return "none"
+    return "few" if len(partition.splits) > MAX_SPLITS_FOR_SOME_ROWS else "some"
