@@ -44,7 +44,7 @@ def run_job(config: DictConfig) -> float | None:
 def _run_alone(config: DictConfig, folder: Path, invocation: Invocation) -> None:
     try:
         check_folder(folder)
-        results = evaluate(_build_study(config), invocation, "fitting", is_job=False)
+        results = evaluate(_build_study(config, invocation), invocation, "fitting", is_job=False)
         invocation.status = finish_run(results, folder, invocation.session)
     except Exception as error:
         # If Hydra saw the error, it would print every override, with any credentials in them.
@@ -63,7 +63,7 @@ def _run_in_sweep(
     check_direction(hydra)
     outcome, results = JobOutcome(int(hydra.job.num), plain(_list_overrides())), None
     with recording_failure({folder: outcome}):
-        invocation.studies[folder.resolve()] = study = _build_study(config)
+        invocation.studies[folder.resolve()] = study = _build_study(config, invocation)
         if invocation.planned is not None:
             invocation.planned[folder] = outcome
             return None
@@ -75,7 +75,8 @@ def _run_in_sweep(
     return find_objective(results, hydra)
 
 
-def _build_study(config: DictConfig) -> StudyConfig:
+def _build_study(config: DictConfig, invocation: Invocation) -> StudyConfig:
+    _ = invocation.session  # It must be open to see the user's modules as they are imported.
     experiment = HydraConfig.get().runtime.choices.get("experiment")
     return StudyConfig.build(_prepare(config), _list_overrides(), experiment)
 

@@ -1,13 +1,12 @@
 """Runs the fits of one or several studies as one queue, in which equal fits are made once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
 from harness.fitting.cache import FitCache
 from harness.fitting.cache_key import read_sklearn_config
-from harness.fitting.dependencies.reads import Digests
 from harness.fitting.dependencies.recorder import FitEnvironment
 from harness.fitting.dependencies.transfer import SentModule
 from harness.fitting.executors.base import Executor, FitOutcome, Workload, identify_split
@@ -68,7 +67,9 @@ class FitQueue:
         progress = queued[0].study.runner.progress
         progress(self._n_done, n_total)
         with ExitStack() as stack:
-            writers: dict[FitCache, Callable[[str, Fit, Digests], None]] = {}
+            # A cache that cannot be written is noticed here, before any fit is spent on it.
+            caches = {one.study.runner.cache for one in queued if one.key}
+            writers = {cache: stack.enter_context(cache.writer()) for cache in caches if cache}
             for one, outcome in self._execute(queued):
                 for index, (study, job) in enumerate(one.takers):
                     study.note_reads(job, outcome.reads)
@@ -77,8 +78,6 @@ class FitQueue:
                         found[study].reused.add(job)
                 cache, reads = one.study.runner.cache, one.study.prepare_reads(one.job, outcome)
                 if cache and one.key and isinstance(outcome.fit, Fit) and reads is not None:
-                    if cache not in writers:
-                        writers[cache] = stack.enter_context(cache.writer())
                     writers[cache](one.key, outcome.fit, reads)
                 self._n_done += len(one.takers)
                 progress(self._n_done, n_total)

@@ -29,6 +29,7 @@ class Fitter:
 
     Attributes:
         counts: How many of them were `computed`, `reused` from the cache, and `failed`.
+        study_runner: Stands for this study in a queue.
     """
 
     def __init__(
@@ -46,7 +47,7 @@ class Fitter:
         self.counts = {"computed": 0, "reused": 0, "failed": 0}
         self._dataset, self._specs = dataset, specs
         # Workers get a copy of the data set, and no fit reads the columns that were left out.
-        self._runner = StudyRunner(runner, replace(dataset, ids=None, left_out=None), specs)
+        self.study_runner = StudyRunner(runner, replace(dataset, ids=None, left_out=None), specs)
         self._seed = options.seed
         self._policy = DecisionPolicy.of(options.threshold, dataset.problem)
         # Partitions are named as in a FitRequest, where None is the main one.
@@ -61,9 +62,11 @@ class Fitter:
     def fit_together(batches: Mapping["Fitter", Batch], queue: FitQueue, n_later: int = 0) -> None:
         """Make a batch of each of several studies. `n_later` is how many fits may follow."""
         listed = {fitter: fitter._list_jobs(batch) for fitter, batch in batches.items()}
-        found = run_jobs({fitter._runner: [*own] for fitter, own in listed.items()}, queue, n_later)
+        found = run_jobs(
+            {fitter.study_runner: [*own] for fitter, own in listed.items()}, queue, n_later
+        )
         for fitter, jobs in listed.items():
-            fitter._record(jobs, found[fitter._runner])
+            fitter._record(jobs, found[fitter.study_runner])
 
     def _list_jobs(self, batch: Batch) -> dict[FitJob, str | None]:
         """Return the jobs that are still to be done, each with the name of its partition."""
@@ -99,7 +102,7 @@ class Fitter:
 
     def identify(self, classifier: str) -> Hashable:
         """Return what a classifier shares with those of other studies that predict the same."""
-        key = self._runner.find_key(self._job(classifier, self._partitions[None].splits[0]))
+        key = self.study_runner.find_key(self._job(classifier, self._partitions[None].splits[0]))
         return classifier, key or self, self._policy.spelling
 
     def benchmark(self) -> Benchmark:
@@ -118,7 +121,7 @@ class Fitter:
             protocol=partition.protocol,
             partition=partition,
             classifiers={name: self._result(name) for name in self._specs},
-            cautions=(*dataset.cautions, *self._runner.list_cautions(), *warnings),
+            cautions=(*dataset.cautions, *self.study_runner.list_cautions(), *warnings),
         )
 
     def fit_final_models(self, classifiers: Sequence[str]) -> dict[str, FinalModel | FailedFit]:
@@ -129,7 +132,7 @@ class Fitter:
         untested = replace(all_rows, test=all_rows.test[:0])
         jobs = [replace(self._job(name, untested), keep_model=True) for name in classifiers]
         models: dict[str, FinalModel | FailedFit] = {}
-        fits = run_jobs({self._runner: jobs}, FitQueue())[self._runner].fits
+        fits = run_jobs({self.study_runner: jobs}, FitQueue())[self.study_runner].fits
         for job in jobs:
             fit = fits[job]
             if isinstance(fit, FailedFit):
@@ -148,8 +151,8 @@ class Fitter:
         spec = self._specs[classifier]
         dataset = spec.view(self._dataset)
         policy = self._policy.for_split(dataset.problem, split, weighted=spec.is_weighted)
-        sources = self._runner.collect_sources(classifier)
-        with self._runner.unpickling(classifier):
+        sources = self.study_runner.collect_sources(classifier)
+        with self.study_runner.unpickling(classifier):
             final = FinalModel.of(fit, dataset, policy, sources)
         if spec.columns is None or final.reader is not None:
             return final
@@ -163,12 +166,12 @@ class Fitter:
     @property
     def library_versions(self) -> dict[str, str]:
         """The version of each library that a classifier uses."""
-        return self._runner.library_versions
+        return self.study_runner.library_versions
 
     @property
     def notices(self) -> list[str]:
         """Why fits were left out of the cache, and which edits came too late to count."""
-        return list(self._runner.list_notices())
+        return list(self.study_runner.list_notices())
 
     def _job(self, classifier: str, split: Split) -> FitJob:
         # The seed depends on nothing else that runs. LightGBM needs it to fit a signed integer.
