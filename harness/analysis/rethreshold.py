@@ -139,7 +139,7 @@ def _update_predictions(
     weighted: bool,
     is_train: bool = False,
 ) -> Predictions:
-    """`is_train` says that these are predictions of the main splits' own training rows."""
+    """With `is_train`, the predictions are for the training rows of the main partition's splits."""
     own, problem = predictions.partition, partition.problem
     if problem.positive != own.problem.positive:
         rule = DecisionRule("other_class") if predictions.rule.uses_threshold else predictions.rule

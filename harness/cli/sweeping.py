@@ -42,7 +42,8 @@ class SweepCallback(Callback):
     """Hydra's hooks. Every saved multirun.yaml names this class and module, so neither may move.
 
     Args:
-        searched: Is read by the jobs of a search, which have it in Hydra's settings.
+        searched: The classifiers whose keys a search varies. The callback only accepts it, so that
+            it can stand in Hydra's settings, where each job reads it.
     """
 
     def __init__(self, searched: Sequence[str] = ()) -> None:
@@ -141,7 +142,7 @@ def finish_sweep(folder: Path, invocation: Invocation) -> ExitStatus:
     return status
 
 
-def _plan_again(folder: Path, invocation: Invocation, job: Job, run: Results) -> StudyPlan:
+def _plan_again(folder: Path, invocation: Invocation, job: Job) -> StudyPlan:
     """Plan a finished job again. One that ran in another process is known by its saved config."""
     study = invocation.studies.get((folder / job.folder).resolve())
     if study is None:

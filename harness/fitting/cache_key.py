@@ -103,12 +103,9 @@ class CacheKey:
         # A candidate's score and the chosen model do not depend on what else the search tries.
         tuning = [self.search]
         if job.params is not None:
-            tuning = [
-                trace_arguments(job.params).digest,
-                self.objective if job.is_candidate else "",
-            ]
-        if job.params is not None and tuning[0] is None:
-            return None
+            if (params := trace_arguments(job.params).digest) is None:
+                return None
+            tuning = [params, self.objective if job.is_candidate else ""]
         covered = ("classifier", "spec", "split", "params")
         wanted = [getattr(job, field.name) for field in fields(job) if field.name not in covered]
         return digest(self.digest, data_digest, job.split.test, job.split.train, tuning, *wanted)

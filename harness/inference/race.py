@@ -12,7 +12,7 @@ import numpy as np
 
 from harness.arrays import Array, Floats, Ints
 from harness.metrics.counts import ratio
-from harness.metrics.metric import Metric
+from harness.metrics.metric import Metric, defined_mean
 from harness.partition import Partition
 
 MIN_SPLITS = 3
@@ -42,14 +42,14 @@ def find_beaten(signed_scores: Floats, n_splits: int) -> Array:
     `signed_scores` has a line for each classifier and a column for each split so far, of `n_splits`
     in all. Greater is better, and an undefined score is NaN.
     """
-    means = _mean(signed_scores)
+    means = defined_mean(signed_scores.T)
     order = np.argsort(-np.nan_to_num(means, nan=-np.inf), kind="stable")
     leads = signed_scores[order[0]] - signed_scores
-    counts, mean_leads = np.count_nonzero(~np.isnan(leads), axis=1), _mean(leads)
+    counts, mean_leads = np.count_nonzero(~np.isnan(leads), axis=1), defined_mean(leads.T)
     variances = ratio(np.nansum((leads - mean_leads[:, None]) ** 2, axis=1), counts - 1.0)
     is_judged = counts >= MIN_SPLITS
     if len(others := [at for at in order[1:] if is_judged[at]]):
-        # A few differences can be alike by chance, so the typical variance is then the least.
+        # A few differences can be alike by chance, so the median variance serves as a floor.
         floors = np.where(counts < MIN_SPLITS_FOR_OWN_VARIANCE, np.median(variances[others]), 0)
         variances = np.maximum(variances, floors)
     unseen_share = 1 - signed_scores.shape[1] / n_splits
@@ -71,7 +71,3 @@ def replay(signed_scores: Floats, checkpoints: Collection[int], kept: Collection
         beaten = running[find_beaten(signed_scores[running, :n_done], n_splits)]
         n_run[np.setdiff1d(beaten, [*kept]).astype(int)] = n_done
     return n_run
-
-
-def _mean(values: Floats) -> Floats:
-    return ratio(np.nansum(values, axis=1), np.count_nonzero(~np.isnan(values), axis=1))

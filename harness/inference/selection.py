@@ -42,11 +42,11 @@ def _pick_best(candidates: Sequence[MetricScores], weights: Floats) -> Ints:
 
 
 def _correct_without_small_sample_bias(candidates: Sequence[MetricScores]) -> float:
-    """Do the same for a metric that is biased on the third of the rows that is not drawn.
+    """Compute BBC-CV for a metric that is biased on the few rows that are out of bag.
 
     The best point on a curve looks better on fewer rows, and a distance from an ideal looks worse.
-    So each candidate's scores there are shifted to have its score on all rows as their mean. For an
-    ideal, the result lies on the same side of it as the score of the best candidate.
+    Each candidate's out-of-bag scores are therefore shifted, so that their mean is its score on all
+    rows. For a metric with an ideal value, the result lies on the winner's side of that value.
     """
     metric, picks, blocks = candidates[0].metric, [], []
     for weights in candidates[0].design.resamples(N_RESAMPLES):

@@ -4,6 +4,8 @@ import hashlib
 import json
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -168,10 +170,17 @@ def load(folder: str | os.PathLike[str]) -> Results:
             f"{folder} holds no finished run: it has no {INDEX}.",
             "Give the folder that a run printed, such as outputs/demo/2026-01-31_12-00-00_ab12.",
         )
+    with reading_index(folder) as index:
+        return _read_results(index, folder)
+
+
+@contextmanager
+def reading_index(folder: Path) -> Iterator[Json]:
+    """Yield the content of a run's results.json. If the block fails on it, the run is damaged."""
     try:
         index = json.loads((folder / INDEX).read_text(encoding="utf-8"))
         require_known_format(index["format"], folder)
-        return _read_results(index, folder)
+        yield index
     except HarnessError:
         raise
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:

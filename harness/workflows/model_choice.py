@@ -1,18 +1,16 @@
 """Finding the final model that `predict` is to use, with what its run knows about the data."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from harness.errors import HarnessError, listing, one_line, unknown
+from harness.errors import HarnessError, listing, unknown
 from harness.fitting.final_model import FinalModel
 from harness.options import Options
 from harness.results import RUN_FILES, Results
-from harness.results.benchmark_files import require_known_format
-from harness.results.folder import FINAL_TEST, INDEX, ROW_VALUE_FILES, read_options
+from harness.results.folder import FINAL_TEST, INDEX, ROW_VALUE_FILES, read_options, reading_index
 from harness.tracking import model_folder
 from harness.tracking.models import DESCRIPTION, open_model
 from harness.workflows.arguments import PathLike, as_path
@@ -184,9 +182,7 @@ def _read_run(folder: Path) -> _FinishedRun:
             f"{folder} is the final test of {folder.parent}, and holds no model.",
             f"Give {folder.parent} itself.",
         )
-    try:
-        index = json.loads((folder / INDEX).read_bytes())
-        require_known_format(index["format"], folder)
+    with reading_index(folder) as index:
         jobs = [job["folder"] for job in index["jobs"] if not job["error"]]
         options = read_options(index["config"])
         run = _FinishedRun(options=options, kind=index["kind"], folder=folder, jobs=jobs)
@@ -202,10 +198,3 @@ def _read_run(folder: Path) -> _FinishedRun:
             if gate and not gate["passed"]
             else None,
         )
-    except HarnessError:
-        raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise HarnessError(
-            f"{folder} is damaged: {one_line(error)}",
-            "Run the study again; stored fits are reused.",
-        ) from error

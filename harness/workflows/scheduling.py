@@ -12,6 +12,7 @@ from harness.fitting.fitter import Fitter
 from harness.fitting.schedule import Batch
 from harness.inference.race import MIN_SPLITS, N_KEPT, find_beaten, list_checkpoints
 from harness.metrics.inputs import MetricInput
+from harness.metrics.metric import defined_mean
 from harness.workflows.plan import StudyPlan
 
 Round = dict[Fitter, Batch]
@@ -77,8 +78,7 @@ class _Entry:
 
     @property
     def mean(self) -> float:
-        defined = [score for score in self.signed_scores if not np.isnan(score)]
-        return float(np.mean(defined)) if defined else -np.inf
+        return float(np.nan_to_num(defined_mean(np.array(self.signed_scores)), nan=-np.inf))
 
 
 class Race:
@@ -116,7 +116,8 @@ class Race:
                 ]
                 for plan, own in names.items()
             }
-            self._stop_beaten(n_earlier := n_done)
+            self._stop_beaten(n_done)
+            n_earlier = n_done
         # The last round also has the auxiliary fits, which only the finishers need.
         self.n_later_fits = 0
         yield {

@@ -14,7 +14,7 @@ from harness.workflows.plan import StudyPlan
 def confirm_winner(
     results: Results,
     jobs: Sequence[tuple[Job, Results | None]],
-    plan_job: Callable[[Job, Results], StudyPlan],
+    plan_job: Callable[[Job], StudyPlan],
 ) -> Results:
     """Test the sweep's winner on the rows set aside, and fit its model, if either is asked for.
 
@@ -32,7 +32,7 @@ def confirm_winner(
     leaderboard = results.leaderboards[0]
     winner = leaderboard.ranked[0]
     job, run, name = _find_job(results, jobs, winner)
-    plan = plan_job(job, run)
+    plan = plan_job(job)
     specs = {winner: plan.specs[name]}
     if leaderboard.baseline not in (None, winner):
         specs[str(leaderboard.baseline)] = plan.specs[str(leaderboard.baseline)]

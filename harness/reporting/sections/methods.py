@@ -186,7 +186,7 @@ def _describe_incomplete(benchmarks: Sequence[Benchmark]) -> Iterator[str]:
     """Name the classifiers that failed, that lack only a secondary estimate, or that stopped."""
     left_out, still_ranked, stopped = [], [], []
     for benchmark in benchmarks:
-        stopped += [name for name in benchmark.classifiers if benchmark.status(name) == "stopped"]
+        stopped += benchmark.stopped
         for failure in benchmark.failures:
             if benchmark.status(failure.classifier) == "failed":
                 left_out.append(failure.classifier)
