@@ -11,7 +11,7 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-from benchmarks import data, many_classes, sweeps
+from benchmarks import data, in_python, many_classes, sweeps
 from benchmarks.timing import ROOT, Timed, check_equal, row, study, timed
 
 ADDED = [
@@ -53,6 +53,17 @@ def scoring(rounds: int, scratch: Path) -> Iterator[str]:
     yield row("`harness score`, 2 x 1,000,000 rows", pairs)
 
 
+def wide(rounds: int, scratch: Path) -> Iterator[str]:
+    data.write_wide(path := scratch / "wide.csv")
+    pairs = []
+    for index in range(rounds):
+        theirs = timed("benchmarks.baseline_wide", str(path), cwd=scratch)
+        ours = study("wide", f"dataset.path={path}", cwd=scratch / str(index))
+        check_equal(ours, theirs)
+        pairs.append((ours.seconds, theirs.seconds))
+    yield row("200 rows x 20,000 columns, without MLflow", pairs)
+
+
 def scale(rounds: int, scratch: Path) -> Iterator[str]:
     once = study("M", cwd=scratch / "once")
     tenfold = study("M", "dataset.loader.rows=300000", cwd=scratch / "tenfold", watch_memory=True)
@@ -65,6 +76,9 @@ PARTS = {
     "S": partial(workload, "S"),
     "M": partial(workload, "M"),
     "score": scoring,
+    "wide": wide,
+    "evaluate": in_python.second_evaluate,
+    "entries": in_python.many_entries,
     "grid": sweeps.grid,
     "tuning": sweeps.tuning,
     "jobs": sweeps.many_jobs,

@@ -41,3 +41,11 @@ def for_grid(seed: int = 0, rows: int = 4000):
     from sklearn.datasets import make_classification
 
     return make_classification(rows, 20, n_informative=8, flip_y=0.1, random_state=seed)
+
+
+def write_wide(path: Path, rows: int = 200, columns: int = 20_000) -> None:
+    """A table in the shape of gene expression data. Fifty of its columns carry a signal."""
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(rows, columns)), np.arange(rows) % 2
+    X[:, :50] += 0.7 * y[:, None]
+    pd.DataFrame(X.round(4)).add_prefix("gene_").assign(label=y).to_csv(path, index=False)

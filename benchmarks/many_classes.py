@@ -1,6 +1,5 @@
 """How the time of `harness.score` grows with the number of classes or labels."""
 
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
@@ -10,6 +9,7 @@ import pandas as pd
 from scipy.special import expit, softmax
 
 import harness
+from benchmarks.timing import time_call
 
 N_ROWS = 6000
 
@@ -36,9 +36,7 @@ def _with_folds(*frames: pd.DataFrame) -> pd.DataFrame:
 
 
 def _seconds(frame: pd.DataFrame) -> float:
-    start = time.perf_counter()
-    harness.score({"model": frame})
-    return time.perf_counter() - start
+    return time_call(lambda: harness.score({"model": frame}))
 
 
 def growth(rounds: int, scratch: Path) -> Iterator[str]:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,6 +56,12 @@ def timed(module: str, *arguments: str, cwd: Path, watch_memory: bool = False) -
         return Timed(seconds, out.read(), cwd, peak)
 
 
+def time_call(function: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
 def check_equal(ours: Timed, theirs: Timed) -> None:
     means = ours.table("folds").groupby(["classifier", "metric"]).value.mean()
     for model, scores in json.loads(theirs.output).items():
@@ -78,4 +85,4 @@ def row(work: str, pairs: list[tuple[float, float]]) -> str:
     ours, theirs = (median(side) for side in zip(*pairs, strict=True))
     ratios = [script / harness for harness, script in pairs]
     spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-    return f"| {work} | {ours:.1f} s | {theirs:.1f} s | {median(ratios):.2f}x ({spread}) |"
+    return f"| {work} | {ours:.3g} s | {theirs:.3g} s | {median(ratios):.2f}x ({spread}) |"

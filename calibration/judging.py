@@ -1,7 +1,6 @@
 """What the product's intervals and tests say about one draw. Every method reads the same fits."""
 
 from collections.abc import Iterator
-from itertools import combinations
 from typing import Any
 
 from calibration.cases import CORE, Case
@@ -9,6 +8,7 @@ from calibration.fitting import METRICS, Draw
 from calibration.populations import Gaussian
 from harness.inference.design import SamplingDesign
 from harness.inference.estimates import estimate
+from harness.inference.family import Family
 from harness.inference.metric_scores import MetricScores, Pair, prepare_scores
 from harness.inference.paired_tests import run_test
 from harness.inference.stability import Weakness, find_weaknesses
@@ -101,8 +101,7 @@ def _tests(case: Case, draw: Draw, scores: list[MetricScores]) -> Iterator[Row]:
             found = test.p < 1 - LEVEL and metric.sign * test.difference > 0
             yield {"question": "gap", "method": method, "found": found}
     if case.equals > 2:
-        pairs = combinations(range(case.equals), 2)
-        family = {(str(a), str(b)): Pair(scores[a], scores[b]) for a, b in pairs}
-        comparisons = compare_pairs(family, metric.name, metric.sign, Options())
+        family = Family({str(index): scores[index] for index in range(case.equals)})
+        comparisons = compare_pairs(family, Options())
         found = any(comparison.winner for comparison in comparisons)
         yield {"question": "family", "method": "auto", "found": found}

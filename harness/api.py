@@ -73,7 +73,7 @@ def evaluate(
     dataset = from_arrays(X, y, settings.dataset, settings.limits, **vectors)
     if out is not None:
         check_folder(Path(out))
-    with Session() as session:
+    with Session(keep_workers=True) as session:
         with progress_bar(shown=progress) as advance:
             results = run_study(
                 dataset, named, settings, session.runner(settings, advance), splitter

@@ -1,7 +1,8 @@
 """From a benchmark to its leaderboard. Studies, scoring, comparisons and sweeps all end here."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,26 +18,33 @@ from harness.analysis.subgroups import estimate_subgroups
 from harness.analysis.thresholds import tabulate_thresholds
 from harness.analysis.verdict import write_verdict
 from harness.benchmark import Benchmark
+from harness.inference.columns import Columns
 from harness.inference.design import SamplingDesign
 from harness.inference.estimates import Estimate, estimate
+from harness.inference.family import Family, Untestable
 from harness.inference.gate import Gate
-from harness.inference.metric_scores import MetricScores, Pair, prepare_scores
+from harness.inference.metric_scores import MetricScores, prepare_scores
 from harness.inference.selection import bbc_cv
-from harness.inference.verdicts import Comparison, Family, Untestable, compare_pairs, list_pairs
+from harness.inference.verdicts import Comparison, compare_pairs
 from harness.metrics import catalogue
 from harness.metrics.metric import Metric
 from harness.options import Options
 from harness.partition import Partition
-from harness.results.leaderboard import EstimateKey, Leaderboard, Subset
+from harness.results.leaderboard import EstimateKey, Leaderboard, Subset, ThresholdTable
 from harness.text import natural_order
 
 
 def analyse(
-    benchmark: Benchmark, choice: MetricChoice, options: Options
+    benchmark: Benchmark,
+    choice: MetricChoice,
+    options: Options,
+    earlier: Sequence[Leaderboard] = (),
 ) -> tuple[Leaderboard, Gate | None]:
     """Estimate every metric, test every pair, rank the classifiers and decide the gate.
 
     The baseline and the gate in `options` must be classifiers of this benchmark, or None.
+    `earlier` leaderboards, such as those of a sweep's jobs, were estimated with the same options.
+    The estimates of the predictions that they hold are not made again.
     """
     benchmark = recognise_runs(benchmark)
     has_runs = benchmark.partition.scheme == "seeds"
@@ -52,19 +60,22 @@ def analyse(
         name: prepare_scores(result, design) for name, result in benchmark.classifiers.items()
     }
 
+    known, threshold_tables = _take_over(benchmark, earlier)
     estimates: dict[EstimateKey, Estimate] = {}
-    comparisons: list[Comparison] = []
+    comparisons = [Columns.of(Comparison, [])]
     split_scores = {}
     for metric in choice.metrics:
         scores = {name: scorer(metric) for name, scorer in scorers.items()}
         for name, own in scores.items():
-            estimates[EstimateKey(name, metric.name)] = _estimate(name, own, benchmark, options)
+            key = EstimateKey(name, metric.name)
+            estimates[key] = known.get(name, {}).get(key) or _estimate(
+                name, own, benchmark, options
+            )
             if benchmark.partition.scheme != "loo" or not np.isnan(own.by_split).all():
                 split_scores[name, metric.name] = own.by_split
         family = _pair_up(scores, benchmark, options.compare.baseline)
         if not (metric.is_descriptive and benchmark.has_predictions):
-            n_rows = benchmark.dataset.n_rows
-            comparisons += compare_pairs(family, metric.name, metric.sign, options, n_rows)
+            comparisons.append(compare_pairs(family, options, benchmark.dataset.n_rows))
         if metric is choice.rank_by:
             ranked = _rank(scores, benchmark)
             gate = decide_gate(
@@ -78,8 +89,10 @@ def analyse(
                     extras = {**estimates[best].extras, "bbc_cv": bbc_cv(candidates)}
                     estimates[best] = replace(estimates[best], extras=extras)
 
-    threshold_tables = {}
     for name, scorer in scorers.items():
+        if name in known:
+            estimates |= {key: found for key, found in known[name].items() if key.subset}
+            continue
         predictions = benchmark.classifiers[name].predictions
         estimates.update(_estimate_by_class(name, scorer, predictions.partition, options))
         if table := tabulate_thresholds(predictions):
@@ -91,9 +104,9 @@ def analyse(
         ranked=ranked,
         baseline=options.compare.baseline,
         estimates=estimates,
-        comparisons={None: tuple(comparisons)},
+        comparisons={None: Columns.join(comparisons)},
         split_scores=split_scores,
-        threshold_tables=threshold_tables,
+        threshold_tables={n: threshold_tables[n] for n in scorers if n in threshold_tables},
         ideals={metric.name: metric.ideal for metric in choice.metrics if metric.ideal is not None},
         subgroups=estimate_subgroups(benchmark, choice.metrics, options),
         learning_curve=tuple(trace_learning_curves(benchmark, scorers, choice, options)),
@@ -101,6 +114,26 @@ def analyse(
         alpha=options.alpha,
     )
     return replace(leaderboard, verdict=write_verdict(leaderboard, options)), gate
+
+
+def _take_over(
+    benchmark: Benchmark, earlier: Sequence[Leaderboard]
+) -> tuple[dict[str, dict[EstimateKey, Estimate]], dict[str, ThresholdTable]]:
+    """Return, by classifier, the estimates and threshold tables that earlier leaderboards have."""
+    names = {id(result.predictions): name for name, result in benchmark.classifiers.items()}
+    estimates, tables = defaultdict[str, dict[EstimateKey, Estimate]](dict), {}
+    for leaderboard in earlier:
+        results = leaderboard.benchmark.classifiers
+        renamed = {old: names.get(id(result.predictions)) for old, result in results.items()}
+        for key, found in leaderboard.estimates.items():
+            if name := renamed[key.classifier]:
+                # The correction for selection depends on the other classifiers.
+                extras = {extra: x for extra, x in found.extras.items() if extra != "bbc_cv"}
+                estimates[name][key._replace(classifier=name)] = replace(found, extras=extras)
+        for old, table in leaderboard.threshold_tables.items():
+            if name := renamed[old]:
+                tables[name] = table
+    return dict(estimates), tables
 
 
 def _score_whole_repeats(
@@ -144,20 +177,15 @@ def _estimate(name: str, scores: MetricScores, benchmark: Benchmark, options: Op
 def _pair_up(
     scores: Mapping[str, MetricScores], benchmark: Benchmark, baseline: str | None
 ) -> Family:
-    statuses = {name: benchmark.status(name) for name in scores}
-
-    def pair(a: str, b: str) -> Pair | Untestable:
-        for name in (a, b):
-            if statuses[name] == "failed":
-                return Untestable(f"{name} has failed fits")
-        for name in (a, b):
-            if statuses[name] == "stopped":
-                return Untestable(f"{name} was stopped early", is_in_family=True)
-            if math.isnan(scores[name].value):
-                return Untestable(f"{scores[name].metric.name} is undefined for {name}")
-        return Pair(scores[a], scores[b])
-
-    return {(a, b): pair(a, b) for a, b in list_pairs(list(scores), baseline)}
+    untestable = {}
+    for name, own in scores.items():
+        if (status := benchmark.status(name)) == "failed":
+            untestable[name] = Untestable(f"{name} has failed fits")
+        elif status == "stopped":
+            untestable[name] = Untestable(f"{name} was stopped early", is_in_family=True)
+        elif math.isnan(own.value):
+            untestable[name] = Untestable(f"{own.metric.name} is undefined for {name}")
+    return Family(scores, baseline, untestable)
 
 
 def _rank(scores: Mapping[str, MetricScores], benchmark: Benchmark) -> tuple[str, ...]:

@@ -30,11 +30,13 @@ def analyse_benchmarks(
     options: Options,
     choice: MetricChoice | None = None,
     library_versions: Mapping[str, str] | None = None,
+    earlier: Sequence[Leaderboard] = (),
 ) -> Results:
     """Analyse each benchmark, and rank the classifiers over the data sets of each protocol.
 
     Without a `choice` of metrics, one is made for each benchmark from the options.
     `library_versions` are those of the libraries that the classifiers were fitted with.
+    `earlier` is as for `analyse`.
     """
     start = time.perf_counter()
     if kind != "sweep":  # There, a baseline may have been renamed after its swept settings.
@@ -47,7 +49,7 @@ def analyse_benchmarks(
             options, benchmark.problem, benchmark.classifiers.values()
         )
         own_options = restrict_to(benchmark.classifiers, options)
-        leaderboard, gate = analyse(benchmark, metrics, own_options)
+        leaderboard, gate = analyse(benchmark, metrics, own_options, earlier)
         leaderboards.append(leaderboard)
         gates.append(gate)
         notices += [*metrics.notices, *describe_deciding_test(leaderboard, own_options)]

@@ -69,11 +69,8 @@ def _failed_fits(leaderboard: Leaderboard) -> Iterator[str]:
 
 
 def _fragile_wins(leaderboard: Leaderboard) -> Iterator[str]:
-    if wins := [
-        f"{a} over {b}" if comparison.winner == a else f"{b} over {a}"
-        for (a, b), comparison in leaderboard.deciding.items()
-        if comparison.fragile
-    ]:
+    fragile = leaderboard.deciding.take(np.flatnonzero(leaderboard.deciding.fragile))
+    if wins := [f"{one.winner} over {one.b if one.winner == one.a else one.a}" for one in fragile]:
         yield (
             f"The record-level test does not confirm the win of {join_names(wins)}. "
             "Treat it as likely, not shown, until more data bears it out."
@@ -81,7 +78,7 @@ def _fragile_wins(leaderboard: Leaderboard) -> Iterator[str]:
 
 
 def _plain_t_test_decides(leaderboard: Leaderboard) -> Iterator[str]:
-    if any(comparison.test.name == "paired_t" for comparison in leaderboard.deciding.values()):
+    if "paired_t" in leaderboard.deciding.test.name:
         yield (
             "The plain paired t-test takes splits to be independent, though they share training "
             "rows, so it finds differences too often. Use compare.test=auto to decide."
@@ -89,7 +86,7 @@ def _plain_t_test_decides(leaderboard: Leaderboard) -> Iterator[str]:
 
 
 def _no_valid_test(leaderboard: Leaderboard) -> Iterator[str]:
-    untested = all(comparison.test.name == "none" for comparison in leaderboard.deciding.values())
+    untested = {*leaderboard.deciding.test.name} <= {"none"}
     if leaderboard.benchmark.partition.scheme == "loo" and len(leaderboard.ranked) > 1 and untested:
         yield "Under leave-one-out no test holds its error rate. Use protocol=repeated_kfold."
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from harness.analysis.metric_choice import MetricChoice, choose_metrics
 from harness.benchmark import Benchmark
 from harness.inference.design import SamplingDesign
+from harness.inference.family import Family
 from harness.inference.gate import Gate, GateCondition, check_baseline, check_limit, refuse_limit
 from harness.inference.metric_scores import Scorer, prepare_scores
-from harness.inference.verdicts import Family
 from harness.options import Options
 from harness.results import Leaderboard, Results
 
@@ -36,7 +36,9 @@ def decide_gate(
     is_complete = benchmark.status(candidate) == "complete"
     if not (baseline or is_complete or compare.limits):
         return refuse_gate(candidate, None, rank_by, _INCOMPLETE)
-    conditions = [check_baseline(family[candidate, baseline], rank_by, options)] if baseline else []
+    conditions = []
+    if baseline:
+        conditions.append(check_baseline(family.find(candidate, baseline), rank_by, options))
     conditions += _check_limits(scorers[candidate] if is_complete else None, choice, options)
     return Gate.of(candidate, baseline, rank_by, conditions)
 

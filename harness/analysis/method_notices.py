@@ -28,7 +28,7 @@ def describe_deciding_test(leaderboard: Leaderboard, options: Options) -> Iterat
     asked = options.compare.test
     if asked == "auto":
         return
-    tests = [one.test for one in leaderboard.deciding.values() if one.verdict != "identical"]
+    tests = [one.test for one in leaderboard.deciding if one.verdict != "identical"]
     if asked in _OWN_SPLITS and any(test.name == asked for test in tests):
         yield (
             f"compare.test={asked} tests differences in {_OWN_SPLITS[asked].estimate_name} "

@@ -10,6 +10,7 @@ from harness.analysis.verdict import join_names
 from harness.arrays import Floats
 from harness.cautions import Caution
 from harness.errors import HarnessError
+from harness.inference.family import list_pairs
 from harness.inference.gate import Gate, GateCondition
 from harness.inference.ranks import DIGITS, datasets_needed, friedman, wilcoxon
 from harness.inference.verdicts import (
@@ -17,7 +18,6 @@ from harness.inference.verdicts import (
     Tally,
     Verdict,
     adjust_p_values,
-    list_pairs,
     side_of,
 )
 from harness.options import Options
@@ -130,7 +130,8 @@ def _compare_pairs(
     pairs = list_pairs(list(signed), options.compare.baseline)
     side = side_of(options.compare.alternative, sign)
     tests = [wilcoxon(sign * signed[a], sign * signed[b], alternative=side) for a, b in pairs]
-    for (a, b), test, p_adjusted in zip(pairs, tests, adjust_p_values(tests, options), strict=True):
+    adjusted = adjust_p_values([test.p for test in tests], options).tolist()
+    for (a, b), test, p_adjusted in zip(pairs, tests, adjusted, strict=True):
         verdict: Verdict = "identical" if np.array_equal(signed[a], signed[b]) else "inconclusive"
         if p_adjusted < options.alpha:
             a_is_ahead = wilcoxon(signed[a], signed[b], alternative="greater").p < 0.5

@@ -115,7 +115,7 @@ def _against_the_rest(leaderboard: Leaderboard, options: Options) -> list[str]:
 
 def _may_win(leaderboard: Leaderboard, name: str, other: str, options: Options) -> bool:
     """Whether the test can find this classifier the better one. A one-sided test may not ask."""
-    return options.compare.allows_win(by_a=(name, other) in leaderboard.deciding)
+    return options.compare.allows_win(by_a=(name, other) in leaderboard.pairs)
 
 
 def _qualify_wins(options: Options) -> str:

@@ -16,6 +16,18 @@ _MAKE_ARRAYS = (
     *("OneVsOneClassifier", "OutputCodeClassifier"),
 )
 """Meta-estimators that turn a frame into numbers before the estimator in them sees it."""
+PREDICT_MOST_PROBABLE = (
+    *("DecisionTreeClassifier", "ExtraTreesClassifier", "GaussianNB", "GradientBoostingClassifier"),
+    *("HistGradientBoostingClassifier", "KNeighborsClassifier", "LogisticRegression"),
+    *("MLPClassifier", "RandomForestClassifier"),
+)
+"""scikit-learn's classes whose `predict` repeats all the work of their `predict_proba`."""
+
+
+def predicts_most_probable(estimator: Any) -> bool:
+    """Whether `predict` is known to give the class of highest probability. A subclass may not."""
+    kind = type(estimator)
+    return kind.__name__ in PREDICT_MOST_PROBABLE and kind.__module__.startswith("sklearn.")
 
 
 def list_estimators(estimator: Any, *, frozen: bool = True) -> list[Any]:

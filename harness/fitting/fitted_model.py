@@ -106,14 +106,18 @@ class FittedModel:
         return _prepare_for_boosters(X, estimator).copy()
 
     def _predict(self, X: Any, rows: Ints) -> ModelOutput:
-        predicted = _dense(self.estimator.predict(X))
-        y_pred = (
-            predicted.astype(int) if self.multilabel else self._class_indices(predicted.ravel())
-        )
         probabilistic, scores = hasattr(self.estimator, "predict_proba"), None
-        if probabilistic:
+        y_pred = None
+        if estimators.predicts_most_probable(self.estimator) and not self.multilabel:
             scores = self._probabilities(self.estimator.predict_proba(X))
-        elif hasattr(self.estimator, "decision_function"):
+            y_pred = _find_most_probable(scores)
+        if y_pred is None:
+            predicted = _dense(self.estimator.predict(X))
+            is_matrix = self.multilabel
+            y_pred = predicted.astype(int) if is_matrix else self._class_indices(predicted.ravel())
+        if probabilistic and scores is None:
+            scores = self._probabilities(self.estimator.predict_proba(X))
+        elif not probabilistic and hasattr(self.estimator, "decision_function"):
             scores = self._decision_scores(np.asarray(self.estimator.decision_function(X), float))
         if len(y_pred) != len(rows) or (scores is not None and len(scores) != len(rows)):
             raise ValueError(f"it did not give one prediction for each of {len(rows)} rows")
@@ -183,3 +187,10 @@ def _prepare_for_boosters(X: pd.DataFrame, estimator: Any) -> pd.DataFrame:
 
 def _dense(X: Any) -> Array:
     return np.asarray(X.toarray() if sparse.issparse(X) else X)
+
+
+def _find_most_probable(probabilities: Floats) -> Ints | None:
+    """Return each row's most probable class, or None if the estimator must break a tie itself."""
+    is_near_best = probabilities > probabilities.max(axis=1, keepdims=True) - 1e-6
+    is_clear = (is_near_best.sum(axis=1) == 1).all()
+    return np.asarray(probabilities.argmax(axis=1)) if is_clear else None

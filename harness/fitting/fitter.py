@@ -46,8 +46,9 @@ class Fitter:
         self._time_ordered = time_ordered or partition.scheme == "forward"
         self.counts = {"computed": 0, "reused": 0, "failed": 0}
         self._dataset, self._specs = dataset, specs
-        # Workers get a copy of the data set, and no fit reads the columns that were left out.
-        self.study_runner = StudyRunner(runner, replace(dataset, ids=None, left_out=None), specs)
+        # Workers get a copy of the data set, without the parts that no fit reads.
+        sent = replace(dataset, ids=None, left_out=None, reader=replace(dataset.reader, parsers=()))
+        self.study_runner = StudyRunner(runner, sent, specs)
         self._seed = options.seed
         self._policy = DecisionPolicy.of(options.threshold, dataset.problem)
         # Partitions are named as in a FitRequest, where None is the main one.

@@ -140,7 +140,9 @@ def _fit_and_predict(job: FitJob, preprocessing: PreprocessingCache) -> Fit:
         start = time.perf_counter()
         score = trainer.score(best_params, train, preprocessing.get_inner_caches(train))
         return Fit(signed_score=score, seconds=time.perf_counter() - start)
-    data = preprocessing.get(job.spec.preprocess, train, job.spec.is_pairwise)
+    data = preprocessing.get(
+        job.spec.preprocess, train, job.spec.is_pairwise, is_kept=job.keep_model
+    )
     start = time.perf_counter()
     model = trainer.fit(best_params, data, train)
     seconds, cross_validated = time.perf_counter() - start, None

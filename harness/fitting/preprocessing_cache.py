@@ -1,6 +1,7 @@
 """The preprocessing of a training set, which the classifiers in one worker share."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ from scipy import sparse
 
 from harness.arrays import Ints
 from harness.data.dataset import Dataset
-from harness.fitting.preprocessor import Preprocessing, make_preprocessor
+from harness.fitting.preprocessor import Preprocessing, has_missing_values, make_preprocessor
 from harness.fitting.sklearn_internals import take_rows
 from harness.fitting.spec import ClassifierSpec
+from harness.options import Preprocess
 
 _MAX_VIEWS = 4
 
@@ -67,12 +69,22 @@ class PreprocessingCache:
         if self._train is None or not np.array_equal(train, self._train):
             self._train, self._fitted, self._inner = train, {}, {}
 
-    def get(self, options: Preprocessing, train: Ints, pairwise: bool = False) -> PreprocessedData:
+    @cached_property
+    def _needs_no_imputer(self) -> bool:
+        features = self.dataset.features
+        return not (sparse.issparse(features) or has_missing_values(features))
+
+    def get(
+        self, options: Preprocessing, train: Ints, pairwise: bool = False, *, is_kept: bool = False
+    ) -> PreprocessedData:
         """Return the preprocessing of these training rows, and fit it if it is new.
 
         With `pairwise` the columns stand for rows, and only those of training rows are kept.
+        Where no value is missing, only a model that `is_kept` for new rows gets an imputer.
         """
         self._move_to(train)
+        if isinstance(options, Preprocess) and not is_kept and self._needs_no_imputer:
+            options = replace(options, impute="none")
         if (options, pairwise) not in self._fitted:
             dataset = self.dataset
             X = dataset.raw if options is None and dataset.raw is not None else dataset.features

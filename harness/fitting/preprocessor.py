@@ -168,9 +168,9 @@ def columns_by_role(frame: pd.DataFrame) -> dict[str, list[str]]:
 
 def as_numbers(frame: pd.DataFrame) -> Floats:
     """Keep numbers, and turn each date into its day count, month, weekday and hour."""
-    dates = columns_by_role(frame)["date"]
-    if not dates:
+    if all(dtype.kind != "M" for dtype in set(frame.dtypes)):
         return np.asarray(frame.to_numpy(dtype=float))
+    dates = columns_by_role(frame)["date"]
     parts = [frame.drop(columns=dates).to_numpy(dtype=float)]
     for name in dates:
         date = frame[name].dt.tz_localize(None)

@@ -152,15 +152,19 @@ class SamplingDesign:
         totals = self.partition.problem.weigh_classes(self.partition.distinct_test_rows)
         return ratio(totals, totals.sum())
 
-    def variance_by_class(self, values: Floats) -> float:
-        """Return the variance over units, if each row has the value of its class."""
+    def covariance_by_class(self, values: Floats) -> Floats:
+        """Return the covariance over units, if each row has the value of its class.
+
+        `values` has a row for each classifier, and the result has a row and a column for each.
+        """
         weights = self.sample_weight
-        if self.is_grouped or weights is not None:
-            y_true = self.partition.problem.y_true[self.partition.test_rows]
-            by_row = values[y_true] - np.average(values[y_true], weights=weights)
-            by_row = by_row if weights is None else weights * by_row
-            return float(self.repeats.by_unit(by_row).var())
-        return float(self.class_shares @ (values - self.class_shares @ values) ** 2)
+        if not self.is_grouped and weights is None:
+            centred = values - (values @ self.class_shares)[:, None]
+            return np.asarray(centred * self.class_shares @ centred.T)
+        by_row = values[:, self.partition.problem.y_true[self.partition.test_rows]]
+        by_row = by_row - np.average(by_row, axis=1, weights=weights)[:, None]
+        by_row = by_row if weights is None else weights * by_row
+        return np.atleast_2d(np.cov([self.repeats.by_unit(one) for one in by_row], bias=True))
 
     @cached_property
     def repeats(self) -> Repeats:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from harness.inference.estimates import estimate
+from harness.inference.family import Untestable
 from harness.inference.metric_scores import MetricScores, Pair
 from harness.inference.paired_formulas import PairedTest
 from harness.inference.paired_tests import PAIRED_TESTS, run_test
-from harness.inference.verdicts import Untestable, side_of
+from harness.inference.verdicts import side_of
 from harness.options import Options
 
 

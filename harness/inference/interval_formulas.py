@@ -1,7 +1,7 @@
 """Confidence intervals as formulas: numbers in, bounds out."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,9 +19,9 @@ class Interval(NamedTuple):
     high: float
 
 
-def excludes(low: float, high: float, value: float) -> bool:
-    """Whether the value lies outside the bounds by more than rounding. NaN excludes nothing."""
-    return value < low - 1e-9 or value > high + 1e-9
+def excludes(low: Any, high: Any, value: Any) -> Any:
+    """Whether each value lies outside its bounds by more than rounding. NaN excludes nothing."""
+    return (value < low - 1e-9) | (value > high + 1e-9)
 
 
 def wilson(proportion: float, n: float, *, level: float = 0.95, df: float = math.inf) -> Interval:
@@ -71,7 +71,7 @@ def t_interval(scores: ArrayLike, *, level: float = 0.95, test_to_train: float =
     set over that of a training set, adds Nadeau and Bengio's correction for that.
     """
     values = as_split_scores(scores)
-    half = critical_value(level, len(values) - 1) * standard_error(values, test_to_train)
+    half = critical_value(level, len(values) - 1) * standard_errors(values, test_to_train)
     return Interval(float(values.mean() - half), float(values.mean() + half))
 
 
@@ -83,9 +83,12 @@ def as_split_scores(scores: ArrayLike) -> Floats:
     return values
 
 
-def standard_error(values: Floats, test_to_train: float) -> float:
-    """Return the standard error of a mean over splits, or 0 if only rounding makes them vary."""
+def standard_errors(values: Floats, test_to_train: float) -> Floats:
+    """Return the standard error of each mean over splits, or 0 if only rounding makes them vary.
+
+    The splits lie along the last axis.
+    """
     require(test_to_train >= 0, "test_to_train", test_to_train, "a ratio like 1/9 for 10 folds")
-    if np.ptp(values) < 1e-12 * max(1.0, np.abs(values).max()):
-        return 0.0
-    return math.sqrt((1 / len(values) + test_to_train) * values.var(ddof=1))
+    is_constant = np.ptp(values, axis=-1) < 1e-12 * np.maximum(1.0, np.abs(values).max(axis=-1))
+    variance = (1 / values.shape[-1] + test_to_train) * values.var(axis=-1, ddof=1)
+    return np.where(is_constant, 0.0, np.sqrt(variance))

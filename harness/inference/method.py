@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from harness.benchmark import ClassifierResult
 from harness.inference.interval_formulas import Interval
@@ -80,7 +81,7 @@ class PairedTestMethod(Method):
         metrics: The only metrics that it is defined for, if it is not for all. The others get the
             automatic test.
         may_be_fragile: Whether its wins are checked against the `record` test.
-        direction: Returns a number whose sign is the side that the p-value favours.
+        direction: The field of its test whose sign is the side that the p-value favours.
         posterior: Returns Bayesian probabilities that a is better, within a margin, or worse.
             It returns None where they cannot be computed.
     """
@@ -88,7 +89,7 @@ class PairedTestMethod(Method):
     run: Callable[[Pair, float, Side], PairedTest]
     metrics: tuple[str, ...] | None = None
     may_be_fragile: bool = False
-    direction: Callable[[PairedTest], float] = lambda test: test.difference
+    direction: Literal["difference", "statistic"] = "difference"
     posterior: Callable[[Pair, float], Posterior | None] | None = None
 
     def suits(self, metric: str) -> bool:

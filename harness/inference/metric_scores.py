@@ -16,7 +16,7 @@ from harness.inference.repeated_variance import (
     InfluenceParts,
     VarianceTerms,
     limit_df_by_classes,
-    measure_terms,
+    measure_own_terms,
 )
 from harness.metrics.inputs import MetricInput
 from harness.metrics.metric import Metric, defined_mean
@@ -136,32 +136,37 @@ class MetricScores:
             replicates = self.replicates if minus is None else self.replicates - minus.replicates
             return self.design.inflate(bootstrap_variance(replicates), by_split, sensitive)
         if self.design.has_repeats:
-            return self.terms(minus).variance
+            return float(self.terms(minus).variance)
         influence = self.influence if minus is None else self.influence - minus.influence
         return self.design.variance(influence, by_split, sensitive)
 
-    def terms(self, minus: "MetricScores | None" = None) -> VarianceTerms:
+    def terms(self, minus: "MetricScores | None" = None) -> VarianceTerms[float]:
         """Return the terms of `variance`, for a built-in metric in a design with repeats."""
-        parts = self._parts if minus is None else self._parts - minus._parts
-        return measure_terms(parts, self.metric, self.design)
+        parts = self.parts if minus is None else self.parts - minus.parts
+        return measure_own_terms(parts, self.metric, self.design)
 
     @cached_property
-    def _parts(self) -> InfluenceParts:
+    def parts(self) -> InfluenceParts:
+        """The influence values, taken apart for the variance of a design with repeats."""
         assert self.influence is not None, "a metric without influence values is bootstrapped"
         by_split = None if self.metric.pooled else self.by_split
         return InfluenceParts.of(self.influence, self.metric, self.shifts, by_split)
 
-    def limit_df(self, df: float, minus: "MetricScores | None" = None) -> float:
-        """Lower the degrees of freedom where the variance may rest on a few rows.
+    @property
+    def rests_on_heavy_rows(self) -> bool:
+        """Whether the variance may rest on a few rows.
 
         Those are heavy or costly rows of an unbounded metric, and under a prevalence the negatives
         of highest score, which decide a precision-recall curve.
         """
         metric, inputs = self.metric, self.inputs
         is_uneven = inputs.sample_weight is not None or metric.is_heavy_tailed
-        has_heavy_rows = is_uneven and metric.scale in ("log", "plain")
         has_heavy_negatives = metric.ranks_rows and inputs.target_shares is not None
-        if self.influence is None or not (has_heavy_rows or has_heavy_negatives):
+        return (is_uneven and metric.scale in ("log", "plain")) or has_heavy_negatives
+
+    def limit_df(self, df: float, minus: "MetricScores | None" = None) -> float:
+        """Lower the degrees of freedom where the variance may rest on a few rows."""
+        if self.influence is None or not self.rests_on_heavy_rows:
             return df
         influence = self.influence if minus is None else self.influence - minus.influence
         return min(df, self.design.satterthwaite_df(influence))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +10,8 @@ from scipy import special
 
 from harness.arrays import Floats
 from harness.errors import HarnessError
-from harness.inference.distributions import cdf, critical_value
-from harness.inference.interval_formulas import as_split_scores, standard_error
+from harness.inference.distributions import cdf, cdfs, critical_value, critical_values
+from harness.inference.interval_formulas import as_split_scores, standard_errors
 from harness.inference.melded import melded_interval
 from harness.inference.variance import MIN_TRAIN_TO_TEST, record_variance
 from harness.options.parsing import require
@@ -52,21 +52,32 @@ def studentized_test(
         tie = abs(difference) < 1e-12
         p, note = (1.0, "the scores are the same") if tie else (math.nan, NO_SPREAD)
         return PairedTest(name=name, difference=0.0 if tie else difference, df=df, p=p, note=note)
-    statistic, half = difference / error, critical_value(level, df) * error
-    return PairedTest(
-        name=name,
-        difference=difference,
-        low=difference - half,
-        high=difference + half,
-        standard_error=error,
-        statistic=statistic,
-        df=df,
-        p=_tail(cdf(-statistic, df), cdf(statistic, df), alternative),
-    )
+    figures = studentize(difference, error, df, level, alternative)
+    numbers: dict[str, Any] = {key: float(figure) for key, figure in figures.items()}
+    return replace(PairedTest(name=name, **numbers), df=df)
 
 
-def _tail(greater: float, less: float, alternative: Side) -> float:
-    tails = {"greater": greater, "less": less, "two-sided": min(1.0, 2 * min(greater, less))}
+def studentize(
+    difference: Any, error: Any, df: Any, level: float, alternative: Side
+) -> dict[str, Any]:
+    """Return the figures of a `PairedTest` by field, for one difference or an array of them."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        statistic = np.divide(difference, error)
+    half = critical_values(level, df) * error
+    return {
+        "difference": difference,
+        "low": difference - half,
+        "high": difference + half,
+        "standard_error": error,
+        "statistic": statistic,
+        "df": df,
+        "p": _tails(cdfs(-statistic, df), cdfs(statistic, df), alternative),
+    }
+
+
+def _tails(greater: ArrayLike, less: ArrayLike, alternative: Side) -> Any:
+    both = np.minimum(1.0, 2 * np.minimum(greater, less))
+    tails = {"greater": greater, "less": less, "two-sided": both}
     require(alternative in tails, "alternative", alternative, "two-sided, greater or less")
     return tails[alternative]
 
@@ -90,7 +101,7 @@ def corrected_t(
     `test_to_train` is the size of a test set over that of a training set: 1/(k - 1) for k folds.
     """
     d = as_split_scores(_differences(a, b))
-    error = standard_error(d, test_to_train)
+    error = float(standard_errors(d, test_to_train))
     return studentized_test("corrected_t", float(d.mean()), error, len(d) - 1, level, alternative)
 
 
@@ -170,7 +181,7 @@ def mcnemar(
         high=high,
         standard_error=error,
         statistic=float(min(only_a, only_b)),
-        p=_tail(greater, less, alternative),
+        p=float(_tails(greater, less, alternative)),
         note=f"{only_a} rows against {only_b} where the two differ",
     )
 
@@ -186,7 +197,7 @@ def five_by_two_t(
     if variance == 0:
         return test
     statistic = float(d[0, 0]) / math.sqrt(variance)
-    p = _tail(cdf(-statistic, 5), cdf(statistic, 5), alternative)
+    p = float(_tails(cdf(-statistic, 5), cdf(statistic, 5), alternative))
     return replace(test, statistic=statistic, p=p)
 
 

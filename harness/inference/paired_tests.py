@@ -15,6 +15,7 @@ from harness.inference.method import NotApplicableError, PairedTestMethod, needs
 from harness.inference.metric_scores import Pair, bootstrap_variance
 from harness.inference.paired_formulas import PairedTest, Posterior, Side
 from harness.inference.seeds import seeds_test
+from harness.metrics.metric import Metric
 from harness.metrics.rowwise import correct
 from harness.partition import Partition
 
@@ -110,11 +111,16 @@ def _by_variance(
             return PairedTest(name="", note="one record or group was tested")
         error, df = math.sqrt(variance_of(pair)), math.inf if normal else pair.df
         test = formulas.studentized_test("", pair.difference, error, df, level, side)
-        span = pair.metric.bounds[1] - pair.metric.bounds[0]
-        low, high = np.clip([test.low, test.high], -span, span).tolist()
+        low, high = clip_to_range(np.array([test.low, test.high]), pair.metric).tolist()
         return replace(test, low=low, high=high)
 
     return run
+
+
+def clip_to_range(differences: Floats, metric: Metric) -> Floats:
+    """Limit the bounds of a difference to what two values of the metric can differ by."""
+    span = metric.bounds[1] - metric.bounds[0]
+    return np.clip(differences, -span, span)
 
 
 def _record_variance(pair: Pair) -> float:
@@ -234,7 +240,7 @@ PAIRED_TESTS = {
             needs_predictions=False,
             unmet_need=_needs_five_by_two,
             # Its statistic rests on the first fold, which may point away from the other nine.
-            direction=lambda test: test.statistic,
+            direction="statistic",
         ),
         PairedTestMethod(
             name="five_by_two_f",

@@ -37,12 +37,14 @@ probabilities. For metrics of decisions, S is then 0, and L is only the threshol
 r Q(t, t).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Generic, Self, TypeVar, cast
 
 import numpy as np
 
 from harness.arrays import Floats
+from harness.inference.contrasts import Contrasts, NoContrasts
 from harness.inference.decision_shifts import DecisionShifts
 from harness.inference.design import SamplingDesign
 from harness.inference.variance import ALLOWANCE, MIN_TRAIN_TO_TEST
@@ -51,6 +53,8 @@ from harness.metrics.metric import Metric, defined_mean
 DECISION_FACTOR = 2.0
 NOISE_FACTOR = 4.0
 _ROUNDING = 1e-20
+
+Term = TypeVar("Term", float, Floats)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,43 +134,66 @@ def _match_split_scores(influence: Floats, by_split: Floats, design: SamplingDes
 
 
 @dataclass(frozen=True)
-class VarianceTerms:
-    """The terms B, U, L, M, F and S of the rule, for n units."""
+class VarianceTerms(Generic[Term]):
+    """The terms B, U, L, M, F and S of the rule for n units, as numbers or as arrays of them."""
 
     n: int
-    between: float
-    instability: float
-    decisions: float
-    easy_rows: float
-    whole_fits: float
-    class_shares: float
+    between: Term
+    instability: Term
+    decisions: Term
+    easy_rows: Term
+    whole_fits: Term
+    class_shares: Term
 
     @property
-    def variance(self) -> float:
-        training = max(self.instability, self.decisions, self.easy_rows, self.whole_fits)
-        return (self.between + training + self.class_shares) / self.n
+    def variance(self) -> Term:
+        training = np.max([self.instability, self.decisions, self.easy_rows, self.whole_fits], 0)
+        return cast(Term, (self.between + training + self.class_shares) / self.n)
 
 
-def measure_terms(parts: InfluenceParts, metric: Metric, design: SamplingDesign) -> VarianceTerms:
-    """Compute the terms of the rule."""
-    repeats, n, between = design.repeats, len(parts.means), float(parts.means.var())
-    e, t, h = parts.deviations, parts.from_decisions, parts.within_class
-    ratio = design.train_to_test
-    noise = max(MIN_TRAIN_TO_TEST, ratio) * repeats.variance_over_repeats(e)
+def measure_terms(
+    parts: Sequence[InfluenceParts], metric: Metric, design: SamplingDesign, contrasts: Contrasts
+) -> VarianceTerms[Floats]:
+    """Compute the terms of the rule for each of the contrasts between these classifiers."""
 
-    def q(u: Floats, v: Floats) -> float:
-        return n * repeats.covariance_in_splits(u, v)
+    def stack(name: str) -> Floats:
+        return np.array([getattr(one, name) for one in parts])
 
-    decisions = 0.0 if t is None else DECISION_FACTOR * ratio * q(t, t)
-    covariance = 0.0 if h is None else max(0.0, -q(h, e))
-    easy_rows = 2 * covariance + covariance**2 / between if between > _ROUNDING else 0.0
-    whole_fits = ratio * q(parts.shared_deviations, parts.shared_deviations) - NOISE_FACTOR * noise
-    class_shares = ALLOWANCE * between if metric.threshold_sensitive else 0.0
-    if parts.class_means is not None and parts.class_slopes is not None:
-        a, g = parts.class_means, parts.class_slopes
-        class_shares = max(0.0, design.variance_by_class(a + g) - design.variance_by_class(a))
-    instability = min(ALLOWANCE * between, noise)
+    def q(u: Floats, v: Floats) -> Floats:
+        return n * contrasts.apply(repeats.covariance_in_splits(u, v))
+
+    repeats, n, ratio = design.repeats, len(parts[0].means), design.train_to_test
+    between, e = contrasts.variance(stack("means")), stack("deviations")
+    within = np.maximum(0.0, contrasts.apply(repeats.covariance_over_repeats(e)))
+    noise = max(MIN_TRAIN_TO_TEST, ratio) * within
+    decisions = easy_rows = np.zeros(len(between))
+    if parts[0].from_decisions is not None:
+        t = stack("from_decisions")
+        decisions = DECISION_FACTOR * ratio * q(t, t)
+    if parts[0].within_class is not None:
+        covariance = np.maximum(0.0, -q(stack("within_class"), e))
+        easy_rows = 2 * covariance + covariance**2 / np.maximum(between, _ROUNDING)
+        easy_rows = np.where(between > _ROUNDING, easy_rows, 0.0)
+    shared = e if parts[0].shared_deviations is parts[0].deviations else stack("shared_deviations")
+    whole_fits = ratio * q(shared, shared) - NOISE_FACTOR * noise
+    class_shares = (ALLOWANCE if metric.threshold_sensitive else 0.0) * between
+    has_slopes = np.array([one.class_slopes is not None for one in parts])
+    if has_slopes.any():
+        a = stack("class_means")
+        g = np.array([0 * a[0] if one.class_slopes is None else one.class_slopes for one in parts])
+        added = contrasts.apply(design.covariance_by_class(a + g) - design.covariance_by_class(a))
+        is_measured = contrasts.holds_for_both(has_slopes)
+        class_shares = np.where(is_measured, np.maximum(0.0, added), class_shares)
+    instability = np.minimum(ALLOWANCE * between, noise)
     return VarianceTerms(n, between, instability, decisions, easy_rows, whole_fits, class_shares)
+
+
+def measure_own_terms(
+    parts: InfluenceParts, metric: Metric, design: SamplingDesign
+) -> VarianceTerms[float]:
+    """Compute the terms for one classifier, or for the difference between the parts of two."""
+    n, *terms = vars(measure_terms([parts], metric, design, NoContrasts(1))).values()
+    return VarianceTerms(n, *(float(term[0]) for term in terms))
 
 
 def limit_df_by_classes(influence: Floats, design: SamplingDesign) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from harness.arrays import Floats, Ints
+from harness.inference.contrasts import multiply_rows
 from harness.partition import Partition
 
 
@@ -49,19 +50,34 @@ class Repeats:
     def _average(self, by_evaluation: Floats) -> Floats:
         return np.asarray(np.bincount(self._units, weights=by_evaluation) / self._n_evaluations)
 
-    def variance_over_repeats(self, deviations: Floats) -> float:
-        """Return the mean variance of the units that are tested more than once."""
-        return float(deviations**2 @ self._variance_weights)
+    def covariance_over_repeats(self, deviations: Floats) -> Floats:
+        """Return the mean covariance over the repeats of a unit that is tested more than once.
 
-    def covariance_in_splits(self, u: Floats, v: Floats) -> float:
+        `deviations` has a row of values by evaluation for each classifier, and the result has a
+        row and a column for each.
+        """
+        return multiply_rows(deviations * self._variance_weights, deviations)
+
+    def covariance_in_splits(self, u: Floats, v: Floats) -> Floats:
         """Return the mean product of u for one unit and v for another unit of the same split.
 
-        Both are values by evaluation. The divisor makes up for the means over repeats that have
-        been taken out of them. For R repeats of k folds it counts (R - 1) k splits.
+        The shapes are as in `covariance_over_repeats`. The divisor makes up for the means over
+        repeats that have been taken out of both. For R repeats of k folds it counts (R - 1) k
+        splits.
         """
-        splits, (by_split, by_evaluation) = self._splits, self._pair_weights
-        sums = np.bincount(splits, weights=u) * np.bincount(splits, weights=v)
-        return float(sums @ by_split - (u * v) @ by_evaluation)
+        by_split, by_evaluation = self._pair_weights
+        sums = self._sum_splits(u)
+        of_sums = sums * by_split @ (sums if v is u else self._sum_splits(v)).T
+        return np.asarray(of_sums - multiply_rows(u * by_evaluation, v))
+
+    def _sum_splits(self, values: Floats) -> Floats:
+        if self.partition.problem.groups is None:  # Each split's evaluations lie together.
+            return np.add.reduceat(values, self._split_starts, axis=1)
+        return np.array([np.bincount(self._splits, weights=row) for row in values])
+
+    @cached_property
+    def _split_starts(self) -> Ints:
+        return np.flatnonzero(np.diff(self._splits, prepend=-1))
 
     @cached_property
     def _n_row_repeats(self) -> Ints:
@@ -90,7 +106,7 @@ class Repeats:
     def _splits(self) -> Ints:
         splits = np.zeros(len(self._units), int)
         splits[self._evaluations[0]] = _number_slices(self.partition.split_slices)
-        return splits
+        return np.unique(splits, return_inverse=True)[1]  # No number is left out.
 
     @cached_property
     def _variance_weights(self) -> Floats:

@@ -1,18 +1,20 @@
 """From paired tests to verdicts. All the pairs of one metric are adjusted as one family."""
 
 import math
-from bisect import bisect_left
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import combinations
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from harness.arrays import Array, Floats
+from harness.inference.columns import Columns
 from harness.inference.estimates import EXCLUSION_NOTE
+from harness.inference.family import Family, run_tests
 from harness.inference.interval_formulas import excludes
-from harness.inference.metric_scores import Pair
 from harness.inference.paired_formulas import PairedTest, Posterior, Side, holm
-from harness.inference.paired_tests import PAIRED_TESTS, run_test
-from harness.inference.rows_needed import Outlook, detectable_gap, find_outlook
+from harness.inference.paired_tests import PAIRED_TESTS
+from harness.inference.rows_needed import Outlook, detectable_gap, find_outlooks
 from harness.options import Options
 
 Verdict = Literal["a_better", "b_better", "equivalent", "identical", "inconclusive", "unavailable"]
@@ -23,23 +25,6 @@ REFERENCE_TESTS = {
     "corrected_t": "for reference: with some learners its p is too small",
 }
 """The tests that are listed after a pair's deciding test, each with its note."""
-
-
-@dataclass(frozen=True)
-class Untestable:
-    """A pair of classifiers that cannot be tested, as when one of them failed.
-
-    Attributes:
-        is_in_family: Whether Holm's adjustment counts it. That holds for the pairs that a race left
-            untested, since their scores decided which others are tested.
-    """
-
-    reason: str
-    is_in_family: bool = False
-
-
-Family = Mapping[tuple[str, str], Pair | Untestable]
-"""The scores of each pair of classifiers (a, b) on one metric."""
 
 
 class Tally(NamedTuple):
@@ -113,13 +98,9 @@ class Standing:
         return self.outlook.rows
 
     @classmethod
-    def among(
-        cls, deciding: Mapping[tuple[str, str], Comparison], classifier: str, other: str
-    ) -> Self | None:
-        """Find the comparison of two classifiers, whichever of them it has as a."""
-        comparison = deciding.get((classifier, other)) or deciding.get((other, classifier))
-        if comparison is None or comparison.verdict is None:
-            return None
+    def of(cls, comparison: Comparison, classifier: str) -> Self:
+        """See a deciding comparison from one of its two classifiers."""
+        assert comparison.verdict is not None, "only a deciding test has a verdict"
         test, posterior, tally = comparison.test, comparison.posterior, comparison.tally
         difference, low, high = test.difference, test.low, test.high
         if comparison.a != classifier:
@@ -148,13 +129,6 @@ class Standing:
         )
 
 
-def list_pairs(names: Sequence[str], baseline: str | None) -> list[tuple[str, str]]:
-    """Return the pairs (a, b) to compare: each classifier with the baseline, or else all pairs."""
-    if baseline is None:
-        return list(combinations(names, 2))
-    return [(name, baseline) for name in names if name != baseline]
-
-
 def side_of(alternative: str, sign: int) -> Side:
     """Translate "a is better" into the side of a - b, for a metric of this direction."""
     if alternative == "two-sided":
@@ -162,129 +136,106 @@ def side_of(alternative: str, sign: int) -> Side:
     return "greater" if (alternative == "better") == (sign > 0) else "less"
 
 
-def adjust_p_values(
-    tests: Sequence[PairedTest], options: Options, n_untested: int = 0
-) -> list[float]:
+def adjust_p_values(p: ArrayLike, options: Options, n_untested: int = 0) -> Floats:
     """Return the p-values of one family of tests, adjusted as `compare.adjust` says.
 
     The family has `n_untested` further members, which count as if their p-values were 1.
     """
-    p = [test.p for test in tests]
+    values = np.asarray(p, float)
     if options.compare.adjust != "holm":
-        return p
-    return list(holm(p + [1.0] * n_untested).tolist()[: len(p)])
+        return values
+    return holm(np.concatenate([values, np.ones(n_untested)]))[: len(values)]
 
 
-def compare_pairs(
-    family: Family, metric: str, sign: int, options: Options, n_rows: int = 0
-) -> list[Comparison]:
+def compare_pairs(family: Family, options: Options, n_rows: int = 0) -> Columns[Comparison]:
     """Return each pair's deciding comparison, followed by the t-tests that do not decide.
 
     `n_rows` is the size of the data set, for a partition that lacks the rows that were not tested.
     """
-
-    n_untested = sum(isinstance(pair, Untestable) and pair.is_in_family for pair in family.values())
-
-    def test_all(method: str) -> list[Comparison]:
-        side = side_of(options.compare.alternative, sign)
-        tests = [_test(pair, method, options.level, side) for pair in family.values()]
-        adjusted = adjust_p_values(tests, options, n_untested)
-        return [
-            Comparison(metric=metric, a=a, b=b, test=test, p_adjusted=p)
-            for (a, b), test, p in zip(family, tests, adjusted, strict=True)
-        ]
-
-    tested = test_all(options.compare.test)
-    deciding = [
-        _decide(comparison, pair, n_rows, alpha, options)
-        for comparison, pair, alpha in zip(
-            tested, family.values(), _list_own_alphas(tested, options), strict=True
-        )
-    ]
-    if any(map(_needs_confirmation, deciding)):
-        deciding = [
-            replace(one, fragile=_needs_confirmation(one) and record.p_adjusted >= options.alpha)
-            for one, record in zip(deciding, test_all("record"), strict=True)
-        ]
-    if options.compare.test == "paired_t" or not any(map(_has_paired_splits, family.values())):
+    if not len(family):
+        return Columns.of(Comparison, [])
+    deciding = _test_all(family, options.compare.test, options)
+    _decide(deciding, family, n_rows or len(family.members[0].partition.problem), options)
+    may_be_fragile = [name for name, method in PAIRED_TESTS.items() if method.may_be_fragile]
+    is_win = (deciding.verdict == "a_better") | (deciding.verdict == "b_better")
+    if (is_unconfirmed := is_win & np.isin(deciding.test.name, may_be_fragile)).any():
+        record = _test_all(family, "record", options)
+        deciding.fragile[:] = is_unconfirmed & (record.p_adjusted >= options.alpha)
+    if options.compare.test == "paired_t" or not family.has_paired_splits.any():
         return deciding
-    comparisons = []
-    references = map(test_all, REFERENCE_TESTS)
-    for pair, one, *others in zip(family.values(), deciding, *references, strict=True):
-        comparisons.append(one)
-        if _has_paired_splits(pair):
-            comparisons += [_add_note(row) for row in others if row.test.name != one.test.name]
-    return comparisons
+    parts, is_listed = [deciding], [np.ones(len(family), bool)]
+    for name, note in REFERENCE_TESTS.items():
+        parts.append(reference := _test_all(family, name, options))
+        reference.test.note[reference.test.note == ""] = note
+        is_listed.append(family.has_paired_splits & (reference.test.name != deciding.test.name))
+    pair, part = np.nonzero(np.transpose(is_listed))
+    return Columns.join(parts).take(part * len(family) + pair)
 
 
-def _has_paired_splits(pair: Pair | Untestable) -> bool:
-    """Whether a t-test over splits applies. Training runs on one test set are not paired."""
-    return isinstance(pair, Pair) and not pair.has_runs and len(pair.a.by_split) > 1
+def _test_all(family: Family, method: str, options: Options) -> Columns[Comparison]:
+    side = side_of(options.compare.alternative, family.metric.sign)
+    tests = run_tests(family, method, options.level, side)
+    if len(same := np.flatnonzero(family.is_identical & (tests.name != "none"))):
+        kept = {"name": tests.name[same], "df": tests.df[same]}
+        ties = Columns.fill(
+            PairedTest, len(same), difference=0.0, p=1.0, note="no difference", **kept
+        )
+        tests.put(same, ties)
+    for index in np.flatnonzero(excludes(tests.low, tests.high, tests.difference)):
+        tests.note[index] = "; ".join(filter(None, [tests.note[index], EXCLUSION_NOTE]))
+    a, b = family.spread(list(family.scores), object)
+    adjusted = adjust_p_values(tests.p, options, family.n_untested)
+    return Columns.fill(
+        Comparison,
+        len(family),
+        metric=family.metric.name,
+        a=a,
+        b=b,
+        test=tests,
+        p_adjusted=adjusted,
+    )
 
 
-def _add_note(reference: Comparison) -> Comparison:
-    test = reference.test
-    return replace(reference, test=replace(test, note=test.note or REFERENCE_TESTS[test.name]))
+def _decide(found: Columns[Comparison], family: Family, n_rows: int, options: Options) -> None:
+    """Fill in each verdict: the first of the conditions in docs/inference.md that holds."""
+    tests, margin, differences = found.test, options.compare.margin or 0.0, family.differences
+    is_tested, directions = family.is_testable & ~np.isnan(tests.p), np.zeros(len(family))
+    for name in set(tests.name[is_tested]):
+        method, is_own = PAIRED_TESTS[name], is_tested & (tests.name == name)
+        directions[is_own] = getattr(tests, method.direction)[is_own]
+        if method.posterior:
+            for index in np.flatnonzero(is_own):
+                found.posterior[index] = method.posterior(family.get_pair(index), margin)
+    points_the_same_way = (directions * differences > 0) & (tests.difference * differences > 0)
+    is_win = (found.p_adjusted < options.alpha) & points_the_same_way
+    conditions: dict[Verdict, Array] = {
+        "unavailable": ~is_tested,
+        "identical": family.is_identical,
+        "equivalent": (np.max([-tests.low, tests.high, np.abs(differences)], axis=0) < margin),
+        "a_better": is_win & (family.metric.sign * differences > 0),
+        "b_better": is_win,
+        "inconclusive": is_tested,
+    }
+    found.verdict[:] = np.array(list(conditions), object)[np.argmax(list(conditions.values()), 0)]
+    if (is_open := found.verdict == "inconclusive").any():
+        found.detectable[is_open] = detectable_gap(
+            tests.standard_error[is_open], tests.df[is_open], options.alpha, options.compare.sides
+        )
+        outlooks = find_outlooks(
+            family, tests, is_open, _find_own_alphas(found, options), n_rows, options
+        )
+        found.outlook.put(np.arange(len(family)), outlooks)
 
 
-def _list_own_alphas(tested: Sequence[Comparison], options: Options) -> list[float]:
+def _find_own_alphas(found: Columns[Comparison], options: Options) -> Floats:
     """Return the level below which each p-value must fall, if the p-values keep their order.
 
     Holm's method divides alpha by the number of p-values that are at least as large, and by more
     where a slightly smaller one must pass first.
     """
-    if options.compare.adjust != "holm":
-        return [options.alpha] * len(tested)
-    ordered = sorted(one.test.p for one in tested if not math.isnan(one.test.p))
-    alphas = []
-    for one in tested:
-        p, divisor = one.test.p, 1.0
-        if p > 0:
-            divisor = max(len(ordered) - bisect_left(ordered, p), one.p_adjusted / p)
-        alphas.append(options.alpha / divisor)
-    return alphas
-
-
-def _test(pair: Pair | Untestable, method: str, level: float, side: Side) -> PairedTest:
-    if isinstance(pair, Untestable):
-        return PairedTest(name="none", note=pair.reason)
-    test = run_test(pair, method, level, side)
-    if pair.identical and test.name != "none":
-        return PairedTest(name=test.name, difference=0.0, df=test.df, p=1.0, note="no difference")
-    if excludes(test.low, test.high, test.difference):
-        return replace(test, note="; ".join(filter(None, [test.note, EXCLUSION_NOTE])))
-    return test
-
-
-def _decide(
-    comparison: Comparison, pair: Pair | Untestable, n_rows: int, own_alpha: float, options: Options
-) -> Comparison:
-    """Give the verdict: the first of the conditions in docs/inference.md that holds."""
-    test, margin = comparison.test, options.compare.margin
-    if isinstance(pair, Untestable) or math.isnan(test.p):
-        return replace(comparison, verdict="unavailable")
-    method, difference = PAIRED_TESTS[test.name], pair.difference
-    if method.posterior:
-        comparison = replace(comparison, posterior=method.posterior(pair, margin or 0.0))
-    if pair.identical:
-        return replace(comparison, verdict="identical")
-    has_interval = not math.isnan(test.low)
-    if margin and has_interval and max(-test.low, test.high, abs(difference)) < margin:
-        return replace(comparison, verdict="equivalent")
-    points_the_same_way = min(method.direction(test) * difference, test.difference * difference) > 0
-    if comparison.p_adjusted < options.alpha and points_the_same_way:
-        a_wins = pair.metric.sign * difference > 0
-        return replace(comparison, verdict="a_better" if a_wins else "b_better")
-    n_rows = n_rows or len(pair.design.partition.problem)
-    return replace(
-        comparison,
-        verdict="inconclusive",
-        detectable=detectable_gap(
-            test.standard_error, test.df, options.alpha, options.compare.sides
-        ),
-        outlook=find_outlook(pair, test, n_rows, own_alpha, options),
-    )
-
-
-def _needs_confirmation(comparison: Comparison) -> bool:
-    return comparison.winner is not None and PAIRED_TESTS[comparison.test.name].may_be_fragile
+    p, divisors = found.test.p, np.ones(len(found))
+    if options.compare.adjust == "holm":
+        ordered, own = np.sort(p[~np.isnan(p)]), p > 0
+        n_as_large = len(ordered) - np.searchsorted(ordered, p[own] * (1 - 1e-9))  # Up to rounding.
+        divisors[own] = np.maximum(n_as_large, found.p_adjusted[own] / p[own])
+    return options.alpha / divisors

@@ -7,7 +7,7 @@ import numpy as np
 from harness.arrays import Array, Ints
 from harness.data.cells import quote
 from harness.data.dataset import Dataset
-from harness.errors import HarnessError, listing
+from harness.errors import HarnessError
 from harness.options import Options
 from harness.partition import Partition, Split
 from harness.problem import Problem
@@ -29,7 +29,7 @@ def draw_final_test(dataset: Dataset, options: Options, splitter: Any = None) ->
     size, problem = options.final_test.size, dataset.problem
     if dataset.is_final is not None:
         test, description = np.flatnonzero(dataset.is_final), "the rows of a separate file"
-        _require_shared_classes(problem, dataset.is_final)
+        _require_two_classes(problem, dataset.is_final)
         if not len(_drop_weightless(problem, test)):
             raise HarnessError(
                 "every row of final_test.path has a weight of 0.", "Check that file."
@@ -94,18 +94,9 @@ def _require_enough_rows(dataset: Dataset, test: Ints, options: Options) -> None
         raise _make_size_error(size, "none of the given test rows")
 
 
-def _require_shared_classes(problem: Problem, is_final: Array) -> None:
-    """Refuse a file that seems to spell its labels in another way than the study's."""
-    if problem.multilabel:
-        return
-    in_study, in_final = np.unique(problem.y_true[~is_final]), np.unique(problem.y_true[is_final])
-    if not np.isin(in_final, in_study).any():
-        names = listing(quote(problem.classes[at]) for at in in_final)
-        raise HarnessError(
-            f"final_test.path has no class of the study, only {names}.",
-            "Spell the labels alike in both files.",
-        )
-    if len(in_study) < 2:
+def _require_two_classes(problem: Problem, is_final: Array) -> None:
+    in_study = np.unique(problem.y_true[~is_final])
+    if not problem.multilabel and len(in_study) < 2:
         raise HarnessError(
             f"the study has only the class {quote(problem.classes[in_study[0]])}.",
             "It needs two without the rows of final_test.path.",

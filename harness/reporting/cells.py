@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from harness.inference.estimates import Estimate
 from harness.inference.verdicts import Relation, Standing
 from harness.reporting.blocks import Cell, Column, Span, Table, Tone
@@ -66,14 +68,14 @@ def choose_train_metric(leaderboard: Leaderboard) -> str | None:
 
 def list_valid_tests(leaderboard: Leaderboard) -> list[str]:
     """Name the deciding test of each pair that has a p-value on the ranking metric."""
-    tests = (comparison.test for comparison in leaderboard.deciding.values())
-    return [test.name for test in tests if not math.isnan(test.p)]
+    tests = leaderboard.deciding.test
+    return list(tests.name[~np.isnan(tests.p)])
 
 
 def count_adjusted_pairs(leaderboard: Leaderboard) -> int:
     """Count the pairs that Holm's method adjusts over, with those that a race left untested."""
     entered = {*leaderboard.ranked, *(stopped := set(leaderboard.benchmark.stopped))}
-    untested = (pair for pair in leaderboard.deciding if entered >= {*pair} and stopped & {*pair})
+    untested = (pair for pair in leaderboard.pairs if entered >= {*pair} and stopped & {*pair})
     return len(list_valid_tests(leaderboard)) + sum(1 for _ in untested)
 
 

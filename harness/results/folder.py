@@ -15,9 +15,10 @@ import pandas as pd
 from harness.benchmark import Benchmark
 from harness.cautions import Caution
 from harness.errors import HarnessError, one_line
+from harness.inference.columns import Columns
 from harness.inference.gate import Gate, GateCondition
 from harness.inference.ranks import Friedman
-from harness.inference.verdicts import Tally
+from harness.inference.verdicts import Comparison, Tally
 from harness.metrics.counts import count_confusions
 from harness.options import Options, parse
 from harness.results import benchmark_files, descriptions, migration, tables
@@ -266,11 +267,12 @@ def _read_leaderboards(
         results = {
             n: replace(one, fits=fits.get(n, ())) for n, one in benchmark.classifiers.items()
         }
+        comparisons = map(tables.read_comparison, rows["comparisons"][place])
         leaderboard = Leaderboard(
             benchmark=replace(benchmark, classifiers=results),
             ranked=tuple(about["ranked"]),
             estimates=estimates[place],
-            comparisons={None: tuple(map(tables.read_comparison, rows["comparisons"][place]))},
+            comparisons={None: Columns.of(Comparison, comparisons)},
             split_scores=split_scores[place],
             threshold_tables=tables.read_threshold_tables(rows["thresholds"][place]),
             ideals=about.get("ideals", {}),

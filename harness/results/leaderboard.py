@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from harness.arrays import Floats
 from harness.benchmark import Benchmark
+from harness.inference.columns import Columns
 from harness.inference.estimates import Estimate
 from harness.inference.verdicts import Comparison, Standing
 
@@ -118,7 +121,7 @@ class Leaderboard:
     ranked: tuple[str, ...]
     baseline: str | None
     estimates: Mapping[EstimateKey, Estimate]
-    comparisons: Mapping[Subset | None, tuple[Comparison, ...]]
+    comparisons: Mapping[Subset | None, Columns[Comparison]]
     split_scores: Mapping[tuple[str, str], Floats]
     threshold_tables: Mapping[str, ThresholdTable] = field(default_factory=dict)
     ideals: Mapping[str, float] = field(default_factory=dict)
@@ -180,14 +183,19 @@ class Leaderboard:
         return "undefined" if status == "complete" else status
 
     @cached_property
-    def deciding(self) -> dict[tuple[str, str], Comparison]:
-        """The deciding test on `rank_by` of each pair (a, b) that was compared."""
-        return {
-            (comparison.a, comparison.b): comparison
-            for comparison in self.comparisons[None]
-            if comparison.deciding and comparison.metric == self.rank_by
-        }
+    def deciding(self) -> Columns[Comparison]:
+        """The deciding test on `rank_by` of each pair that was compared."""
+        found = self.comparisons[None]
+        on_rank_by = np.flatnonzero(found.metric == self.rank_by)
+        return found.take(on_rank_by[found.verdict[on_rank_by].astype(bool)])
+
+    @cached_property
+    def pairs(self) -> dict[tuple[str, str], int]:
+        """Each pair (a, b) that was compared, with its position in `deciding`."""
+        names = zip(self.deciding.a, self.deciding.b, strict=True)
+        return {pair: position for position, pair in enumerate(names)}
 
     def standing(self, classifier: str, other: str) -> Standing | None:
         """Return how a classifier stands against another on `rank_by`, if they were compared."""
-        return Standing.among(self.deciding, classifier, other)
+        position = self.pairs.get((classifier, other), self.pairs.get((other, classifier)))
+        return None if position is None else Standing.of(self.deciding[position], classifier)

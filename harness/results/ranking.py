@@ -46,4 +46,5 @@ class Ranking:
 
     def standing(self, classifier: str, other: str) -> Standing | None:
         """Return how a classifier stands against another, if they were compared."""
-        return Standing.among(self.comparisons, classifier, other)
+        found = self.comparisons.get((classifier, other), self.comparisons.get((other, classifier)))
+        return None if found is None else Standing.of(found, classifier)

@@ -16,6 +16,7 @@ import pandas as pd
 
 from harness.arrays import Floats
 from harness.benchmark import FitRecord
+from harness.inference.columns import Columns
 from harness.inference.estimates import Estimate
 from harness.inference.paired_formulas import PairedTest, Posterior
 from harness.inference.rows_needed import Outlook
@@ -89,6 +90,8 @@ def build_table(
     name: str, leaderboards: Sequence[Leaderboard], rankings: Sequence[Ranking]
 ) -> pd.DataFrame:
     """Build the named table. An undefined number is NaN, and absent text is empty."""
+    if name == "comparisons":
+        return _tabulate_comparisons(leaderboards, rankings)
     rows = [
         {"dataset": leaderboard.dataset, "protocol": leaderboard.protocol, **row}
         for leaderboard in leaderboards
@@ -106,17 +109,14 @@ def build_table(
     return pd.DataFrame(columns, copy=False)
 
 
-def _column(values: list[Any], kind: type) -> Any:
+def _column(values: Any, kind: type) -> Any:
     if kind is str:
         return pd.array([value or "" for value in values], dtype="str")
     return np.array(values, dtype=float if kind is int and None in values else kind)
 
 
 def _ranking_rows(name: str, ranking: Ranking) -> Iterator[TableRow]:
-    if name == "comparisons":
-        for comparison in ranking.comparisons.values():
-            yield {"dataset": ALL_DATASETS, **_comparison_row(comparison)}
-    elif name == "ranks":
+    if name == "ranks":
         test = ranking.friedman
         for classifier, mean_rank in ranking.mean_ranks.items():
             yield (
@@ -179,16 +179,33 @@ def read_estimates(
     return found
 
 
-def _comparison_row(comparison: Comparison) -> TableRow:
-    test = comparison.test
-    row = {key: getattr(test, key) for key in _TEST_COLUMNS}
-    row |= {"test": test.name, "df": test.df if math.isfinite(test.df) else math.nan}
-    for key in ("metric", "a", "b", "p_adjusted", "deciding", "verdict", "fragile", "detectable"):
-        row[key] = getattr(comparison, key)
-    row["rows_needed"] = comparison.rows_needed
-    if comparison.posterior:
-        row |= zip(_POSTERIOR_COLUMNS, comparison.posterior, strict=True)
-    return row | comparison.tally._asdict() if comparison.tally else row
+def _tabulate_comparisons(
+    leaderboards: Sequence[Leaderboard], rankings: Sequence[Ranking]
+) -> pd.DataFrame:
+    """Build comparisons.csv column by column, since it can have a million rows."""
+    places = [(one.dataset, one.protocol) for one in leaderboards]
+    places += [(ALL_DATASETS, one.protocol) for one in rankings]
+    parts = [one.comparisons[None] for one in leaderboards]
+    parts += [Columns.of(Comparison, one.comparisons.values()) for one in rankings]
+    found = Columns.join([Columns.of(Comparison, []), *parts])
+    by_row = np.array(places, object).reshape(-1, 2).repeat(list(map(len, parts)), axis=0)
+    values = dict(zip(_PLACE, by_row.T, strict=True))
+    values |= {key: getattr(found.test, key) for key in _TEST_COLUMNS}
+    values |= {
+        "test": found.test.name,
+        "df": np.where(np.isfinite(found.test.df), found.test.df, np.nan),
+        "deciding": found.verdict.astype(bool),
+        "rows_needed": found.outlook.rows,
+    }
+    columns = {
+        key: _column(values[key] if key in values else getattr(found, key), kind)
+        for key, kind in COLUMNS["comparisons"].items()
+    }
+    for keys, triples in ((_POSTERIOR_COLUMNS, found.posterior), (Tally._fields, found.tally)):
+        if triples.astype(bool).any():
+            figures = np.array([triple or [math.nan] * 3 for triple in triples], float)
+            columns |= zip(keys, figures.T, strict=True)
+    return pd.DataFrame(columns, copy=False)
 
 
 def read_comparison(row: TableRow) -> Comparison:
@@ -302,7 +319,6 @@ def rows_by_place(name: str, frame: pd.DataFrame) -> dict[tuple[str, str], list[
 
 _LEADERBOARD_ROWS: Mapping[str, Callable[[Leaderboard], Iterable[TableRow]]] = {
     "estimates": _estimate_rows,
-    "comparisons": lambda leaderboard: map(_comparison_row, leaderboard.comparisons[None]),
     "folds": _fold_rows,
     "classes": _class_rows,
     "thresholds": _threshold_rows,

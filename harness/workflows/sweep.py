@@ -19,6 +19,7 @@ _KEYS_OF_THE_FIRST_JOB = (
     "learning_curve",
     "errors",
 )
+_KEYS_OF_ESTIMATES = ("metrics", "rank_by", "level", "interval", "seed", "train_scores")
 
 
 def combine_jobs(jobs: Sequence[tuple[Job, Results | None]], options: Options) -> Results:
@@ -35,7 +36,13 @@ def combine_jobs(jobs: Sequence[tuple[Job, Results | None]], options: Options) -
             for benchmark in run.benchmarks
         ]
     )
-    results = analyse_benchmarks("sweep", benchmarks, without_gate(options))
+    earlier = [
+        leaderboard
+        for run in runs
+        if all(getattr(run.options, key) == getattr(options, key) for key in _KEYS_OF_ESTIMATES)
+        for leaderboard in run.leaderboards
+    ]
+    results = analyse_benchmarks("sweep", benchmarks, without_gate(options), earlier=earlier)
 
     swept_keys = labels.varying_keys([job.overrides for job, _ in jobs])
     failed = [_failed_job(job, swept_keys) for job, _ in jobs if job.error]

@@ -8,6 +8,7 @@ from pytest import approx
 from sklearn.tree import DecisionTreeClassifier
 
 import harness
+from harness.analysis import analyse
 from harness.fitting.executors.base import InlineExecutor
 from tests.builders import signal
 from tests.command import INLINE, MOODY, run, start_workers_quickly, with_learners
@@ -52,6 +53,24 @@ def test_a_job_has_the_figures_that_it_has_alone(tmp_path, monkeypatch):
             tmp_path, "--config-dir", ran.folder / str(number), INLINE, "executor.workers=null"
         )
         assert alone.table("estimates").equals(pd.read_csv(ran.folder / f"{number}/estimates.csv"))
+
+
+@pytest.mark.parametrize("keys", [[], ["race=true"], ["level=0.9,0.95"]])
+def test_the_sweeps_tables_are_those_of_an_analysis_of_its_own(tmp_path, monkeypatch, keys):
+    taken, take_over = [], analyse._take_over
+
+    def note(benchmark, earlier):
+        taken.append(found := take_over(benchmark, earlier))
+        return found
+
+    monkeypatch.setattr(analyse, "_take_over", note)
+    words = [*SWEEP, f"{DEPTH}=1,2,3", "dataset=breast_cancer", *keys]
+    ran = run(tmp_path, *words)
+    assert len(taken[-1][0]) >= 4
+    monkeypatch.setattr(analyse, "_take_over", lambda benchmark, earlier: ({}, {}))
+    again = run(tmp_path, *words)
+    for name in ("estimates", "classes", "thresholds", "comparisons"):
+        assert ran.table(name).equals(again.table(name))
 
 
 def test_every_config_is_checked_before_the_first_fit(tmp_path):

@@ -5,6 +5,7 @@ import pytest
 
 from harness.benchmark import Benchmark
 from harness.inference.design import SamplingDesign
+from harness.inference.family import Family
 from harness.inference.metric_scores import Pair, prepare_scores
 from harness.inference.verdicts import compare_pairs
 from harness.metrics.rowwise import ACCURACY
@@ -62,7 +63,7 @@ def test_the_deciding_test_agrees_with_its_interval(name, metric, layout):
         else:
             pair = draw_predictions(random, metric, **layout)
         options = Options(level=level)
-        row = compare_pairs({("a", "b"): pair}, metric, pair.metric.sign, options)[0]
+        row = compare_pairs(Family({"a": pair.a, "b": pair.b}), options)[0]
         # DeLong's test gives way to the record-level one where an area rests on a few rows.
         assert row.test.name == name or (name, row.test.name) == ("delong", "record")
         assert not row.fragile

@@ -7,9 +7,10 @@ from pytest import approx
 from harness import HarnessError
 from harness.benchmark import Benchmark
 from harness.inference.design import SamplingDesign
+from harness.inference.family import Family, Untestable
 from harness.inference.gate import check_baseline
 from harness.inference.metric_scores import Pair, prepare_scores
-from harness.inference.verdicts import Untestable, compare_pairs
+from harness.inference.verdicts import compare_pairs
 from harness.metrics.rowwise import ACCURACY
 from harness.options import CompareOptions, Options
 from tests.builders import partition_of, problem_of, scored
@@ -40,7 +41,7 @@ def lead(size, sign=1):
 
 def decide(pair, **compare):
     options = Options(compare=CompareOptions(**compare))
-    return compare_pairs({("a", "b"): pair}, pair.metric.name, pair.metric.sign, options)[0]
+    return compare_pairs(Family({"a": pair.a, "b": pair.b}), options)[0]
 
 
 def passes(pair, **compare):
@@ -129,8 +130,9 @@ def test_a_win_by_the_corrected_t_that_rests_on_few_records_is_fragile(test):
     ],
 )
 def test_the_t_tests_follow_the_deciding_test(test, layout, listed):
-    family = {("a", "b"): errors([50], range(45), **layout)}
-    first, *rest = compare_pairs(family, "accuracy", 1, Options(compare=CompareOptions(test=test)))
+    pair = errors([50], range(45), **layout)
+    family = Family({"a": pair.a, "b": pair.b})
+    first, *rest = compare_pairs(family, Options(compare=CompareOptions(test=test)))
     assert [row.test.name for row in (first, *rest)] == listed
     assert first.deciding
     assert all(not row.deciding and "too small" in row.test.note for row in rest)
@@ -162,20 +164,15 @@ def test_what_auto_picks(layout, test):
 
 
 def test_holm_runs_over_the_valid_pairs():
-    family = {
-        ("a", "b"): lead(0.0025),
-        ("a", "c"): lead(0.0),
-        ("a", "d"): Untestable("d has failed fits"),
-    }
-    first, _, last = (row for row in compare_pairs(family, "accuracy", 1, Options()) if row.verdict)
+    ahead = lead(0.0025)
+    level = replace(lead(0.0).a, design=ahead.design)
+    scores = {"base": ahead.b, "ahead": ahead.a, "level": level, "failed": ahead.a}
+    family = Family(scores, "base", {"failed": Untestable("it has failed fits")})
+    first, _, last = (row for row in compare_pairs(family, Options()) if row.verdict)
     assert first.p_adjusted == approx(2 * first.test.p)
     assert (first.verdict, last.verdict) == ("inconclusive", "unavailable")
-    assert (
-        compare_pairs(family, "accuracy", 1, Options(compare=CompareOptions(adjust="none")))[
-            0
-        ].verdict
-        == "a_better"
-    )
+    unadjusted = Options(compare=CompareOptions(adjust="none"))
+    assert compare_pairs(family, unadjusted)[0].verdict == "a_better"
 
 
 @pytest.mark.parametrize(

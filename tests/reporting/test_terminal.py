@@ -10,7 +10,9 @@ from rich.cells import cell_len
 from scipy import stats
 
 import harness
+from harness.inference.columns import Columns
 from harness.inference.interval_formulas import wilson
+from harness.inference.verdicts import Comparison
 from harness.reporting import print_results
 from harness.text import escape_controls, format_p_value
 
@@ -78,7 +80,7 @@ def test_a_fragile_loss_is_marked(made):
     results = made("binary")
     (leaderboard,) = results.leaderboards
     tests = [replace(one, fragile=one.winner is not None) for one in leaderboard.comparisons[None]]
-    leaderboard = replace(leaderboard, comparisons={None: tuple(tests)})
+    leaderboard = replace(leaderboard, comparisons={None: Columns.of(Comparison, tests)})
     (board,) = tables(repr(replace(results, leaderboards=(leaderboard,))))
     assert board["majority"]["against the best"].startswith("worse, fragile (p ")
 

@@ -17,6 +17,7 @@ import harness
 from harness import HarnessError
 from harness.inference.design import SamplingDesign
 from harness.inference.estimates import estimate
+from harness.inference.family import Family
 from harness.inference.metric_scores import Pair, prepare_scores
 from harness.inference.paired_tests import run_test
 from harness.inference.verdicts import compare_pairs
@@ -309,7 +310,7 @@ def test_no_verdict_is_given_where_its_splits_reverse_the_ranking(method):
     swapped = replace(a, auxiliary=b.auxiliary), replace(b, auxiliary=a.auxiliary)
     design = SamplingDesign(benchmark.partition, 0)
     pair = Pair(*(prepare_scores(result, design)(ACCURACY) for result in swapped))
-    found = compare_pairs({("a", "b"): pair}, "accuracy", 1, results.options)[0]
+    found = compare_pairs(Family({"a": pair.a, "b": pair.b}), results.options)[0]
     assert (deciding(results).verdict, found.verdict) == ("a_better", "unavailable")
     assert "disagree on which is ahead" in found.test.note
     assert "excludes the estimate, which comes from other" in estimate(pair.a, 0.95, method).note

@@ -43,9 +43,9 @@ class TableConventions:
         part = replace(table, columns={name: table.columns[name] for name in names})
         step = len(self.table) // 2000 + 1
         sample = {
-            name: cells.iloc[::step].copy()
+            name: cells if step == 1 else cells.iloc[::step].copy()
             for name, cells in table.columns.items()
-            if cells.dtype.kind == "O"
+            if cells.dtype.kind == "O" and names
         }
         return replace(self, table=part, whole=replace(table, columns=sample))
 

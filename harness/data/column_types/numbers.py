@@ -151,9 +151,14 @@ def find_proven_marks(columns: Sequence[ArrowStrings]) -> set[str]:
     if not previews:
         return set()
     # All columns are matched at once, since a table may have many thousands.
-    cells = clean(pa.concat_arrays(previews), NUMERIC_MISSING_MARKERS)
-    if not pc.any(pc.match_substring_regex(cells, r",|\d\.\d{3}\.\d{3}")).as_py():
-        return {"."} if fullmatch(cells, r"[+-]?(\d*\.(\d\d?|\d{4,})|0\.\d+)").any() else set()
+    cells = pa.concat_arrays(previews)
+    with_points = cells.filter(pc.greater(pc.count_substring(cells, "."), 1))
+    has_thousands = pc.any(pc.match_substring_regex(with_points, r"\d\.\d{3}\.\d{3}")).as_py()
+    if not (has_thousands or pc.any(pc.match_substring(cells, ",")).as_py()):
+        parts = (clean(cells[start : start + 10_000]) for start in range(0, len(cells), 10_000))
+        fraction = r"[+-]?(\d*\.(\d\d?|\d{4,})|0\.\d+)"
+        return {"."} if any(fullmatch(part, fraction).any() for part in parts) else set()
+    cells = clean(cells, NUMERIC_MISSING_MARKERS)
     owners = np.repeat(np.arange(len(previews)), [len(preview) for preview in previews])
 
     def count(mask: Array) -> Array:

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 from harness.errors import one_line
 from harness.fitting.dependencies.recorder import FitEnvironment, Recorder
@@ -17,6 +18,9 @@ from harness.fitting.executors.base import FitOutcome
 from harness.fitting.executors.lifetime import ending_with
 from harness.fitting.job import FailedFit, Fit, fit_and_predict
 from harness.fitting.preprocessing_cache import PreprocessingCache
+
+IDLE_SECONDS = 300
+"""A worker that has been told to rest ends if it gets no job for this long."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +85,11 @@ class JobServer:
         self._pipe.send(FitOutcome(fit, recording.reads))
 
     def _receive(self) -> tuple[str, bytes]:
-        assignment: Assignment = self._pipe.recv()
+        while (assignment := self._pipe.recv()) is None:  # This tells the worker to rest.
+            self._preprocessing = None
+            os.chdir(Path(sys.executable).anchor)  # Windows cannot delete a folder that is in use.
+            if not self._pipe.poll(IDLE_SECONDS):
+                raise EOFError
         self._new_data = assignment.data or self._new_data
         self._new_setup = assignment.setup or self._new_setup
         return assignment.classifier, assignment.job

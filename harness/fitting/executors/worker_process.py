@@ -4,6 +4,7 @@ A pool such as joblib's loses every unfinished job when one worker dies, and can
 single job. Here a crash or a timeout costs one fit.
 """
 
+import math
 import multiprocessing
 import os
 import signal
@@ -19,7 +20,7 @@ from typing import Any
 from harness.fitting.executors.base import FitOutcome
 from harness.fitting.executors.lifetime import kill_tree
 from harness.fitting.executors.loky_internals import get_spawn_context
-from harness.fitting.executors.worker import Assignment, WorkerSetup, serve
+from harness.fitting.executors.worker import IDLE_SECONDS, Assignment, WorkerSetup, serve
 from harness.fitting.job import FailedFit
 
 POLL_SECONDS = 0.5
@@ -49,15 +50,21 @@ class WorkerProcess:
         self._data_digest: str | None = None
         self._setup: WorkerSetup | None = None
         self._module_versions: dict[str, str] = {}
+        self._has_run_user_code = False
+        self._usable_until = math.inf
 
     def prepare(self, setup: WorkerSetup) -> None:
         """Have a live process. Python cannot unload a module, so other code needs another one."""
         wanted = {name: module.version for name, module in setup.environment.modules.items()}
         has_other_code = any(self._module_versions.get(n, v) != v for n, v in wanted.items())
-        if self._process is None or not self._process.is_alive() or has_other_code:
+        is_usable = self._process and self._process.is_alive() and time.time() < self._usable_until
+        if has_other_code or not is_usable:
             self.stop()
             self._start()
         self._module_versions |= wanted
+        self._has_run_user_code |= any(
+            one.has_user_code for one in setup.environment.needs.values()
+        )
 
     def send(self, classifier: str, pickled_job: bytes, shipment: Shipment) -> None:
         """Start a job. `poll` gives its outcome."""
@@ -67,6 +74,20 @@ class WorkerProcess:
         with suppress(OSError):  # A worker that has died is noticed when it is polled.
             self.pipe.send(Assignment(classifier, pickled_job, data, setup))
         self._data_digest, self._setup, self._began = shipment.data_digest, shipment.setup, None
+        self._usable_until = math.inf
+
+    def rest(self) -> None:
+        """Free the data and wait for another study, or end if the user's code has run here.
+
+        That code may have left state behind, which a later study must not inherit.
+        """
+        if self._has_run_user_code or self._module_versions:
+            self.stop()
+        elif self._data_digest is not None and self._process is not None:
+            with suppress(OSError):
+                self.pipe.send(None)
+            # A job must not arrive just as the worker ends.
+            self._data_digest, self._usable_until = None, time.time() + IDLE_SECONDS - 30
 
     def poll(self) -> FitOutcome | None:
         """Return the job's outcome if it has one. A process that is late or broken is stopped."""
@@ -113,6 +134,7 @@ class WorkerProcess:
         theirs.close()
         self._process = process
         self._data_digest, self._setup, self._module_versions = None, None, {}
+        self._has_run_user_code, self._usable_until = False, math.inf
 
     def _note_modules(self, outcome: FitOutcome) -> FitOutcome:
         for read, version in outcome.reads.digests.items():

@@ -31,9 +31,9 @@ def _format(value: float) -> str:
 
 def _show_t_tests(leaderboard: Leaderboard, options: Options) -> Iterator[Block]:
     t_tests: dict[tuple[str, str], list[Comparison]] = defaultdict(list)
-    for one in leaderboard.comparisons[None]:
-        is_t_test = one.test.name in ("paired_t", "corrected_t")
-        if is_t_test and one.metric == leaderboard.rank_by and not math.isnan(one.test.difference):
+    found = leaderboard.comparisons[None]
+    for one in found.take(np.flatnonzero(found.metric == leaderboard.rank_by)):
+        if one.test.name in ("paired_t", "corrected_t") and not math.isnan(one.test.difference):
             t_tests[one.a, one.b].append(one)
     for (a, b), comparisons in t_tests.items():
         scores_a, scores_b = _get_split_scores(leaderboard, a), _get_split_scores(leaderboard, b)
