@@ -1,4 +1,4 @@
-"""Made-up data for the shipped experiments."""
+"""Made-up data for the shipped experiments, and for the files in example_files/."""
 
 import numpy as np
 import pandas as pd
@@ -32,3 +32,39 @@ def make_loans(n_rows: int = 3000, seed: int = 0) -> pd.DataFrame:
             "outcome": np.where(random.random(n_rows) < risk, "default", "repaid"),
         }
     )
+
+
+def make_customers(n_rows: int = 1500, seed: int = 0) -> pd.DataFrame:
+    """Draw a subscription's customers, of whom about a third leave. churn.csv holds them.
+
+    The north has no help desk, so its unhappy customers make no calls, and a classifier misses
+    more of those who leave there. One age in twenty is missing.
+    """
+    random = np.random.default_rng(seed)
+    days = random.integers(30, 1460, n_rows)
+    plan = random.choice(["basic", "plus", "pro"], n_rows, p=[0.5, 0.3, 0.2])
+    region = random.choice(["north", "south", "west"], n_rows, p=[0.3, 0.4, 0.3])
+    age = np.minimum(18 + random.gamma(3, 8, n_rows), 85).round()
+    price = np.select([plan == "basic", plan == "plus"], [20, 35], 60)
+    spend = (price * random.lognormal(0, 0.3, n_rows)).round(2)
+    unhappiness = random.normal(size=n_rows)
+    calls = random.poisson(np.exp(0.6 + unhappiness)) * (region != "north")
+    risk = expit(-0.9 + 2 * unhappiness + 1.1 * (plan == "basic") - days / 800 + (40 - age) / 25)
+    return pd.DataFrame(
+        {
+            "customer": [f"C{number:04d}" for number in range(1, n_rows + 1)],
+            "signup": np.datetime64("2025-12-31") - days,
+            "plan": plan,
+            "region": region,
+            "age": pd.array(np.where(random.random(n_rows) < 0.05, np.nan, age), dtype="Int64"),
+            "spend": spend,
+            "calls": calls,
+            "churned": np.where(random.random(n_rows) < risk, "yes", "no"),
+        }
+    )
+
+
+def make_new_customers(n_rows: int = 20) -> pd.DataFrame:
+    """Draw further customers, of whom it is not known yet whether they will leave."""
+    customers = make_customers(n_rows, seed=1).drop(columns="churned")
+    return customers.assign(customer=[f"N{number:04d}" for number in range(1, n_rows + 1)])

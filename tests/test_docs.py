@@ -5,7 +5,6 @@ import shlex
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -29,22 +28,6 @@ def blocks(page):
     return [(kind, text) for kind, text in found if not text.startswith("# In harness/")]
 
 
-def write_churn(folder):
-    random, rows = np.random.default_rng(0), 200
-    age, plan = random.integers(18, 80, rows), random.choice(["basic", "plus", "pro"], rows)
-    churned = (40 - age) / 10 + 2 * (plan == "basic") + random.logistic(size=rows) > 0
-    columns = {
-        "customer": np.arange(rows),
-        "signup": pd.Timestamp("2024-01-01")
-        + pd.to_timedelta(random.integers(700, size=rows), "D"),
-        "plan": plan,
-        "age": age,
-        "spend": random.gamma(2, 30, rows).round(2),
-        "churned": np.where(churned, "yes", "no"),
-    }
-    pd.DataFrame(columns).to_csv(folder / "churn.csv", index=False)
-
-
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if {"sh", "python"} & {kind for kind, _ in blocks(page)}],
@@ -56,7 +39,6 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     # Workers would spend longer on their imports than on these fits, and give the same numbers.
     monkeypatch.setattr(session, "open_executor", lambda *_, **__: InlineExecutor())
     monkeypatch.setattr("harness.inference.metric_scores.N_RESAMPLES_OF_CUSTOM_METRIC", 30)
-    write_churn(tmp_path)
     for kind, text in blocks(page):
         if named := re.match(r"# (\S+\.(?:yaml|csv))\n", text):
             (tmp_path / named[1]).parent.mkdir(parents=True, exist_ok=True)
@@ -76,7 +58,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
                     ran = run(tmp_path, *arguments, tracked=page.stem == "mlflow")
                     if arguments[0] == "predict":
                         assert len(pd.read_csv(arguments[-1])) == len(pd.read_csv(arguments[2]))
-                    elif arguments[0] != "cache":
+                    elif arguments[0] not in ("cache", "examples", "list"):
                         assert ran.index["verdict"].split()[0] in ran.out
 
 

@@ -1,6 +1,7 @@
 """What each subcommand does. Each imports only what it needs, so that the small ones are quick."""
 
 import argparse
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,12 +9,15 @@ from harness.cli.locations import GROUPS, find_choices, read_summary
 from harness.cli.overrides import is_override, parse_overrides
 from harness.cli.status import ExitStatus, print_message
 from harness.cli.usage import format_item, make_parser
+from harness.disk import atomic
 from harness.errors import HarnessError
 from harness.options import Options, parse
 from harness.text import escape_controls, format_count
 
 if TYPE_CHECKING:
     from harness.results import Results
+
+_EXAMPLES = Path(__file__).parents[1] / "example_files"
 
 
 def run_command(command: str, flags: argparse.Namespace) -> ExitStatus:
@@ -39,6 +43,8 @@ def run_command(command: str, flags: argparse.Namespace) -> ExitStatus:
         serve_ui(options.tracking.uri, flags.port, options.name if "name" in config else None)
     elif command == "cache":
         _manage_cache(flags.action, Path(options.cache.dir))
+    elif command == "examples":
+        _copy_examples()
     else:
         _list_choices()
     return ExitStatus.DONE
@@ -143,6 +149,21 @@ def _manage_cache(action: str, folder: Path) -> None:
         print(f"{folder}: removed {contents}")
     else:
         print(f"{folder}: {contents}")
+
+
+def _copy_examples() -> None:
+    """Copy the example files into the working folder. No file of the user's is replaced."""
+    contents = {Path(path.name): path.read_bytes() for path in sorted(_EXAMPLES.glob("*.csv"))}
+    for path, content in contents.items():
+        if os.path.lexists(path) and not (path.is_file() and path.read_bytes() == content):
+            raise HarnessError(
+                f"{path} exists here already, and is not the example.",
+                "Move it, or run harness examples in an empty folder.",
+            )
+    for path, content in contents.items():
+        with atomic(path) as scratch:
+            scratch.write_bytes(content)
+        print(f"Wrote {path}")
 
 
 def _list_choices() -> None:

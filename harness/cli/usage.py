@@ -17,13 +17,15 @@ COMMANDS = {
     "ui": "open the MLflow UI on the leaderboard",
     "sync": "log the runs that MLflow has missed",
     "list": "list data sets, classifiers, protocols, experiments and metrics",
-    "cache": "show or clear the prediction store",
+    "cache": "show or clear the cache of fits",
+    "examples": "copy the manual's example files, such as churn.csv, into this folder",
 }
 _OVERRIDES = "Any key=value among the arguments sets a key of the config, such as level=0.99."
 _EXAMPLES = """\
 harness: which classifier is better on your data, and how sure can you be?
 
   harness                                    the default study
+  harness examples                           copy churn.csv here, for the next line
   harness dataset=file dataset.path=churn.csv dataset.target=churned
   harness dataset=wine 'classifiers=[logistic,forest]' protocol=bootstrap
   harness experiment=cancer_screening
