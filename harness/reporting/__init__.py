@@ -10,7 +10,8 @@ from harness.reporting.render.html import render_notebook
 from harness.reporting.render.markdown import escape_markdown
 from harness.reporting.render.mlflow import RunDescription, describe_run
 from harness.reporting.render.terminal import format_results, print_results
-from harness.reporting.wording import describe_job, describe_standing
+from harness.reporting.standings import describe_standing
+from harness.reporting.wording import describe_job
 
 __all__ = [
     "RunDescription",

@@ -7,7 +7,7 @@ from harness.inference.verdicts import Relation
 from harness.options import Options
 from harness.partition import Partition
 from harness.reporting.palette import list_learners
-from harness.results import Job, Leaderboard, Ranking, Results
+from harness.results import Job, Leaderboard, Results
 from harness.text import format_count, format_percent, join_words, truncate_text
 
 RELATIONS: dict[Relation, tuple[str, str]] = {
@@ -19,33 +19,6 @@ RELATIONS: dict[Relation, tuple[str, str]] = {
     "unavailable": ("no valid test", "not tested against"),
 }
 """The words for the outcome of a test: on their own, and before the other classifier's name."""
-
-
-def describe_standing(ranks: Leaderboard | Ranking, classifier: str) -> str:
-    """Say how a classifier stands, as in "leads", "worse than knn" or "not ranked: fits failed".
-
-    On a leaderboard it is compared with the baseline, or else the best. In a ranking over data
-    sets it is compared with the best. The text is empty if there is nothing to compare it with.
-    """
-    if isinstance(ranks, Ranking):
-        reference: str | None = ranks.ranked[0]
-    elif reason := ranks.unranked_reason(classifier):
-        reasons = {
-            "failed": "fits failed",
-            "stopped": "stopped",
-            "undefined": f"{ranks.rank_by} is undefined",
-        }
-        return f"not ranked: {reasons[reason]}"
-    elif classifier == ranks.baseline:
-        return "baseline"
-    else:
-        reference = ranks.reference
-    if reference is None or len(ranks.ranked) < 2:
-        return ""
-    if classifier == reference:
-        return "shares the lead" if ranks.lead_is_shared else "leads"
-    standing = ranks.standing(classifier, reference)
-    return f"{RELATIONS[standing.relation][1]} {reference}" if standing else ""
 
 
 def describe_job(job: Job) -> str:
