@@ -9,9 +9,14 @@ import pandas as pd
 from harness.arrays import Array, Floats
 from harness.cautions import Caution
 from harness.data.cells import quote
-from harness.data.labels import parse_yes_no
+from harness.data.labels import choose_positive, parse_yes_no
 from harness.data.names import format_setting
 from harness.data.prediction_files.agreement import follow, measure_agreement
+from harness.data.prediction_files.classes import (
+    KnownLabels,
+    check_score_columns,
+    list_true_classes,
+)
 from harness.data.prediction_files.rows import ClassifierRows
 from harness.errors import HarnessError, listing
 from harness.options import DatasetOptions
@@ -35,7 +40,35 @@ class BinaryClasses:
         return self.names[self.positive], self.names[self.negative]
 
 
-def check_truth(classifier: ClassifierRows) -> list[Caution]:
+def check_guesses(
+    classifiers: list[ClassifierRows], known: KnownLabels, options: DatasetOptions
+) -> tuple[list[ClassifierRows], KnownLabels, list[Caution]]:
+    """Check the truth's column and the meaning of the scores against the data."""
+    y_true, names = classifiers[0].y_true, known.names
+    if y_true.ndim == 2:
+        return classifiers, known, []
+    true_classes, binary = list_true_classes(classifiers[0], names), None
+    by_name = {names[code]: code for code in true_classes.tolist()}
+    known = replace(known, of_scores={**by_name, **known.of_scores})
+    if len(true_classes) == 2:
+        counts = np.bincount(y_true)[true_classes]
+        at = choose_positive(list(by_name), counts, options.positive, "--positive")[0]
+        assert at is not None
+        binary = BinaryClasses(int(true_classes[1 - at]), int(true_classes[at]), names)
+    checked, cautions = [], []
+    for classifier in classifiers:
+        cautions += _check_truth(classifier)
+        classifier, doubts = _match_class_scores(classifier, by_name, known.of_scores)
+        cautions += doubts
+        check_score_columns(classifier, known, true_classes)
+        classifier, doubts = _interpret_score(classifier, binary, options)
+        checked.append(classifier)
+        cautions += doubts
+    in_use = {label: known.of_scores[label] for one in checked for label in one.y_score if label}
+    return checked, replace(known, of_scores=in_use), cautions
+
+
+def _check_truth(classifier: ClassifierRows) -> list[Caution]:
     """Refuse or doubt a truth that was guessed, if the classifier's output decides it."""
     table = classifier.table
     if table.other_truths is None:
@@ -77,7 +110,7 @@ def _may_be_confidence(score: Floats) -> bool:
     return bool(((score >= 0.5) & (score <= 1) | np.isnan(score)).all())
 
 
-def match_class_scores(
+def _match_class_scores(
     classifier: ClassifierRows, classes: Mapping[str, int], of_scores: Mapping[str, int]
 ) -> tuple[ClassifierRows, list[Caution]]:
     """Check the score column of each class against the predictions.
@@ -106,7 +139,7 @@ def match_class_scores(
     return classifier, [Caution("guessed_scores", message)]
 
 
-def interpret_score(
+def _interpret_score(
     classifier: ClassifierRows, classes: BinaryClasses | None, options: DatasetOptions
 ) -> tuple[ClassifierRows, list[Caution]]:
     """Decide what a single column of scores means. Without two true classes, `classes` is None.
