@@ -14,8 +14,8 @@ from harness.data import read_table
 from harness.errors import HarnessError
 from harness.options import Options, parse
 from harness.results import Results, load
+from harness.results.labels import make_unique
 from harness.workflows.arguments import PathLike, TableOrPath, as_path
-from harness.workflows.labels import make_unique
 from harness.workflows.merge import RunBenchmark, merge_benchmarks, name_identifies_rows
 from harness.workflows.reanalysis import (
     drop_lost_metrics,

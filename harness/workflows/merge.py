@@ -12,9 +12,8 @@ from harness.analysis.runs import align_runs
 from harness.benchmark import Benchmark, ClassifierResult, SweepPoint
 from harness.errors import listing
 from harness.partition import IMPORTED, Partition
-from harness.results import Results
+from harness.results import Results, labels
 from harness.row_details import RowDetails, Slicing
-from harness.workflows import labels
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,8 @@ from harness.metrics.custom import CustomMetric
 from harness.options import Options, parse
 from harness.partition import IMPORTED
 from harness.plain import plain
+from harness.results.labels import ANALYSIS_KEYS, OWN_SPLITS_KEYS
 from harness.text import join_words
-from harness.workflows.labels import ANALYSIS_KEYS, OWN_SPLITS_KEYS
 
 _KEYS_OF_A_STUDY = (
     "protocol.",

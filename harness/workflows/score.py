@@ -27,9 +27,9 @@ from harness.errors import HarnessError
 from harness.options import DatasetOptions, Options, parse
 from harness.results import Results, benchmark_files
 from harness.results.folder import read_options
+from harness.results.labels import make_unique
 from harness.results.problem_columns import WEIGHT
 from harness.workflows.arguments import TableOrPath, as_path
-from harness.workflows.labels import make_unique
 from harness.workflows.merge import RunBenchmark, merge_benchmarks
 from harness.workflows.reanalysis import (
     drop_lost_metrics,

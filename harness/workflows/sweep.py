@@ -9,8 +9,7 @@ from harness.analysis.gates import apply_fail_on, strictest_gate, without_gate
 from harness.cautions import Caution
 from harness.inference.gate import Gate
 from harness.options import Options
-from harness.results import Job, Results
-from harness.workflows import labels
+from harness.results import Job, Results, labels
 from harness.workflows.merge import RunBenchmark, merge_benchmarks, name_identifies_rows
 
 _KEYS_OF_THE_FIRST_JOB = (
