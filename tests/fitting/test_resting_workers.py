@@ -78,3 +78,17 @@ def test_a_script_ends_with_its_workers():
     assert done.returncode == 0, done.stderr
     (worker,) = map(int, done.stdout.split())
     assert not psutil.pid_exists(worker)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks")
+def test_neither_a_script_nor_its_fork_waits_for_the_workers():
+    script = (
+        "import harness, multiprocessing, os, sklearn.datasets as d\n"
+        "harness.evaluate(*d.load_iris(return_X_y=True), ['tree'], protocol='holdout')\n"
+        "assert not multiprocessing.active_children()\n"
+        "multiprocessing.get_logger()\n"  # This has it join its children first of all at exit.
+        "os.fork() and os.wait()"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=200)
+    assert done.returncode == 0, done.stderr
+    assert b"Traceback" not in done.stderr

@@ -19,7 +19,7 @@ from typing import Any
 
 from harness.fitting.executors.base import FitOutcome
 from harness.fitting.executors.lifetime import kill_tree
-from harness.fitting.executors.loky_internals import get_spawn_context
+from harness.fitting.executors.loky_internals import disown, get_spawn_context
 from harness.fitting.executors.worker import IDLE_SECONDS, Assignment, WorkerSetup, serve
 from harness.fitting.job import FailedFit
 
@@ -86,6 +86,7 @@ class WorkerProcess:
         elif self._data_digest is not None and self._process is not None:
             with suppress(OSError):
                 self.pipe.send(None)
+            disown(self._process)
             # A job must not arrive just as the worker ends.
             self._data_digest, self._usable_until = None, time.time() + IDLE_SECONDS - 30
 
