@@ -93,11 +93,15 @@ class Fitter:
         self.counts["reused"] += len(found.reused)
         self.counts["failed"] += n_failed
 
-    def get_predictions(self, classifier: str, split: Split) -> Predictions | None:
-        """Return the predictions for one split of the main partition, or None if its fit failed."""
+    def has_failed(self, classifier: str) -> bool:
+        """Whether any of a classifier's fits on the main partition has failed so far."""
+        return any(isinstance(fit, FailedFit) for fit in self._fits[classifier, None].values())
+
+    def get_predictions(self, classifier: str, split: Split) -> Predictions:
+        """Return the predictions for one split of the main partition."""
         fit = self._fits[classifier, None][split]
-        if isinstance(fit, FailedFit) or fit.test is None:
-            return None
+        assert isinstance(fit, Fit), "a failed fit has no predictions"
+        assert fit.test is not None, "every split of a study tests some rows"
         outputs, thresholds = {split: fit.test}, {split: self._threshold(fit)}
         return self._decide(classifier, self._partitions[None], outputs, thresholds)
 

@@ -53,32 +53,26 @@ def _identify_leaderboard(plan: StudyPlan) -> Hashable:
 
 @dataclass(eq=False)
 class _Entry:
-    """A classifier in a race. One that is not swept belongs to several studies.
-
-    Attributes:
-        signed_scores: Its score on each split so far, such that greater is better.
-    """
+    """A classifier in a race. One that is not swept belongs to several studies."""
 
     name: str
     plans: list[StudyPlan] = field(default_factory=list)
-    signed_scores: list[float] = field(default_factory=list)
-
-    def score_splits(self, n_done: int) -> bool:
-        """Add the scores of the splits that are new, and tell whether all their fits succeeded."""
-        plan = self.plans[0]
-        metric = plan.choice.rank_by
-        for split in plan.rows.partition.splits[len(self.signed_scores) : n_done]:
-            if (predictions := plan.fitter.get_predictions(self.name, split)) is None:
-                return False
-            value = np.nan
-            if not metric.missing_input(predictions):
-                value = float(metric.signed(metric.value(MetricInput.of(predictions))))
-            self.signed_scores.append(value)
-        return True
+    _signed_scores: list[float] = field(default_factory=list)
 
     @property
-    def mean(self) -> float:
-        return float(np.nan_to_num(defined_mean(np.array(self.signed_scores)), nan=-np.inf))
+    def has_failed(self) -> bool:
+        return self.plans[0].fitter.has_failed(self.name)
+
+    def score_splits(self, n_done: int) -> list[float]:
+        """Return its score on each of the first splits, such that greater is better."""
+        plan = self.plans[0]
+        metric = plan.choice.rank_by
+        for split in plan.rows.partition.splits[len(self._signed_scores) : n_done]:
+            predictions, value = plan.fitter.get_predictions(self.name, split), np.nan
+            if not metric.missing_input(predictions):
+                value = float(metric.signed(metric.value(MetricInput.of(predictions))))
+            self._signed_scores.append(value)
+        return self._signed_scores[:n_done]
 
 
 class Race:
@@ -93,57 +87,55 @@ class Race:
         for plan in plans:
             for name in plan.specs:
                 entries.setdefault(plan.fitter.identify(name), _Entry(name)).plans.append(plan)
-        self._running = list(entries.values())
+        self._entries = list(entries.values())
         self._partition, self._metric = plans[0].rows.partition, plans[0].choice.rank_by
         self._baselines = {plan.options.compare.baseline for plan in plans}
         self._gated = {plan.options.compare.gate for plan in plans}
         self.n_later_fits = 0
 
     def list_rounds(self) -> Iterator[Round]:
-        """Yield each round's fits, which must be made before the next round is asked for."""
-        n_earlier = 0
-        for n_done in list_checkpoints(self._partition, self._metric):
-            if len(self._running) <= N_KEPT:
-                break
-            names = self._list_names()
-            self.n_later_fits = sum(
-                len(own) * (sum(len(one.partition.splits) for one in plan.requests) - n_done)
-                for plan, own in names.items()
-            )
-            yield {
-                plan.fitter: [
-                    replace(plan.requests[0], classifiers=own, splits=range(n_earlier, n_done))
-                ]
-                for plan, own in names.items()
-            }
-            self._stop_beaten(n_done)
-            n_earlier = n_done
-        # The last round also has the auxiliary fits, which only the finishers need.
-        self.n_later_fits = 0
-        yield {
-            plan.fitter: [replace(request, classifiers=own) for request in plan.requests]
-            for plan, own in self._list_names().items()
-        }
+        """Yield each round's fits, which must be made before the next round is asked for.
 
-    def _list_names(self) -> dict[StudyPlan, list[str]]:
+        A classifier with a failed fit cannot be ranked, and may have stopped the one that should
+        win. So the race then starts again without it, from the fits that it has made.
+        """
+        running, n_earlier = self._entries, 0
+        checkpoints = list_checkpoints(self._partition, self._metric)
+        while running:
+            n_done = next((n for n in checkpoints if n > n_earlier and len(running) > N_KEPT), None)
+            yield self._make_round(running, n_earlier, n_done)
+            if any(entry.has_failed for entry in running):
+                running, n_earlier = [one for one in self._entries if not one.has_failed], 0
+            elif n_done is None:
+                return
+            else:
+                running, n_earlier = self._drop_beaten(running, n_done), n_done
+
+    def _make_round(self, running: Sequence[_Entry], n_earlier: int, n_done: int | None) -> Round:
+        """Without `n_done` it is the last round, with the auxiliary fits that finishers need."""
         names = defaultdict(list)
-        for entry in self._running:
+        for entry in running:
             for plan in entry.plans:
                 names[plan].append(entry.name)
-        return names
+        batches, self.n_later_fits = Round(), 0
+        for plan, own in names.items():
+            requests = [replace(request, classifiers=own) for request in plan.requests]
+            if n_done is not None:
+                n_splits = sum(len(request.partition.splits) for request in requests)
+                self.n_later_fits += len(own) * (n_splits - n_done)
+                requests = [replace(requests[0], splits=range(n_earlier, n_done))]
+            batches[plan.fitter] = requests
+        return batches
 
-    def _stop_beaten(self, n_done: int) -> None:
-        """A classifier with a failed fit cannot be ranked, so it stops too."""
-        running = [entry for entry in self._running if entry.score_splits(n_done)]
-        if len(running) > N_KEPT:
-            scores = np.array([entry.signed_scores for entry in running])
-            is_beaten = find_beaten(scores, len(self._partition.splits))
-            # Where the gate's classifier is swept, its best setting is enough to decide the gate.
-            gated = [entry for entry in running if entry.name in self._gated]
-            best_gated = max(gated, key=lambda entry: entry.mean, default=None)
-            running = [
-                entry
-                for entry, is_behind in zip(running, is_beaten, strict=True)
-                if not is_behind or entry is best_gated or entry.name in self._baselines
-            ]
-        self._running = running
+    def _drop_beaten(self, running: Sequence[_Entry], n_done: int) -> list[_Entry]:
+        scores = np.array([entry.score_splits(n_done) for entry in running])
+        is_beaten = find_beaten(scores, len(self._partition.splits))
+        # Where the gate's classifier is swept, its best setting is enough to decide the gate.
+        if gated := [at for at, entry in enumerate(running) if entry.name in self._gated]:
+            means = np.nan_to_num(defined_mean(scores[gated].T), nan=-np.inf)
+            is_beaten[gated[means.argmax()]] = False
+        return [
+            entry
+            for entry, is_behind in zip(running, is_beaten, strict=True)
+            if not is_behind or entry.name in self._baselines
+        ]

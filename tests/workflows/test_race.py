@@ -12,6 +12,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import harness
+from harness.fitting.executors import base
+from harness.fitting.job import FailedFit
 from harness.inference.race import replay
 from harness.workflows.run_folder import save_run
 from tests.builders import codes, deciding, evaluate, signal, value
@@ -148,6 +150,22 @@ def test_a_classifier_whose_fits_fail_leaves_the_race_as_failed():
     results = study(FIELD | {"broken": Moody(mood="raise")}, race=True)
     assert (value(results, "broken").status, results.fit_counts["failed"]) == ("failed", 3)
     assert deciding(results).verdict == "unavailable"
+
+
+@pytest.mark.parametrize("late_split", [(1, 1), (2, 3)])
+def test_leaders_that_fail_late_do_not_keep_the_winner_out(late_split, monkeypatch):
+    fit_and_predict = base.fit_and_predict
+
+    def fail_late(job, preprocessing):
+        is_failing = job.classifier in ("lr", "nb") and job.split.key == late_split
+        return FailedFit("too late") if is_failing else fit_and_predict(job, preprocessing)
+
+    field = {name: FIELD[name] for name in ("guess", "lr", "nb", "1-nn", "tree 1")}
+    assert set(study(field, race=True).leaderboards[0].ranked) == {"lr", "nb"}
+    monkeypatch.setattr(base, "fit_and_predict", fail_late)
+    raced, whole = (study(field, race=race).leaderboards[0] for race in (True, False))
+    assert raced.ranked == whole.ranked[:2]
+    assert raced.benchmark.stopped == ["guess"]
 
 
 def test_a_loss_is_judged_after_whole_repeats_and_lower_is_better():
