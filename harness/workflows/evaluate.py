@@ -15,11 +15,11 @@ from harness.data import Dataset
 from harness.fitting.runner import Runner
 from harness.fitting.spec import ClassifierSpec
 from harness.fitting.spec_notes import list_cautions, list_notices
-from harness.metrics.metric import Metric
+from harness.metrics.metric import Metric, defined_mean
 from harness.notices import RoutineNotice
 from harness.options import Classifier, Options
 from harness.plain import plain
-from harness.results import Results
+from harness.results import Leaderboard, Results
 from harness.workflows.final_models import fit_on_study_rows, run_final_test
 from harness.workflows.plan import (
     StudyPlan,
@@ -60,11 +60,13 @@ def finish_study(plan: StudyPlan, *, is_job: bool = False) -> Results:
     results = analyse_benchmarks("study", [benchmark], options, plan.choice, versions)
 
     results = replace(results, fit_counts=dict(fitter.counts))
-    if _was_stopped_before_gate(results):
+    leaderboard = results.leaderboards[0]
+    lost_winner = is_job and _has_lost_winner(leaderboard, plan.choice.rank_by)
+    if (leaderboard.gated in benchmark.stopped) if leaderboard.gated else lost_winner:
         results = replace(results, gate=None)
     if rows.aside and not is_job:
         results = run_final_test(results, rows.aside, specs, plan.runner)
-    else:
+    elif not (lost_winner and options.final_model == "best"):
         results = fit_on_study_rows(results, fitter, rows.n_set_aside)
     notices = (
         *dataset.notices,
@@ -85,11 +87,21 @@ def finish_study(plan: StudyPlan, *, is_job: bool = False) -> Results:
     )
 
 
-def _was_stopped_before_gate(results: Results) -> bool:
-    """Whether a sweep's race stopped all that this job's gate could have been about."""
-    leaderboard = results.leaderboards[0]
-    names = [leaderboard.gated] if leaderboard.gated else leaderboard.order
-    return all(leaderboard.benchmark.status(name) == "stopped" for name in names)
+def _has_lost_winner(leaderboard: Leaderboard, rank_by: Metric) -> bool:
+    """Whether a sweep's race stopped the classifier that this job would have picked.
+
+    The baseline and the gate's classifier finish even if they are last, and so win nothing by it.
+    """
+    stopped, leader = leaderboard.benchmark.stopped, next(iter(leaderboard.ranked), None)
+    if leader is None:
+        return len(stopped) == len(leaderboard.order)
+    if leader not in (leaderboard.baseline, leaderboard.gated):
+        return False
+    for name in stopped:
+        own, of_leader = (leaderboard.split_scores[one, rank_by.name] for one in (name, leader))
+        if rank_by.signed(defined_mean(own)) > rank_by.signed(defined_mean(of_leader[: len(own)])):
+            return True
+    return False
 
 
 def _describe_final_rows(rows: StudyRows, is_job: bool) -> Iterator[str]:

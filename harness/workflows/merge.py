@@ -226,10 +226,17 @@ def _name_classifiers(
                 name = labels.with_settings(name, settings)
                 result = replace(result, info=replace(result.info, settings=settings))
                 if name in merged and merged[name].info == result.info:
+                    # Where each job has its own race, one may have stopped what another finished.
+                    if _count_splits(result) > _count_splits(merged[name]):
+                        merged[name] = _move_to(partition, result, part.benchmark.partition)
                     continue
             moved = _move_to(partition, result, part.benchmark.partition)
             merged[labels.make_unique(name, merged)] = moved
     return merged
+
+
+def _count_splits(result: ClassifierResult) -> int:
+    return len(result.predictions.partition.splits) + result.n_failed_splits
 
 
 def _move_to(partition: Partition, result: ClassifierResult, own: Partition) -> ClassifierResult:

@@ -23,13 +23,15 @@ def confirm_winner(
     options = results.options
     if options.final_model == "none" and not options.final_test.is_set:
         return results
-    if len(results.leaderboards) > 1 or not results.leaderboards[0].ranked:
+    if len(results.leaderboards) > 1:
         notice = (
             "The sweep has no single winner, so it has no final test or model of its own. For "
             "those, all jobs need the same data, protocol and seed."
         )
         return replace(results, notices=(*results.notices, notice))
     leaderboard = results.leaderboards[0]
+    if not leaderboard.ranked:  # Its jobs have said that nothing is complete.
+        return results
     winner = leaderboard.ranked[0]
     job, run, name = _find_job(results, jobs, winner)
     plan = plan_job(job)
@@ -52,6 +54,12 @@ def confirm_winner(
     )
     if (rows := plan.rows).aside:
         own = run_final_test(own, rows.aside, specs, plan.runner)
+        if plan.options.compare.limits and own_gate is None:
+            notice = (
+                f"The gate's floors and ceilings were not checked in the final test, since only "
+                f"{winner} takes it and the gate is about another classifier."
+            )
+            own = replace(own, notices=(*own.notices, notice))
     else:
         fitter = Fitter(rows.dataset, rows.partition, specs, own_options, plan.runner)
         own = fit_on_study_rows(own, fitter, 0)

@@ -191,3 +191,30 @@ def test_a_folder_of_files_is_a_benchmark(tmp_path, in_experiment):
 def test_a_glob_needs_a_sweep(tmp_path):
     write_rows(tmp_path / "a.csv")
     assert "Add -m" in run(tmp_path, "dataset.path=glob(*.csv)", status=2).err
+
+
+def test_a_baseline_does_not_win_a_job_by_being_left_alone_in_it(tmp_path):
+    keys = ["classifiers=[tree,majority]", f"{DEPTH}=1,4,8", "dataset=wine", "race=true", INLINE]
+    keys += ["compare.baseline=majority", "compare.at_least={accuracy: 0.42}", "final_model=best"]
+    ran = run(tmp_path, *QUICK, *keys)
+    jobs = [json.loads((ran.folder / f"{n}/results.json").read_text()) for n in range(3)]
+    assert [job["gate"] and job["gate"]["candidate"] for job in jobs] == [None, "tree", "tree"]
+    assert [bool(job["models"]) for job in jobs] == [False, True, True]
+
+
+def test_a_classifier_that_finished_the_race_of_any_job_is_complete(tmp_path):
+    keys = ["classifiers=[tree,knn,logistic]", "classifiers.knn.estimator.n_neighbors=5,100"]
+    keys += ["dataset=wine", "race=true", "+hydra.job.env_set.MOOD=calm", INLINE]
+    ran = run(tmp_path, *QUICK, *keys)
+    tables = [pd.read_csv(ran.folder / job / "estimates.csv") for job in ("0", "1", ".")]
+    statuses = [table.set_index("classifier").status["tree"] for table in tables]
+    assert statuses == ["stopped", "complete", "complete"]
+
+
+def test_a_sweep_says_if_its_final_test_does_not_confirm_the_gate(tmp_path):
+    keys = [f"{DEPTH}=1,2", "dataset=wine", "final_test.size=0.3"]
+    keys += ["compare.at_least={accuracy: 0.3}"]
+    for gated, is_confirmed in (("tree", False), ("logistic", True)):
+        ran = run(tmp_path, *SWEEP, *keys, f"compare.gate={gated}")
+        assert ("were not checked in the final test" not in ran.err) == is_confirmed
+        assert harness.load(ran.folder).gate.conditions[-1].in_final_test == is_confirmed
