@@ -8,15 +8,12 @@ auxiliary.parquet the predictions for training rows and auxiliary partitions.
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from harness.arrays import Array
@@ -30,9 +27,8 @@ from harness.benchmark import (
 )
 from harness.cautions import Caution
 from harness.errors import HarnessError
-from harness.partition import Partition, Split
+from harness.partition import Partition
 from harness.predictions import DecisionRule, Predictions
-from harness.problem import Problem
 from harness.results import descriptions, migration
 from harness.results.descriptions import Json
 from harness.results.problem_columns import (
@@ -44,6 +40,8 @@ from harness.results.problem_columns import (
     require_one_truth_per_row,
     scoring_columns,
 )
+from harness.results.split_files import read_partition, read_splits, split_key_columns, write_splits
+from harness.results.stacked_tables import select_benchmark, stack_benchmarks
 from harness.row_details import RowDetails
 
 FORMAT = 1
@@ -51,7 +49,6 @@ FORMAT = 1
 
 PARQUET_FILES = ("predictions.parquet", "splits.parquet", "records.parquet", "auxiliary.parquet")
 _METADATA_KEY = "harness"
-_SPLIT_LINES_AT_ONCE = 2_000_000
 
 
 def require_known_format(found: int, place: object) -> None:
@@ -63,12 +60,12 @@ def require_known_format(found: int, place: object) -> None:
 def write_benchmarks(benchmarks: Sequence[Benchmark], config: Json, folder: Path) -> list[Json]:
     """Write the Parquet files, and return the description of each benchmark."""
     metadata = _metadata(benchmarks, config)
-    predictions = _stack(benchmarks, _prediction_columns)
+    predictions = stack_benchmarks(benchmarks, _prediction_columns)
     tables = {
         "predictions": predictions.replace_schema_metadata({_METADATA_KEY: json.dumps(metadata)}),
-        "records": _stack(benchmarks, _row_columns),
+        "records": stack_benchmarks(benchmarks, _row_columns),
     }
-    if (auxiliary := _stack(benchmarks, _auxiliary_columns)).num_rows:
+    if (auxiliary := stack_benchmarks(benchmarks, _auxiliary_columns)).num_rows:
         described = json.dumps([_describe_auxiliary(benchmark) for benchmark in benchmarks])
         tables["auxiliary"] = auxiliary.replace_schema_metadata({_METADATA_KEY: described})
     for name, table in tables.items():
@@ -76,35 +73,15 @@ def write_benchmarks(benchmarks: Sequence[Benchmark], config: Json, folder: Path
         repeating = [key for key in table.column_names if not key.startswith(("score_", "row"))]
         path = folder / f"{name}.parquet"
         pq.write_table(table, path, use_dictionary=repeating, write_statistics=False)
-    _write_splits(benchmarks, folder / "splits.parquet")
+    write_splits(benchmarks, folder / "splits.parquet")
     return list(metadata["panels"])
-
-
-def _write_splits(benchmarks: Sequence[Benchmark], path: Path) -> None:
-    """Write a few splits at a time, since leave-one-out has a line for every pair of rows."""
-    parts = _list_tables(benchmarks, _split_columns)
-    first = next(parts)
-    with pq.ParquetWriter(
-        path,
-        first.schema,
-        use_dictionary=[key for key in first.column_names if key != "row"],
-        column_encoding={"row": "DELTA_BINARY_PACKED"},
-        write_statistics=False,
-    ) as writer:
-        for table in chain([first], parts):
-            writer.write_table(table)
 
 
 def predictions_frame(benchmarks: Sequence[Benchmark], config: Json) -> pd.DataFrame:
     """Return the content of predictions.parquet, with its metadata in the frame's `attrs`."""
-    frame = _stack(benchmarks, _prediction_columns).to_pandas()
+    frame = stack_benchmarks(benchmarks, _prediction_columns).to_pandas()
     frame.attrs = {_METADATA_KEY: json.dumps(_metadata(benchmarks, config))}
     return frame
-
-
-def splits_table(benchmarks: Sequence[Benchmark]) -> pa.Table:
-    """Return the content of splits.parquet."""
-    return _stack(benchmarks, _split_columns)
 
 
 def _metadata(benchmarks: Sequence[Benchmark], config: Json) -> Json:
@@ -133,59 +110,12 @@ def _describe_auxiliary(benchmark: Benchmark) -> Json:
     }
 
 
-def _stack(
-    benchmarks: Sequence[Benchmark], parts_of: Callable[[Benchmark], Iterator[Columns]]
-) -> pa.Table:
-    """Join the parts of every benchmark."""
-    tables = list(_list_tables(benchmarks, parts_of))
-    if len(benchmarks) > 1:  # One may have numbers as its ids, and another text.
-        tables = [_with_ids_as_text(table) for table in tables]
-    return pa.concat_tables(tables, promote_options="default") if tables else pa.table({})
-
-
-def _list_tables(
-    benchmarks: Sequence[Benchmark], parts_of: Callable[[Benchmark], Iterator[Columns]]
-) -> Iterator[pa.Table]:
-    """Yield the parts of every benchmark. With several, two more columns tell them apart."""
-    for benchmark in benchmarks:
-        for columns in parts_of(benchmark) if benchmark.has_predictions else ():
-            if len(benchmarks) > 1:
-                place = {"dataset": benchmark.dataset.name, "protocol": benchmark.protocol}
-                columns |= {
-                    key: pa.repeat(text, len(columns["row"])) for key, text in place.items()
-                }
-            yield pa.table(columns)
-
-
-def _with_ids_as_text(table: pa.Table) -> pa.Table:
-    if "id" not in table.column_names:
-        return table
-    return table.set_column(table.column_names.index("id"), "id", table["id"].cast(pa.string()))
-
-
 def _row_columns(benchmark: Benchmark) -> Iterator[Columns]:
     problem = benchmark.problem
     y_true = label_columns("truth", problem, problem.y_true)
     rows = np.arange(len(problem))
     others = scoring_columns(problem, rows) | id_column(benchmark, rows)
     yield {"row": problem.row_numbers, **y_true, **others}
-
-
-def _split_columns(benchmark: Benchmark) -> Iterator[Columns]:
-    problem, partition = benchmark.problem, benchmark.partition
-    step = max(1, _SPLIT_LINES_AT_ONCE // len(problem))
-    for start in range(0, len(partition.splits), step):
-        splits = partition.splits[start : start + step]
-        sides = [
-            (split.train_rows(len(problem)) if split.train_size else split.test[:0], split.test)
-            for split in splits
-        ]
-        sizes = np.array([[len(side) for side in pair] for pair in sides])
-        role = np.repeat(np.tile(np.array([0, 1], np.int8), len(sides)), sizes.ravel())
-        yield _split_key_columns(partition.with_splits(splits), sizes.sum(axis=1)) | {
-            "row": np.concatenate([problem.row_numbers[side] for pair in sides for side in pair]),
-            "role": pa.array(["train", "test"], pa.large_string()).take(role),
-        }
 
 
 def _prediction_columns(benchmark: Benchmark) -> Iterator[Columns]:
@@ -206,7 +136,7 @@ def _columns_of(classifier: str, predictions: Predictions) -> Columns:
     partition = predictions.partition
     problem, rows = partition.problem, partition.test_rows
     columns = {"classifier": pa.repeat(classifier, len(rows))}
-    columns |= _split_key_columns(partition, [len(split.test) for split in partition.splits])
+    columns |= split_key_columns(partition, [len(split.test) for split in partition.splits])
     columns["row"] = problem.row_numbers[rows]
     columns |= label_columns("truth", problem, predictions.y_true)
     if predictions.y_pred is not None:
@@ -214,11 +144,6 @@ def _columns_of(classifier: str, predictions: Predictions) -> Columns:
     if predictions.y_score is not None:
         columns |= zip((f"score_{c}" for c in problem.classes), predictions.y_score.T, strict=True)
     return columns | scoring_columns(problem, rows)
-
-
-def _split_key_columns(partition: Partition, sizes: Sequence[int]) -> Columns:
-    repeats, folds = np.array([split.key for split in partition.splits], np.int32).T
-    return {"repeat": np.repeat(repeats, sizes), "fold": np.repeat(folds, sizes)}
 
 
 def read_metadata(source: Path | pd.DataFrame) -> Json | None:
@@ -245,9 +170,11 @@ def read_benchmarks(folder: Path, complete: Callable[[Json], Json]) -> list[Benc
     benchmarks = []
     for stored in migration.upgrade_metadata(metadata)["panels"]:
         about = complete(stored)
-        problem, ids = read_problem(about, _rows_of(rows, about))
-        partition = _read_saved_partition(about, problem, folder / "splits.parquet")
-        benchmarks.append(_read_benchmark(about, partition, _rows_of(predictions, about), ids))
+        problem, ids = read_problem(about, select_benchmark(rows, about))
+        partition = read_splits(about, problem, folder / "splits.parquet")
+        benchmarks.append(
+            _read_benchmark(about, partition, select_benchmark(predictions, about), ids)
+        )
     if (path := folder / "auxiliary.parquet").exists():
         frame, described = pd.read_parquet(path), read_metadata(path) or ()
         pairs = zip(benchmarks, described, strict=True)
@@ -263,11 +190,11 @@ def read_own_predictions(frame: pd.DataFrame, metadata: Json) -> list[Benchmark]
     """
     benchmarks = []
     for about in migration.upgrade_metadata(metadata)["panels"]:
-        if (rows := _rows_of(frame, about)).empty:
+        if (rows := select_benchmark(frame, about)).empty:
             continue
         require_one_truth_per_row(rows)
         problem, ids = read_problem(about, rows)
-        partition = _read_partition(about, problem, rows)
+        partition = read_partition(about, problem, rows)
         benchmark = _read_benchmark(about, partition, rows, ids)
         digests = {
             name: descriptions.digest_predictions(result.predictions)
@@ -305,58 +232,8 @@ def _as_edited(benchmark: Benchmark, about: Json, digests: Mapping[str, str]) ->
 
 def select_predictions(frame: pd.DataFrame, benchmark: Benchmark) -> pd.DataFrame:
     """Return the rows of a run's own predictions that belong to one of its benchmarks."""
-    return _rows_of(frame, {"dataset": benchmark.dataset.name, "protocol": benchmark.protocol})
-
-
-def _rows_of(frame: pd.DataFrame, about: Mapping[str, Any]) -> pd.DataFrame:
-    """Return the rows of the benchmark that `about` describes."""
-    if "dataset" not in frame:
-        return frame
-    return frame[(frame.dataset == about["dataset"]) & (frame.protocol == about["protocol"])]
-
-
-def _read_saved_partition(about: Json, problem: Problem, path: Path) -> Partition:
-    """Read one benchmark's splits. Those of leave-one-out need not list their training rows."""
-    leaves_one_out = all(size == len(problem) - 1 for _, _, size in about["splits"])
-    wanted = {"role": "test"} if leaves_one_out else {}
-    parts = []
-    with pq.ParquetFile(path) as file:
-        if "dataset" in file.schema_arrow.names:
-            wanted |= {key: about[key] for key in ("dataset", "protocol")}
-        for batch in file.iter_batches(_SPLIT_LINES_AT_ONCE):
-            masks = [pc.equal(batch[key], value) for key, value in wanted.items()]
-            parts.append(batch.filter(reduce(pc.and_, masks)) if masks else batch)
-    partition = _read_partition(about, problem, pa.Table.from_batches(parts).to_pandas())
-    if not leaves_one_out:
-        return partition
-    return partition.with_splits(replace(split, train=None) for split in partition.splits)
-
-
-def _read_partition(about: Json, problem: Problem, rows: pd.DataFrame) -> Partition:
-    """Rebuild a partition. Without a column `role`, all rows are test rows."""
-    positions = np.searchsorted(problem.row_numbers, rows.row.to_numpy())
-    is_test = (rows.role == "test").to_numpy() if "role" in rows else np.ones(len(rows), bool)
-    members = rows.groupby(["repeat", "fold"]).indices
-    shares: list[Any] = about.get("train_shares") or [None] * len(about["splits"])
-    splits = tuple(
-        Split(
-            repeat=repeat,
-            fold=fold,
-            test=np.unique(positions[own[is_test[own]]]),
-            train=positions[own[~is_test[own]]],
-            train_size=train_size,
-            train_shares=own_shares and tuple(own_shares),
-        )
-        for (repeat, fold, train_size), own_shares in zip(about["splits"], shares, strict=True)
-        if (own := members.get((repeat, fold))) is not None
-    )
-    return Partition(
-        problem=problem,
-        protocol=about["recipe"],
-        description=about["description"],
-        scheme=about["scheme"],
-        splits=splits,
-        design_ratio=about["design_ratio"],
+    return select_benchmark(
+        frame, {"dataset": benchmark.dataset.name, "protocol": benchmark.protocol}
     )
 
 
@@ -399,13 +276,15 @@ def _read_benchmark(
 
 
 def _with_auxiliary(benchmark: Benchmark, described: Any, frame: pd.DataFrame) -> Benchmark:
-    rows = _rows_of(frame, {"dataset": benchmark.dataset.name, "protocol": benchmark.protocol})
+    rows = select_benchmark(
+        frame, {"dataset": benchmark.dataset.name, "protocol": benchmark.protocol}
+    )
     members, results = rows.groupby(["classifier", "auxiliary"]).indices, {}
     for classifier, result in benchmark.classifiers.items():
         auxiliary = {}
         for name, about in described[classifier].items():
             own = rows.iloc[members[classifier, name]]
-            partition = _read_partition(about, benchmark.problem, own)
+            partition = read_partition(about, benchmark.problem, own)
             auxiliary[name] = _read_predictions(classifier, about, partition, own)
         results[classifier] = replace(result, auxiliary=auxiliary)
     return replace(benchmark, classifiers=results)

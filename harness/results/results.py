@@ -11,7 +11,7 @@ from harness.benchmark import Benchmark, FitFailure
 from harness.cautions import Caution
 from harness.inference.gate import Gate
 from harness.options import Options
-from harness.results import benchmark_files
+from harness.results import benchmark_files, split_files
 from harness.results.errors import tabulate_errors
 from harness.results.leaderboard import Leaderboard
 from harness.results.ranking import Ranking
@@ -157,7 +157,7 @@ class Results:
     @property
     def splits(self) -> pd.DataFrame:
         """The training and test rows of every split."""
-        return benchmark_files.splits_table(self.benchmarks).to_pandas()
+        return split_files.splits_table(self.benchmarks).to_pandas()
 
     def table(self, name: str) -> pd.DataFrame:
         """Return a copy of the table that is saved as `name`.csv."""
