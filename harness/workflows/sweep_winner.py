@@ -26,7 +26,7 @@ def confirm_winner(
     if len(results.leaderboards) > 1:
         notice = (
             "The sweep has no single winner, so it has no final test or model of its own. For "
-            "those, all jobs need the same data, protocol and seed."
+            "those, all jobs need the same data, costs, weights, protocol and seed."
         )
         return replace(results, notices=(*results.notices, notice))
     leaderboard = results.leaderboards[0]
