@@ -12,17 +12,17 @@ import numpy as np
 
 from harness.arrays import Array
 
-Record = TypeVar("Record")
+AnyRecord = TypeVar("AnyRecord")
 
 
-class Columns(Generic[Record]):
+class Columns(Generic[AnyRecord]):
     """Each field is an attribute: an array, or further `Columns` if the field is a dataclass."""
 
-    def __init__(self, kind: type[Record], columns: dict[str, Any]) -> None:
-        self._kind, self._columns = kind, columns
+    def __init__(self, kind: type[AnyRecord], columns: dict[str, Any]) -> None:
+        self.record_type, self.by_field = kind, columns
 
     @classmethod
-    def of(cls, kind: type[Record], records: Iterable[Record]) -> Self:
+    def of(cls, kind: type[AnyRecord], records: Iterable[AnyRecord]) -> Self:
         """Take records apart."""
         listed, columns = list(records), dict[str, Any]()
         for field in _list_fields(kind):
@@ -34,7 +34,7 @@ class Columns(Generic[Record]):
         return cls(kind, columns)
 
     @classmethod
-    def fill(cls, kind: type[Record], n_records: int, **given: Any) -> Self:
+    def fill(cls, kind: type[AnyRecord], n_records: int, **given: Any) -> Self:
         """Make records from an array or one value for each field. The others take their default."""
         columns = dict[str, Any]()
         for field in _list_fields(kind):
@@ -51,38 +51,38 @@ class Columns(Generic[Record]):
     def join(cls, parts: Sequence[Self]) -> Self:
         """Put one or more runs of records one after another."""
         columns = {}
-        for name, first in parts[0]._columns.items():
+        for name, first in parts[0].by_field.items():
             concatenate: Any = cls.join if isinstance(first, Columns) else np.concatenate
-            columns[name] = concatenate([part._columns[name] for part in parts])
-        return cls(parts[0]._kind, columns)
+            columns[name] = concatenate([part.by_field[name] for part in parts])
+        return cls(parts[0].record_type, columns)
 
     def take(self, positions: Array) -> Self:
         """Return a copy of the records at these positions."""
-        columns = {name: column.take(positions) for name, column in self._columns.items()}
-        return type(self)(self._kind, columns)
+        columns = {name: column.take(positions) for name, column in self.by_field.items()}
+        return type(self)(self.record_type, columns)
 
     def put(self, positions: Array, records: Self) -> None:
         """Overwrite the records at these positions."""
-        for name, column in self._columns.items():
-            column.put(positions, records._columns[name])
+        for name, column in self.by_field.items():
+            column.put(positions, records.by_field[name])
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in self._columns:
+        if name not in vars(self).get("by_field", ()):  # While it is unpickled, it has none.
             raise AttributeError(name)
-        return self._columns[name]
+        return self.by_field[name]
 
     def __len__(self) -> int:
-        return len(next(iter(self._columns.values())))
+        return len(next(iter(self.by_field.values())))
 
-    def __getitem__(self, position: SupportsIndex) -> Record:
+    def __getitem__(self, position: SupportsIndex) -> AnyRecord:
         return next(iter(self.take(np.array([position]))))
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[AnyRecord]:
         lists = (
-            one if isinstance(one, Columns) else one.tolist() for one in self._columns.values()
+            one if isinstance(one, Columns) else one.tolist() for one in self.by_field.values()
         )
         for values in zip(*lists, strict=True):
-            yield self._kind(**dict(zip(self._columns, values, strict=True)))
+            yield self.record_type(**dict(zip(self.by_field, values, strict=True)))
 
 
 def _list_fields(kind: Any) -> tuple[Field[Any], ...]:

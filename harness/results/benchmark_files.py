@@ -32,7 +32,7 @@ from harness.predictions import DecisionRule, Predictions
 from harness.results import descriptions, migration
 from harness.results.descriptions import Json
 from harness.results.problem_columns import (
-    Columns,
+    NamedColumns,
     id_column,
     label_columns,
     read_labels,
@@ -110,7 +110,7 @@ def _describe_auxiliary(benchmark: Benchmark) -> Json:
     }
 
 
-def _row_columns(benchmark: Benchmark) -> Iterator[Columns]:
+def _row_columns(benchmark: Benchmark) -> Iterator[NamedColumns]:
     problem = benchmark.problem
     y_true = label_columns("truth", problem, problem.y_true)
     rows = np.arange(len(problem))
@@ -118,21 +118,21 @@ def _row_columns(benchmark: Benchmark) -> Iterator[Columns]:
     yield {"row": problem.row_numbers, **y_true, **others}
 
 
-def _prediction_columns(benchmark: Benchmark) -> Iterator[Columns]:
+def _prediction_columns(benchmark: Benchmark) -> Iterator[NamedColumns]:
     for name, result in benchmark.classifiers.items():
         if result.predictions.partition.splits:
             rows = result.predictions.partition.test_rows
             yield _columns_of(name, result.predictions) | id_column(benchmark, rows)
 
 
-def _auxiliary_columns(benchmark: Benchmark) -> Iterator[Columns]:
+def _auxiliary_columns(benchmark: Benchmark) -> Iterator[NamedColumns]:
     for classifier, result in benchmark.classifiers.items():
         for name, predictions in _saved_auxiliary(result).items():
             columns = _columns_of(classifier, predictions)
             yield {"auxiliary": pa.repeat(name, len(columns["row"])), **columns}
 
 
-def _columns_of(classifier: str, predictions: Predictions) -> Columns:
+def _columns_of(classifier: str, predictions: Predictions) -> NamedColumns:
     partition = predictions.partition
     problem, rows = partition.problem, partition.test_rows
     columns = {"classifier": pa.repeat(classifier, len(rows))}

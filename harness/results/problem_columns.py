@@ -14,12 +14,12 @@ from harness.data.own_columns import read_ids
 from harness.problem import CostColumn, Problem
 from harness.results.descriptions import Json
 
-Columns = dict[str, Any]
+NamedColumns = dict[str, Any]
 
 WEIGHT = "sample_weight"
 
 
-def label_columns(column: str, problem: Problem, codes: Ints) -> Columns:
+def label_columns(column: str, problem: Problem, codes: Ints) -> NamedColumns:
     """Return one column of labels, or for several labels a column of 0 and 1 for each."""
     if problem.multilabel:
         names = (f"{column}_{label}" for label in problem.classes)
@@ -27,7 +27,7 @@ def label_columns(column: str, problem: Problem, codes: Ints) -> Columns:
     return {column: pa.array(problem.classes).take(codes)}
 
 
-def scoring_columns(problem: Problem, rows: Ints) -> Columns:
+def scoring_columns(problem: Problem, rows: Ints) -> NamedColumns:
     """Return the groups, weights and costs of the rows at these positions, where they have any."""
     columns = {name_cost_column(one.name): one.values[rows] for one in problem.cost_columns}
     if problem.sample_weight is not None:
@@ -37,7 +37,7 @@ def scoring_columns(problem: Problem, rows: Ints) -> Columns:
     return columns
 
 
-def id_column(benchmark: Benchmark, rows: Ints) -> Columns:
+def id_column(benchmark: Benchmark, rows: Ints) -> NamedColumns:
     """Return the ids of the rows at these positions, if they have any."""
     ids = benchmark.details.ids
     if ids is None:

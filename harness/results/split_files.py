@@ -17,7 +17,7 @@ from harness.benchmark import Benchmark
 from harness.partition import Partition, Split
 from harness.problem import Problem
 from harness.results.descriptions import Json
-from harness.results.problem_columns import Columns
+from harness.results.problem_columns import NamedColumns
 from harness.results.stacked_tables import list_tables, stack_benchmarks
 
 _LINES_AT_ONCE = 2_000_000
@@ -43,7 +43,7 @@ def splits_table(benchmarks: Sequence[Benchmark]) -> pa.Table:
     return stack_benchmarks(benchmarks, _split_columns)
 
 
-def _split_columns(benchmark: Benchmark) -> Iterator[Columns]:
+def _split_columns(benchmark: Benchmark) -> Iterator[NamedColumns]:
     problem, partition = benchmark.problem, benchmark.partition
     step = max(1, _LINES_AT_ONCE // len(problem))
     for start in range(0, len(partition.splits), step):
@@ -60,7 +60,7 @@ def _split_columns(benchmark: Benchmark) -> Iterator[Columns]:
         }
 
 
-def split_key_columns(partition: Partition, sizes: Sequence[int]) -> Columns:
+def split_key_columns(partition: Partition, sizes: Sequence[int]) -> NamedColumns:
     """Return the columns `repeat` and `fold`, for so many lines of each split."""
     repeats, folds = np.array([split.key for split in partition.splits], np.int32).T
     return {"repeat": np.repeat(repeats, sizes), "fold": np.repeat(folds, sizes)}

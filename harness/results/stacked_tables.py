@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow as pa
 
 from harness.benchmark import Benchmark
-from harness.results.problem_columns import Columns
+from harness.results.problem_columns import NamedColumns
 
 
 def stack_benchmarks(
-    benchmarks: Sequence[Benchmark], parts_of: Callable[[Benchmark], Iterator[Columns]]
+    benchmarks: Sequence[Benchmark], parts_of: Callable[[Benchmark], Iterator[NamedColumns]]
 ) -> pa.Table:
     """Join the parts of every benchmark."""
     tables = list(list_tables(benchmarks, parts_of))
@@ -21,7 +21,7 @@ def stack_benchmarks(
 
 
 def list_tables(
-    benchmarks: Sequence[Benchmark], parts_of: Callable[[Benchmark], Iterator[Columns]]
+    benchmarks: Sequence[Benchmark], parts_of: Callable[[Benchmark], Iterator[NamedColumns]]
 ) -> Iterator[pa.Table]:
     """Yield the parts of every benchmark. With several, two more columns tell them apart."""
     for benchmark in benchmarks:
