@@ -80,14 +80,15 @@ def assemble(
         given: read_amounts(name, "cost", conventions) for given, name in cost_columns.items()
     }
     typed_weights = read_amounts(roles.weight, "weight", conventions) if roles.weight else None
-    amounts = [*typed_costs.values(), *filter(None, [typed_weights])]
     if table.n_final_rows:
         _require_known_final_classes(target, rows, is_final, table.origin)
     problem, problem_notices = _make_problem(
         target, rows, in_study, roles, typed_weights, typed_costs, conventions
     )
     folds, fold_notices = _find_given_folds(problem, first_test_row, is_final, roles, conventions)
-    time = read_time(roles.time, rows, conventions) if roles.time else None
+    time, time_cautions = read_time(roles.time, rows, conventions) if roles.time else (None, ())
+    amounts = [*typed_costs.values(), *filter(None, [typed_weights])]
+    column_cautions = [*(one for typed in amounts for one in typed.cautions), *time_cautions]
     # The rows of a final test must decide nothing, so they are read as new rows would be.
     study_table, study_problem = table.take(in_study), problem
     own_conventions = (
@@ -132,7 +133,7 @@ def assemble(
             *table.cautions,
             *target.cautions,
             *features.cautions,
-            *(one for typed in amounts for one in typed.cautions if one not in features.cautions),
+            *(one for one in column_cautions if one not in features.cautions),
             *check_leak(study_features.values, features.reader.feature_names, study_problem),
             *check_hidden_groups(study_table.columns, features.roles, study_problem),
             *check_duplicates(study_features.values, study_problem),
@@ -230,11 +231,10 @@ def _make_cost_reader(
     parsers = {typed.parser.name: typed.parser for typed in typed_costs.values()}
     if not parsers:
         return None
-    orders = tuple(order for order in reader.column_orders if parsers.keys() <= set(order))
     return FeatureReader(
         feature_names=tuple(parsers),
         parsers=tuple(parsers.values()),
-        column_orders=orders or (tuple(parsers),),
+        column_orders=reader.column_orders,
     )
 
 

@@ -1,8 +1,9 @@
 """From `dataset.costs` to a matrix, and to the columns of the costs that differ by row."""
 
 import math
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -26,16 +27,35 @@ def name_cost_column(name: str) -> str:
 
 
 def list_cost_columns(costs: Any) -> list[str]:
-    """Return the costs that are given as the name of a column."""
+    """Return the columns that costs are to be read from, each by its name or its position."""
     values = list(costs.values()) if isinstance(costs, Mapping) else []
     if isinstance(costs, list | tuple):
         values = [item.get("cost") for item in costs if isinstance(item, Mapping)]
-    return [value for value in values if _names_column(value)]
+    return [column for value in values if (column := _parse_column(value)) is not None]
 
 
-def _names_column(cost: Any) -> bool:
-    """A number in quotes is no name, since it would be taken for a column's position."""
-    return isinstance(cost, str) and not is_number(cost.strip())
+def _parse_column(cost: Any) -> str | None:
+    """Return the column that a cost names, or None for an amount.
+
+    A number could be either, even in quotes, so a position must be written as {column: 4}.
+
+    >>> [_parse_column(cost) for cost in ("amount", {"column": 4}, 4, "4")]
+    ['amount', '4', None, None]
+    """
+    if not isinstance(cost, Mapping):
+        return cost if isinstance(cost, str) and not is_number(cost.strip()) else None
+    column = cost.get("column")
+    is_position = isinstance(column, Integral) and not isinstance(column, bool)
+    if len(cost) > 1 or not (is_position or isinstance(column, str)) or _is_from_end(column):
+        raise HarnessError(
+            f"dataset.costs cannot hold {cost!r}.",
+            "Name a column as in {column: amount}, or by its position from 0, as in {column: 4}.",
+        )
+    return str(column)
+
+
+def _is_from_end(column: object) -> bool:
+    return bool(re.fullmatch("-[0-9]+", str(column)))
 
 
 def read_costs(
@@ -55,8 +75,8 @@ def read_costs(
         raise HarnessError(f"dataset.costs cannot be {costs!r}.", _FORMS)
     matrix, columns = 1 - np.eye(len(classes)), []
     for place, cost in cells.items():
-        if _names_column(cost):
-            columns.append(CostColumn(*place, *read_column(cost)))
+        if (column := _parse_column(cost)) is not None:
+            columns.append(CostColumn(*place, *read_column(column)))
             cost = float(columns[-1].values.mean())
         matrix[place] = _require_cost(cost)
     if not matrix.any():
@@ -64,11 +84,17 @@ def read_costs(
     return matrix, tuple(columns)
 
 
+def has_unlisted_errors(costs: Sequence[Any], classes: Sequence[str]) -> bool:
+    """Tell whether a list of costs leaves some error at its default cost."""
+    n_errors = sum(actual != predicted for actual, predicted in _read_listed_costs(costs, classes))
+    return n_errors < len(classes) * (len(classes) - 1)
+
+
 def _require_cost(cost: Any) -> float:
     if isinstance(cost, str):
         raise HarnessError(
             f"dataset.costs holds the text {quote(cost)}.",
-            "Write a number without quotes. If a column has that name, rename it.",
+            f"Write an amount without quotes, or a column as {{column: {cost}}}.",
         )
     if isinstance(cost, Collection):
         raise HarnessError(

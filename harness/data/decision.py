@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from harness.arrays import Ints
 from harness.data.cells import quote
-from harness.data.costs import ReadCosts, read_costs
+from harness.data.costs import ReadCosts, has_unlisted_errors, read_costs
 from harness.data.labels import choose_positive
 from harness.errors import HarnessError
 from harness.notices import RoutineNotice
@@ -45,7 +45,7 @@ def define_decision(
             false_alarm = problem.describe_cost(1 - positive, positive)
             notice = f"A missed {name} costs {miss}, a false one {false_alarm}."
             notices.append(RoutineNotice(notice, f"a missed {name} costs {miss}"))
-    elif problem.costs is not None and len(options.costs) < len(classes) * (len(classes) - 1):
+    elif problem.costs is not None and has_unlisted_errors(options.costs, classes):
         notice = "An error that dataset.costs does not list costs 1."
         notices.append(RoutineNotice(notice, "unlisted errors cost 1"))
     return problem, notices

@@ -72,9 +72,14 @@ class FeatureReader:
         """Find each feature's position in the frame: by its name, a similar name, or its order."""
         names = tidy_names(frame.columns)
         exact = {name: at for at, name in enumerate(names)}
-        if all(name in exact for name in self.feature_names):
+        is_unnamed = names == positional_names(len(names))
+        # Numbers are no names where the width shows that a column, such as the target, is absent.
+        is_shifted = is_unnamed and any(
+            len(order) == len(names) and set(order) != set(names) for order in self.column_orders
+        )
+        if not is_shifted and all(name in exact for name in self.feature_names):
             return [exact[name] for name in self.feature_names]
-        if names == positional_names(len(names)):
+        if is_unnamed:
             return self._locate_by_width(len(names))
         # A column with the exact name of a training column cannot stand in for a similar one.
         claimed = set(self.column_orders[0]) | set(self.column_orders[-1])
@@ -91,7 +96,11 @@ class FeatureReader:
         return list(positions.values())
 
     def _locate_by_width(self, n_columns: int) -> list[int]:
-        candidates = {order for order in self.column_orders if len(order) == n_columns}
+        candidates = {
+            order
+            for order in self.column_orders
+            if len(order) == n_columns and set(self.feature_names) <= set(order)
+        }
         if len(candidates) != 1:
             raise HarnessError(
                 f"the input has {n_columns} unnamed columns, "

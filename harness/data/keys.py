@@ -16,11 +16,15 @@ LAYOUT_KEYS = {
 }
 # How cells and labels are written.
 SPELLING_KEYS = {"missing", "decimal", "date_order", "merge_labels", "missing_labels"}
+# The keys whose values are columns, by name or by position.
+COLUMN_KEYS = (
+    *("target", "group", "time", "fold", "sample_weight", "row_id"),
+    *("drop", "numeric", "categorical", "date", "text"),
+)
 # The keys that every source of a data set takes.
 COMMON_KEYS = SPELLING_KEYS | {
-    *("name", "target", "positive", "costs", "group", "group_pattern", "time", "fold"),
-    *("sample_weight", "prevalence", "row_id"),
-    *("drop", "numeric", "categorical", "date", "text"),
+    *COLUMN_KEYS,
+    *("name", "positive", "costs", "group_pattern", "prevalence"),
 }
 # The further keys of each source.
 SOURCE_KEYS = {

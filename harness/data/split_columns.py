@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from harness.arrays import Array, Ints
+from harness.cautions import Caution
 from harness.data.cells import MISSING_MARKERS, as_text, clean, factorize, quote
 from harness.data.column_types.conventions import TableConventions
 from harness.data.column_types.detection import type_column
@@ -52,7 +53,7 @@ def read_groups(name: str, rows: Ints, conventions: TableConventions) -> tuple[A
     """Return each row's group, and a notice. A pattern's first bracket, if any, is the group."""
     pattern, place = conventions.options.group_pattern, conventions.place(name)
     codes, keys = _read_column_keys(name, rows, conventions)
-    names = keys if pattern is None else _extract_groups(keys, pattern, place)
+    names = _merge_whole_numbers(keys) if pattern is None else _extract_groups(keys, pattern, place)
     n_groups = len(set(names))
     example = f": {quote(keys[0])} is in {quote(names[0])}" if pattern else ""
     if n_groups < 2:
@@ -66,6 +67,12 @@ def read_groups(name: str, rows: Ints, conventions: TableConventions) -> tuple[A
     else:
         notice = RoutineNotice(notice, f"{n_groups:,} groups")
     return np.array(names, dtype=object)[codes], notice
+
+
+def _merge_whole_numbers(keys: list[str]) -> list[str]:
+    """Make one group of 7 and 7.0, as a file has them that was joined from several exports."""
+    known, wholes = set(keys), (re.sub(r"^(-?\d+)[.,]0$", r"\1", key) for key in keys)
+    return [whole if whole in known else key for key, whole in zip(keys, wholes, strict=True)]
 
 
 def _extract_groups(keys: list[str], pattern: str, place: str) -> list[str]:
@@ -83,15 +90,17 @@ def _extract_groups(keys: list[str], pattern: str, place: str) -> list[str]:
     return names
 
 
-def read_time(name: str, rows: Ints, conventions: TableConventions) -> Array:
-    """Return numbers that sort as the column's numbers or dates do."""
+def read_time(
+    name: str, rows: Ints, conventions: TableConventions
+) -> tuple[Array, tuple[Caution, ...]]:
+    """Return numbers that sort as the column's numbers or dates do, and doubts about them."""
     cells = conventions.table.columns[name]
-    if name in conventions.column_markers:
-        _read_column_keys(name, rows, conventions)  # This refuses a cell that is marked missing.
+    if markers := conventions.given_markers(name):
+        read_keys(cells, conventions.place(name), rows, markers)  # This refuses a marked cell.
     if isinstance(cells.dtype, pd.CategoricalDtype):
         cells = cells.cat.codes.where(cells.notna()) if cells.cat.ordered else cells.astype(object)
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iu":
-        return np.asarray(cells)  # Floats would round timestamps in nanoseconds into ties.
+        return np.asarray(cells), ()  # Floats would round timestamps in nanoseconds into ties.
     typed = type_column(name, cells, None, conventions)
     if typed.parser.role not in ("numeric", "date"):
         raise HarnessError(
@@ -100,7 +109,8 @@ def read_time(name: str, rows: Ints, conventions: TableConventions) -> Array:
             "Set dataset.time to a column of numbers, or of dates such as 2024-12-31.",
         )
     _refuse_missing(np.isnan(typed.values), conventions.place(name), rows)
-    return np.asarray(typed.values.view(np.int64) if typed.parser.role == "date" else typed.values)
+    values = typed.values.view(np.int64) if typed.parser.role == "date" else typed.values
+    return np.asarray(values), typed.cautions
 
 
 def read_folds(name: str, rows: Ints, conventions: TableConventions) -> tuple[Ints, str]:

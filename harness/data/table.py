@@ -116,6 +116,13 @@ def stack(train: RawTable, test: RawTable) -> RawTable:
     )
     spellings = {**dict.fromkeys(mixed, spell), **train.digest_spellings, **test.digest_spellings}
     cautions = (*train.cautions, *test.cautions)
+    if extra and all(name.isdecimal() for name in test.names):
+        message = (
+            f"{test.origin} has {len(test.names):,} columns without names, and {train.origin} "
+            f"{len(train.names):,}. They are matched from the left, which is wrong unless the "
+            "further columns are the last. Give both files the same columns, or a header."
+        )
+        cautions += (Caution("ambiguous_column", message),)
     stacked = replace(
         train,
         columns=columns,

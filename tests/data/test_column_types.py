@@ -145,3 +145,20 @@ def test_routine_notices_make_one_line(load, frame):
         'positive class "yes"; features: 2 numeric, 1 categorical; left out: n (ID). '
         "The report has the details."
     ]
+
+
+@pytest.mark.parametrize(("bare", "n_cautions"), [("0.28", 1), ("28", 0), ("0", 0), ("0.5%", 0)])
+def test_a_share_among_percentages_is_a_caution(column, bare, n_cautions):
+    dataset = column(["73%", bare, "19%", "86%"])
+    assert sum("no % sign" in caution.message for caution in dataset.cautions) == n_cautions
+
+
+def test_pm_adds_nothing_to_an_hour_of_the_afternoon(column):
+    times = ["14:30 PM", "2:30 PM", "12:30 PM", "12:30 AM", "11:30:05 pm"]
+    dates = column([f"2024-01-05 {time}" for time in times]).features.x
+    assert (dates.dt.hour.tolist(), set(dates.dt.day)) == ([14, 14, 12, 0, 23], {5})
+
+
+def test_new_rows_without_names_are_not_shifted_by_an_absent_target(load):
+    dataset = load("a,0.5,101.5,1\nb,0.7,108.5,1\n" * 3, target=0)
+    assert dataset.reader.transform([[0.6, 105, 1]]).to_numpy().tolist() == [[0.6, 105]]

@@ -347,3 +347,30 @@ def test_missing_values_are_found_in_the_truth(write):
     assert (len(marked.partition.problem), codes(marked)) == (45, ["missing_target"])
     with pytest.raises(HarnessError, match='no column "bmi"'):
         read(PLAIN, options={"missing": {"bmi": [0]}})
+
+
+def test_scores_that_mix_percentages_and_shares_are_refused():
+    scores = A.p.astype(str).mask(A.row == 3, "85%")
+    with pytest.raises(HarnessError, match="mixes percentages with cells such as"):
+        read(A[["truth"]].assign(score=scores))
+
+
+@pytest.mark.parametrize("prefix", [None, "logit_"])
+@pytest.mark.parametrize("are_logits", [True, False])
+def test_columns_named_logit_give_the_probabilities_however_they_are_found(prefix, are_logits):
+    p = A.p.clip(0.01, 0.99)
+    no, yes = (np.log(1 - p) + A.row, np.log(p) + A.row) if are_logits else (1 - p, p)
+    found = read(A[["truth"]].assign(logit_no=no, logit_yes=yes), score_prefix=prefix)
+    assert found.predictions["a"].y_score[:, 1] == pytest.approx(p)
+
+
+def test_ignored_answers_are_dropped_from_a_multilabel_problem():
+    labels = pd.DataFrame({"a": [0, 1, 1, 0] * 5, "b": [1, 1, 0, 0] * 5})
+    answers = labels.add_prefix("truth_").assign(id=range(20), Usage=["Ignored", *["Public"] * 19])
+    found = read(labels.add_prefix("prediction_").assign(id=range(20)), truth_file=answers)
+    assert len(found.partition.problem) == 19
+
+
+def test_iterations_may_have_a_decimal_comma():
+    frame = PLAIN.assign(row=A.row, iteration=np.where(A.row % 2, "1,0", "2,0"))
+    assert read(frame).partition.description == "2-fold"

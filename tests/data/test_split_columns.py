@@ -60,3 +60,26 @@ def test_a_test_file_needs_the_same_columns_and_labels(load, write, frame):
         load(frame, test_path=write(frame.drop(columns="y"), "test.csv"))
     with pytest.raises(HarnessError, match="Spell the labels alike"):
         load(frame, test_path=write(frame.assign(y=[0, 1] * 20), "test.csv"))
+
+
+def test_a_group_is_one_with_and_without_a_final_zero(column):
+    groups = column(["7", "7.0", "8.0", "8.0", "8.1", "9"], group="x").problem.groups
+    assert groups.tolist() == ["7", "7", "8.0", "8.0", "8.1", "9"]
+
+
+@pytest.mark.parametrize("drop", [[], ["t"]])
+def test_a_doubt_about_the_order_of_time_is_given_once(load, drop):
+    rows = (f"0{at}/02/2024,{at + 12}-01-2024,{'ab'[at % 2]}\n" for at in range(1, 7))
+    dataset = load("t,other,y\n" + "".join(rows), time="t", drop=drop)
+    assert [caution.code for caution in dataset.cautions] == ["ambiguous_column"]
+
+
+def test_a_stored_time_that_is_listed_as_missing_is_refused(load, frame):
+    with pytest.raises(HarnessError, match="has no value in 1 row"):
+        load(frame.assign(t=[-999, *range(39)]).to_parquet(), time="t", missing=[-999])
+
+
+def test_a_wider_test_file_without_a_header_is_a_caution(load, write):
+    test = write("a,1,0.5\nb,2,0.7\n" * 2, "test.csv")
+    dataset = load("a,0.5\nb,0.7\n" * 3, target=0, test_path=test)
+    assert "matched from the left" in dataset.cautions[0].message

@@ -201,3 +201,50 @@ def test_ids_that_recur_or_are_missing_get_a_notice(load, loans):
 def test_a_bad_row_id_is_refused(loans, row_id, message):
     with pytest.raises(HarnessError, match=message):
         in_python(loans, row_id=row_id)
+
+
+@pytest.mark.parametrize("column", [2, "2", "amount"])
+def test_a_column_of_costs_can_be_given_by_its_position(read_problem, loans, column):
+    problem = read_problem(loans, costs={"fn": {"column": column}, "fp": 2})
+    assert problem.cost_columns[0].values.tolist() == AMOUNTS
+    assert problem.costs[0, 1] == 2
+
+
+@pytest.mark.parametrize("cost", [{"column": -1}, {"column": 1.5}, {"col": 2}, {}, "2"])
+def test_a_cost_that_is_no_column_shows_how_to_name_one(read_problem, loans, cost):
+    with pytest.raises(HarnessError, match=r"\{column: \d\}"):
+        read_problem(loans, costs={"fn": cost})
+
+
+def test_a_saved_column_of_costs_wins_over_its_old_position(loans):
+    saved = loans.rename(columns={"amount": "cost_3"})
+    found = as_predictions(saved, costs={"fn": {"column": 3}})
+    [costs] = found.partition.problem.cost_columns
+    assert (costs.name, costs.values.tolist()) == ("3", AMOUNTS)
+
+
+def test_new_rows_without_names_give_the_costs_of_the_right_column(load, loans):
+    text = loans[["y", "amount", "x", "w"]].to_csv(index=False, header=False)
+    dataset = load(text, target=0, drop=[1], costs={"fn": {"column": 1}})
+    read = dataset.cost_reader.transform
+    assert read(loans[["amount", "x", "w"]].to_numpy())["1"].tolist() == AMOUNTS
+    with pytest.raises(HarnessError, match="2 unnamed columns"):
+        read(loans[["x", "w"]].to_numpy())
+
+
+def test_right_decisions_do_not_count_as_listed_errors(labelled):
+    cells = ["aa", "bb", "cc", "ab", "ac", "bc"]
+    costs = [{"actual": a, "predicted": p, "cost": 5 * (a != p)} for a, p in cells]
+    assert "does not list costs 1" in " ".join(labelled("abc" * 4, costs=costs).notices)
+
+
+@pytest.mark.parametrize(
+    "keys", [{"sample_weight": "w"}, {"row_id": "w"}, {"costs": {"fn": "w"}}], ids=str
+)
+def test_any_key_may_name_a_saved_index(load, loans, keys):
+    assert "w" in load(loans.set_index("w").to_parquet(), **keys).roles
+
+
+def test_a_position_from_the_end_does_not_take_the_saved_index_for_weights(load, loans):
+    saved = loans[["x", "y", "w"]].set_axis([3, 1, 5, 2, 9, 4]).rename_axis("id").to_parquet()
+    assert load(saved, sample_weight=-1).roles["w"] == "weight"

@@ -83,7 +83,7 @@ def read_dates(text: ArrowStrings, order: str | None) -> Array:
     afternoon = np.zeros(len(text), bool)
     if not fullmatch(text, _ISO).all():
         text = _rewrite_as_iso(text, order)
-        afternoon = fullmatch(text, ".*pm")
+        afternoon = fullmatch(text, r".* (0\d|1[01]):.*pm")  # 14:30 PM needs no 12 hours added.
         text = pc.replace_substring_regex(text, " ?[ap]m$", "")
         text = pc.if_else(fullmatch(text, _ISO), text, None)
     dates = parse_iso_dates(to_series(pc.utf8_upper(text)))

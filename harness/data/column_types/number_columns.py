@@ -23,6 +23,7 @@ from harness.data.column_types.numbers import (
     MarkEvidence,
     NumberStyle,
     detect_unit,
+    find_bare_shares,
     find_mark_evidence,
     mask_infinite,
     read_parts,
@@ -102,6 +103,12 @@ def try_numbers(
     if decimal == "," and not forced and conventions.options.decimal is None:
         remarks += _doubt_decimal_comma(name, spellings, conventions)
     place = conventions.place(name)
+    if (is_bare := find_bare_shares(text, values, style)).any():
+        message = (
+            f"In {place}, 40% is read as 40, but cells such as {describe_cells(text, is_bare)} "
+            "have no % sign and stay as they are. If they are shares, write all cells in one way."
+        )
+        remarks.append(Caution("ambiguous_column", message))
     remarks += report_unreadable(parser, text, unreadable, place, contested=contested)
     return TypedColumn(parser, values).with_remarks(remarks)
 

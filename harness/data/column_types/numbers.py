@@ -179,6 +179,13 @@ def find_proven_marks(columns: Sequence[ArrowStrings]) -> set[str]:
     return marks
 
 
+def find_bare_shares(text: ArrowStrings, values: Floats, style: NumberStyle) -> Array:
+    """Mark the cells such as 0.4 among percentages, which may mean 40% as well as 0.4%."""
+    if style.unit != "%":
+        return np.zeros(len(values), bool)
+    return np.asarray((values > 0) & (values <= 1) & ~fullmatch(text, ".*[%\uff05].*"))
+
+
 def detect_unit(parts: NumberParts) -> str:
     """Return the usual unit of a column's distinct cells, or an empty string."""
     counts = Counter(take_evenly(_extract_units(parts).drop_null(), 2000).to_pylist())

@@ -10,6 +10,8 @@ from dataclasses import replace
 from harness.data.cells import quote
 from harness.data.column_types.conventions import TableConventions
 from harness.data.column_types.detection import detect_useless, type_column
+from harness.data.costs import list_cost_columns
+from harness.data.keys import COLUMN_KEYS
 from harness.data.names import TARGET_NAMES, find_spellings, normalise_name
 from harness.data.table import RawTable
 from harness.errors import HarnessError, listing
@@ -20,10 +22,6 @@ INDEX = "index"
 UNLISTED = "unlisted"
 
 _REASONS = {INDEX: "the saved index", UNLISTED: "not in @inputs"}
-_COLUMN_KEYS = (
-    *("target", "group", "time", "fold", "drop"),
-    *("numeric", "categorical", "date", "text"),
-)
 
 
 def is_wanted(name: str, options: DatasetOptions) -> bool:
@@ -80,10 +78,11 @@ def drop_unshared_spares(table: RawTable, other: RawTable) -> RawTable:
 
 
 def _list_column_references(options: DatasetOptions) -> list[object]:
-    values = (getattr(options, key) for key in _COLUMN_KEYS)
+    values = (getattr(options, key) for key in COLUMN_KEYS)
     lists = (value if isinstance(value, list | tuple) else [value] for value in values)
     marked = options.missing if isinstance(options.missing, Mapping) else ()
-    return [value for listed in (*lists, marked) for value in listed if value is not None]
+    costs = list_cost_columns(options.costs)
+    return [value for listed in (*lists, marked, costs) for value in listed if value is not None]
 
 
 def _is_useless(name: str, table: RawTable, options: DatasetOptions) -> bool:

@@ -77,9 +77,10 @@ class Answers:
                 "Give each row one answer, or name another column of ids with --row.",
             )
         if given.truth is None and len(labels := finder.prefixed("truth_")) > 1:
-            return cls(table, row, tuple(labels.values()), keys)
-        truth = _find_truth(finder, shared, submission)
-        return cls(_empty_ignored_answers(table, truth), row, (truth,), keys)
+            y_true = tuple(labels.values())
+        else:
+            y_true = (_find_truth(finder, shared, submission),)
+        return cls(_empty_ignored_answers(table, y_true), row, y_true, keys)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -204,12 +205,12 @@ def _find_truth(finder: ColumnFinder, shared: list[str], submission: RawTable) -
     return candidates[0]
 
 
-def _empty_ignored_answers(table: RawTable, truth: str) -> RawTable:
+def _empty_ignored_answers(table: RawTable, y_true: tuple[str, ...]) -> RawTable:
     if _USAGE not in table.names:
         return table
     is_scored = to_series(as_text(table.columns[_USAGE])) != "Ignored"
-    cells = to_series(as_text(table.columns[truth])).where(is_scored)
-    return replace(table, columns={**table.columns, truth: cells})
+    emptied = {name: to_series(as_text(table.columns[name])).where(is_scored) for name in y_true}
+    return replace(table, columns={**table.columns, **emptied})
 
 
 def _find_id(finder: ColumnFinder, shared: list[str]) -> str | None:

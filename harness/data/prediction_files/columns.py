@@ -13,6 +13,8 @@ from harness.cautions import Caution
 from harness.data.cells import MISSING_MARKERS, as_text, clean, factorize, quote
 from harness.data.column_types.conventions import TableConventions
 from harness.data.column_types.detection import type_column
+from harness.data.column_types.numbers import find_bare_shares
+from harness.data.column_types.typed_column import describe_cells
 from harness.data.labels import is_number, merge_key
 from harness.data.names import find_column
 from harness.data.table import RawTable
@@ -60,7 +62,15 @@ def read_score_column(name: str, cells: pd.Series, conventions: TableConventions
     if typed.parser.role != "numeric":
         return None
     values: Floats = typed.values
-    return values / 100 if typed.parser.number_style.unit == "%" else values
+    if (style := typed.parser.number_style).unit != "%":
+        return values
+    if (is_bare := find_bare_shares(text := as_text(cells), values, style)).any():
+        raise HarnessError(
+            f"{conventions.place(name)} mixes percentages with cells such as "
+            f"{describe_cells(text, is_bare)}.",
+            "Write every score with a % sign, or every one as a number from 0 to 1.",
+        )
+    return values / 100
 
 
 def has_fractions(labels: Collection[str]) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 from harness.arrays import Ints
 from harness.data.cells import as_text, clean, factorize, fullmatch, to_series
 from harness.data.names import is_id_name
-from harness.data.prediction_files.columns import ColumnFinder, plain_name
+from harness.data.prediction_files.columns import ColumnFinder, plain_name, read_score_column
 from harness.data.prediction_files.truth_patterns import are_copies, find_dominant, mark_repeats
 
 Keys = dict[str, pd.Series]
@@ -120,10 +120,12 @@ def _find_split_names(finder: ColumnFinder) -> Keys:
 def _find_iterations(finder: ColumnFinder, rows: pd.Series, classifier: pd.Series | None) -> Keys:
     """Take a column named iteration for the splits, unless each iteration has the same rows."""
     for name in finder.named(["iteration"]):
-        numbers = finder.numbers(name)
+        if finder.numbers(name) is None:
+            continue
+        numbers = read_score_column(name, finder.table.columns[name], finder.conventions)
         if numbers is None or np.isnan(numbers).any():
             continue
-        cells = pd.to_numeric(finder.table.columns[name]).rename(name)
+        cells = pd.Series(numbers, name=name)
         splits = cells.rank(method="dense") - 1
         tested = pd.DataFrame({"row": rows, "split": splits})
         tested = tested.drop_duplicates() if classifier is not None else tested

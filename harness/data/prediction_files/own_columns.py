@@ -94,10 +94,9 @@ class OwnColumns:
 
     def read_costs(self, given: str) -> tuple[str, Floats]:
         """Return the name and the values of a column of costs, also as a run has saved it."""
-        saved = name_cost_column(given)
-        if not self._has(given) and self._has(saved):
-            return given, self._read_amounts(saved, "dataset.costs", "cost")[1]
-        return self._read_amounts(given, "dataset.costs", "cost")
+        column = find_cost_column(given, [one.table for one in self.tables])
+        name, values = self._read_amounts(column, "dataset.costs", "cost")
+        return name if column == given else given, values
 
     def weigh_problem(self) -> tuple[Problem, list[str]]:
         """Return the problem with the weights of `--sample-weight`, and a notice if it has any."""
@@ -109,7 +108,9 @@ class OwnColumns:
 
     def check_amounts(self) -> Iterator[Caution]:
         """Yield the doubts about how weights and costs were read, such as 1.234 as 1234."""
-        given = [self.options.sample_weight, *list_cost_columns(self.options.costs)]
+        tables = [one.table for one in self.tables]
+        costs = (find_cost_column(name, tables) for name in list_cost_columns(self.options.costs))
+        given = [self.options.sample_weight, *costs]
         for one in self.tables:
             conventions = TableConventions(one.table, self.options)
             for name in find_present((name for name in given if name is not None), one.table):
@@ -162,9 +163,6 @@ class OwnColumns:
         table = next(having, self.tables[0]).table
         return find_column(given, table.names, table.origin, key)
 
-    def _has(self, given: object) -> bool:
-        return any(find_present([given], one.table) for one in self.tables)
-
     def _read_amounts(self, given: object, key: str, noun: str) -> tuple[str, Floats]:
         name, values = self._read(given, key, noun)
         place, row_numbers = f"column {quote(name)}", self.problem.row_numbers
@@ -206,6 +204,21 @@ class OwnColumns:
         values = pd.concat(parts, ignore_index=True)
         by_row, disputed = _reduce_to_rows(values, rows, len(self.problem))
         return None if len(disputed) else by_row
+
+
+def find_cost_column(given: str, tables: Sequence[RawTable]) -> str:
+    """Return `given`, or the name under which a run saved that column, if the tables have only it.
+
+    The saved name wins over a position, which counted the columns of the run's data.
+    """
+
+    def has(name: str) -> bool:
+        if name.isdecimal():
+            return any(name in table.names for table in tables)
+        return any(find_present([name], table) for table in tables)
+
+    saved = name_cost_column(given)
+    return saved if has(saved) and not has(given) else given
 
 
 def _reduce_to_rows(values: pd.Series, rows: Ints, n_rows: int) -> tuple[pd.Series, Ints]:

@@ -115,7 +115,7 @@ def split_by_classifier(
             id_column=table.keys["row"].name if "row" in keys else None,
             y_true=_stack(labels, table.y_true),
             y_pred=_stack(labels, output.y_pred) if output.y_pred else None,
-            y_score=_read_scores(output, conventions),
+            y_score=_read_scores(output, conventions, multilabel=bool(table.labels)),
         )
         for output in table.outputs
     ]
@@ -164,7 +164,9 @@ def _parse_integers(text: Any) -> Ints | None:
         return None
 
 
-def _read_scores(output: OutputColumns, conventions: TableConventions) -> dict[str | None, Floats]:
+def _read_scores(
+    output: OutputColumns, conventions: TableConventions, *, multilabel: bool
+) -> dict[str | None, Floats]:
     columns: dict[str | None, str] = {None: output.single_score} if output.single_score else {}
     columns.update(output.class_scores.items())
     scores = {}
@@ -179,13 +181,22 @@ def _read_scores(output: OutputColumns, conventions: TableConventions) -> dict[s
                 "Give numbers with --score or --score-prefix, and labels with --prediction.",
             )
         scores[label] = values
-    are_logits = all("logit" in name.lower() for name in columns.values())
-    if are_logits and len(scores) > 1 and output.evidence != "given":
-        # Only the differences between a row's logits mean anything.
-        logits = np.array(list(scores.values()))
-        powers = np.exp(logits - logits.max(axis=0))
-        return dict(zip(scores, powers / powers.sum(axis=0), strict=True))
+    if not multilabel and len(scores) > 1 and all("logit" in n.lower() for n in columns.values()):
+        return dict(zip(scores, _apply_softmax(np.array(list(scores.values()))), strict=True))
     return scores
+
+
+def _apply_softmax(logits: Floats) -> Floats:
+    """Turn logits, with a row for each class, into probabilities.
+
+    Only the differences between classes mean anything, so one class's logit alone ranks wrongly.
+    Probabilities are returned as they are, since "logit" may be the name of their model.
+    """
+    is_inside = not ((logits < 0) | (logits > 1)).any()
+    if is_inside and not (np.abs(logits.sum(axis=0) - 1) > 0.05).any():
+        return logits
+    powers = np.exp(logits - logits.max(axis=0))
+    return np.asarray(powers / powers.sum(axis=0))
 
 
 def drop_empty_outputs(classifier: ClassifierRows) -> ClassifierRows:

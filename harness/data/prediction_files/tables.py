@@ -19,6 +19,7 @@ from harness.data.prediction_files.label_columns import (
     PREDICTION_NAMES,
     TRUTH_NAMES,
 )
+from harness.data.prediction_files.own_columns import find_cost_column
 from harness.data.prediction_files.schema import PredictionTable, find_schema
 from harness.data.prediction_files.weka import adapt_weka_table, read_weka_output
 from harness.data.sources.memory import to_table
@@ -42,25 +43,27 @@ def read_tables(
 
     The options are returned without the markers of missing values that were applied here.
     """
-    columns = replace(columns, reserved=_list_reserved(options, slices))
     raw_tables = [
         adapt_weka_table(_read_source(name, source, options, limits), columns)
         for name, source in sources.items()
     ]
     if truth_file is not None:
         raw_tables.append(_read_source("of answers", truth_file, options, limits))
+    columns = replace(columns, reserved=_list_reserved(raw_tables, options, slices))
     if isinstance(options.missing, Mapping):
         raw_tables = empty_marked_cells(raw_tables, options.missing)
         options = replace(options, missing=None)
     return _find_columns(raw_tables, columns, options, has_answers=truth_file is not None), options
 
 
-def _list_reserved(options: DatasetOptions, slices: Slices) -> tuple[object, ...]:
+def _list_reserved(
+    tables: Sequence[RawTable], options: DatasetOptions, slices: Slices
+) -> tuple[object, ...]:
     """Return the columns for which no other purpose is to be guessed.
 
     One whose name leaves no doubt, such as `fold`, keeps its purpose even if it slices too.
     """
-    costs = list_cost_columns(options.costs)
+    costs = [find_cost_column(name, tables) for name in list_cost_columns(options.costs)]
     weights = () if options.sample_weight is None else (options.sample_weight,)
     sliced = (
         column

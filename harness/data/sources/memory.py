@@ -13,7 +13,7 @@ from harness.data.assembly import assemble
 from harness.data.cells import spell
 from harness.data.dataset import NOT_IN_RAW, Dataset
 from harness.data.fingerprint import fingerprint
-from harness.data.keys import COMMON_KEYS, refuse_unused
+from harness.data.keys import COLUMN_KEYS, COMMON_KEYS, refuse_unused
 from harness.data.limits import check_width
 from harness.data.names import find_column, positional_names, tidy_names
 from harness.data.own_columns import read_ids
@@ -167,8 +167,4 @@ def _resolve_negative_positions(options: DatasetOptions, names: tuple[str, ...])
             for key, markers in options.missing.items()
         }
         options = replace(options, missing=missing)
-    keys = (
-        *("target", "group", "time", "fold", "sample_weight", "row_id"),
-        *("drop", "numeric", "categorical", "date", "text"),
-    )
-    return replace(options, **{key: resolve(getattr(options, key), key) for key in keys})
+    return replace(options, **{key: resolve(getattr(options, key), key) for key in COLUMN_KEYS})
