@@ -29,6 +29,7 @@ CODES = (
     "missing_rows",
     "missing_target",
     "no_better_than_majority",
+    "no_cheaper_than_constant",
     "no_verdict",
     "other_design",
     "paired_t",

@@ -92,6 +92,15 @@ def format_count(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def format_rows(count: float) -> str:
+    """Round a mean number of rows. A few are not rounded to none.
+
+    >>> [format_rows(count) for count in (1234.4, 12.0, 5.62, 3.0, 0.042, 0.0)]
+    ['1,234', '12', '5.6', '3', '0.042', '0']
+    """
+    return f"{count:.2g}" if count < 9.95 else f"{count:,.0f}"
+
+
 def name_column(name: str) -> str:
     """Say that a bare number, as in a file without a header, stands for a column.
 

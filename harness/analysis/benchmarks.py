@@ -8,6 +8,7 @@ from dataclasses import replace
 from harness.analysis.analyse import analyse
 from harness.analysis.checks import find_cautions
 from harness.analysis.gates import combine_gates, restrict_to
+from harness.analysis.guessing import ACCURACY_METRICS
 from harness.analysis.method_notices import describe_deciding_test
 from harness.analysis.metric_choice import MetricChoice, choose_metrics
 from harness.analysis.ranks import find_ranking_cautions, rank_over_datasets
@@ -15,6 +16,7 @@ from harness.analysis.requirements import require_known_classifiers
 from harness.analysis.verdict import join_names
 from harness.benchmark import Benchmark
 from harness.cautions import Caution
+from harness.data.checks import check_imbalance
 from harness.options import Options
 from harness.plain import plain
 from harness.provenance import collect_versions
@@ -57,7 +59,7 @@ def analyse_benchmarks(
             notices.append(f"where {options.compare.baseline} is no entry, all pairs are compared")
     rankings, ranking_notices = _rank_by_protocol(leaderboards, options)
     cautions = [
-        *_kept_cautions(benchmarks),
+        *_kept_cautions(leaderboards),
         *(caution for ranking in rankings for caution in find_ranking_cautions(ranking, options)),
         *_unpaired_cautions(benchmarks),
         *_leaderboard_cautions(leaderboards),
@@ -81,12 +83,18 @@ def order_cautions(cautions: Iterable[Caution]) -> tuple[Caution, ...]:
     return tuple(sorted(dict.fromkeys(cautions), key=lambda one: one.code == "estimator_warning"))
 
 
-def _kept_cautions(benchmarks: Sequence[Benchmark]) -> Iterator[Caution]:
+def _kept_cautions(leaderboards: Sequence[Leaderboard]) -> Iterator[Caution]:
     """Yield the cautions about data and fits. Among several data sets, each names its own."""
-    several = len({benchmark.dataset.name for benchmark in benchmarks}) > 1
-    for benchmark in benchmarks:
-        prefix = f"{benchmark.dataset.name}: " if several else ""
-        yield from (replace(one, message=prefix + one.message) for one in benchmark.cautions)
+    several = len({leaderboard.dataset for leaderboard in leaderboards}) > 1
+    for leaderboard in leaderboards:
+        benchmark, prefix = leaderboard.benchmark, f"{leaderboard.dataset}: " if several else ""
+        for caution in benchmark.cautions:
+            current = [caution]
+            if caution.code == "imbalance":
+                # Its advice follows the ranking metric and the costs, which may have changed since.
+                ranks_by_accuracy = leaderboard.rank_by in ACCURACY_METRICS
+                current = check_imbalance(benchmark.problem) if ranks_by_accuracy else []
+            yield from (replace(one, message=prefix + one.message) for one in current)
 
 
 def _leaderboard_cautions(leaderboards: Sequence[Leaderboard]) -> Iterator[Caution]:

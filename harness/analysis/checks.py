@@ -16,6 +16,13 @@ from harness.analysis.decision_checks import (
     find_unmet_constraints,
     find_worse_subgroups,
 )
+from harness.analysis.guessing import (
+    ACCURACY_METRICS,
+    Guess,
+    find_guess,
+    find_unbeaten_guess,
+    list_ranked_learners,
+)
 from harness.analysis.unseen_classes import is_spoiled
 from harness.analysis.verdict import join_names
 from harness.cautions import Caution
@@ -25,6 +32,7 @@ from harness.inference.stability import WEAKNESSES, find_weaknesses
 from harness.metrics.catalogue import find_built_in
 from harness.metrics.rowwise import ACCURACY
 from harness.results.leaderboard import Leaderboard
+from harness.text import digits_for, format_number
 
 MIN_CLASS_ROWS = 10
 
@@ -97,12 +105,18 @@ def _selected_winner(leaderboard: Leaderboard) -> Iterator[str]:
     if benchmark.has_picked_winner and ranked and n_candidates > 1:
         best = leaderboard.estimate(ranked[0])
         corrected = best.extras.get("bbc_cv", math.nan)
-        advice = f"Report {corrected:.3f}, the score corrected for that (bbc_cv)."
+        digits = digits_for(best.high - best.low)
+        seen, expected = (format_number(value, digits) for value in (best.value, corrected))
+        advice = f"Report {expected}, the score corrected for that (bbc_cv)."
         if math.isnan(corrected):
             advice = "No corrected score (bbc_cv) could be computed, so confirm it on new rows."
+        elif seen == expected or not leaderboard.is_worse(
+            leaderboard.rank_by, corrected, best.value
+        ):
+            return  # The winner was so clear that picking it flattered nothing.
         yield (
             f"{ranked[0]} was picked as the best of {n_candidates}, which flatters its "
-            f"{best.value:.3f}. {advice}"
+            f"{seen}. {advice}"
         )
 
 
@@ -114,7 +128,7 @@ def _small_classes(leaderboard: Leaderboard) -> Iterator[str]:
     if small := [f'"{label}" ({n})' for label, n in counts.items() if 0 < n < min_rows]:
         yield (
             f"Few rows are {join_names(small)}: a split may lack them, and figures by class are "
-            "rough. Gather more, or merge classes."
+            f"rough. Gather more{', or merge classes' if len(counts) > 2 else ''}."
         )
 
 
@@ -123,44 +137,59 @@ def _reversed_scores(leaderboard: Leaderboard) -> Iterator[str]:
         return
     areas = {name: leaderboard.estimate(name, "roc_auc").value for name in leaderboard.order}
     if below := [f"{name} ({area:.3f})" for name, area in areas.items() if area < 0.5 - 1e-9]:
-        yield (
-            f"ROC AUC is under 0.5 for {join_names(below)}. The scores carry no signal or are "
-            "reversed: check which class they are for."
-        )
+        reason = "carry no signal or are reversed: check which class they are for"
+        if all(one.info.estimator for one in leaderboard.benchmark.classifiers.values()):
+            reason = "say nothing about new rows, so do not rank rows by them"
+        yield f"ROC AUC is under 0.5 for {join_names(below)}. The scores {reason}."
 
 
 def _costs_ignored(leaderboard: Leaderboard) -> Iterator[str]:
     results = leaderboard.benchmark.classifiers.items()
     if names := [name for name, result in results if result.predictions.rule.ignores_costs]:
+        advice = "Give probabilities for them."
+        if all(leaderboard.benchmark.classifiers[name].info.estimator for name in names):
+            advice = "In a study, a classifier's calibrate=sigmoid gives it probabilities."
+            if leaderboard.benchmark.problem.positive is not None:
+                advice = "In a study, threshold=cost tunes a threshold on their scores."
         yield (
-            f"Without probabilities, the decisions of {join_names(names)} ignore the costs. "
-            "In a study with two classes, threshold=cost tunes them."
+            f"Without probabilities, the decisions of {join_names(names)} ignore the costs. {advice}"
         )
 
 
 def _no_better_than_majority(leaderboard: Leaderboard) -> Iterator[str]:
-    problem, partition = leaderboard.benchmark.problem, leaderboard.benchmark.partition
-    has_accuracy = "accuracy" in leaderboard.greater_is_better
-    if problem.multilabel or problem.costs is not None or not has_accuracy:
+    """Only the ranking metric counts, since a user who chose another gives up accuracy for it."""
+    if is_spoiled(leaderboard.benchmark) or leaderboard.rank_by == "cost":
         return
-    results = leaderboard.benchmark.classifiers.values()
-    # A constraint gives up accuracy on purpose.
-    if is_spoiled(leaderboard.benchmark) or any(one.predictions.rule.limit for one in results):
-        return
-    counts = problem.score_shares(partition.test_rows)
-    share, label = counts.max() / counts.sum(), problem.classes[counts.argmax()]
-    accuracies = {name: leaderboard.estimate(name, "accuracy") for name in _learners(leaderboard)}
-    accuracies = {name: one for name, one in accuracies.items() if not math.isnan(one.value)}
-    none_is_shown_better = all(one.low <= share for one in accuracies.values())
-    if names := [
-        name
-        for name, accuracy in accuracies.items()
-        if none_is_shown_better or accuracy.value <= share + 1e-12
-    ]:
+    if unbeaten := find_unbeaten_guess(leaderboard):
+        advice = "Check that the features say something about the target."
+        if leaderboard.rank_by in ACCURACY_METRICS:
+            advice = "Check the features, or see whether rank_by=roc_auc finds a signal."
+        yield f"{_describe_guess(leaderboard, unbeaten)}, which none is shown to beat. {advice}"
+    elif leaderboard.rank_by in ACCURACY_METRICS and (guess := find_guess(leaderboard)):
+        scores = {n: leaderboard.estimate(n).value for n in list_ranked_learners(leaderboard)}
+        margin = 1e-12 if leaderboard.rank_by == "accuracy" else -1e-12
+        if names := [
+            name
+            for name, score in scores.items()
+            if not leaderboard.is_worse(leaderboard.rank_by, guess.value + margin, score)
+        ]:
+            yield (
+                f"{_describe_guess(leaderboard, guess)}, and {join_names(names)} "
+                f"{'do' if names[1:] else 'does'} no better. Use another classifier."
+            )
+
+
+def _no_cheaper_than_constant(leaderboard: Leaderboard) -> Iterator[str]:
+    if leaderboard.rank_by == "cost" and (guess := find_unbeaten_guess(leaderboard)):
         yield (
-            f'Always answering "{label}" has accuracy {share:.3f}, which {join_names(names)} '
-            "cannot be shown to beat. Check the features, or rank by balanced_accuracy or roc_auc."
+            f"{_describe_guess(leaderboard, guess)}, which none is shown to beat. At these costs, "
+            "no classifier is shown to be worth having. Check the costs and the features."
         )
+
+
+def _describe_guess(leaderboard: Leaderboard, guess: Guess) -> str:
+    subject = guess.description[0].upper() + guess.description[1:]
+    return f"{subject} has {leaderboard.rank_by} {guess.value:.3f}"
 
 
 def _unstable_decisions(leaderboard: Leaderboard) -> Iterator[str]:
@@ -171,7 +200,7 @@ def _unstable_decisions(leaderboard: Leaderboard) -> Iterator[str]:
     shown = dict.fromkeys([leaderboard.rank_by, *leaderboard.greater_is_better])
     metrics = find_built_in(shown, benchmark.problem)
     names_by_doubt = defaultdict(list)
-    for name in _learners(leaderboard):
+    for name in list_ranked_learners(leaderboard):
         accuracy = prepare_scores(benchmark.classifiers[name], design)(ACCURACY)
         found = find_weaknesses(accuracy, metrics, n_units or benchmark.dataset.n_rows)
         for metric, weakness in found.items():
@@ -207,12 +236,6 @@ def _hard_probabilities(leaderboard: Leaderboard) -> Iterator[str]:
         )
 
 
-def _learners(leaderboard: Leaderboard) -> list[str]:
-    """Return the ranked classifiers that use the features."""
-    results = leaderboard.benchmark.classifiers
-    return [name for name in leaderboard.ranked if not results[name].info.is_dummy]
-
-
 CHECKS = (
     Check("failed_fits", _failed_fits),
     Check("fragile", _fragile_wins),
@@ -223,6 +246,7 @@ CHECKS = (
     Check("reversed_scores", _reversed_scores),
     Check("costs_ignored", _costs_ignored),
     Check("no_better_than_majority", _no_better_than_majority),
+    Check("no_cheaper_than_constant", _no_cheaper_than_constant),
     Check("unmet_constraint", find_unmet_constraints),
     Check("unmet_constraint", find_unequal_constraints),
     Check("subgroup", find_worse_subgroups),

@@ -77,9 +77,12 @@ def find_ranking_cautions(ranking: Ranking, options: Options) -> list[Caution]:
     needed = datasets_needed(n_pairs, options.alpha, options.compare.sides)
     if len(ranking.datasets) >= needed:
         return []
+    with_baseline = datasets_needed(len(ranking.ranked) - 1, options.alpha, options.compare.sides)
+    can_baseline_help = ranking.baseline is None and with_baseline <= len(ranking.datasets)
+    remedy = ", or fewer pairs: set compare.baseline" if can_baseline_help else ""
     message = (
         f"With {len(ranking.datasets)} data sets no pair can reach p < {options.alpha:g}, even by "
-        f"winning on all. It takes {needed}, or fewer pairs (compare.baseline)."
+        f"winning on all. It takes {needed}{remedy}."
     )
     return [Caution("few_datasets", message)]
 

@@ -24,22 +24,43 @@ _REMEDIES: dict[Remedy, str] = {
 }
 
 
+def _choose_units(leaderboard: Leaderboard, standing: Standing) -> tuple[int, int, str]:
+    """Return the factor, the decimals and the unit with which a difference is written."""
+    digits = digits_for(standing.high - standing.low)
+    if leaderboard.rank_by in _METRICS_IN_POINTS and leaderboard.benchmark.has_predictions:
+        return 100, digits - 2, " points"
+    return 1, digits, ""
+
+
+def orient_lead(leaderboard: Leaderboard, standing: Standing) -> tuple[float, float, float]:
+    """Return a difference and its bounds such that above 0 is ahead, even where less is better."""
+    if leaderboard.greater_is_better[leaderboard.rank_by]:
+        return standing.difference, standing.low, standing.high
+    return 0.0 - standing.difference, 0.0 - standing.high, 0.0 - standing.low
+
+
+def format_lead(leaderboard: Leaderboard, standing: Standing) -> tuple[str, str, str]:
+    """Write a lead with its unit, and its two bounds, which are empty if it has none."""
+    scale, digits, unit = _choose_units(leaderboard, standing)
+    lead, low, high = (
+        "" if math.isnan(x) else f"{scale * x + 0:+.{digits}f}"  # Adding 0 turns -0.0 into 0.0.
+        for x in orient_lead(leaderboard, standing)
+    )
+    return lead + unit, low, high
+
+
 def describe_undecided(leaderboard: Leaderboard, leader: str, other: str, options: Options) -> str:
     """Give the lead with its interval, why it is not a win, and what would settle it."""
     standing = leaderboard.standing(leader, other)
     assert standing is not None
-    scale, digits, unit = 1, digits_for(standing.high - standing.low), ""
-    if leaderboard.rank_by in _METRICS_IN_POINTS and leaderboard.benchmark.has_predictions:
-        scale, digits, unit = 100, digits - 2, " points"
-    factor = scale if leaderboard.greater_is_better[leaderboard.rank_by] else -scale
-    low, high = sorted([factor * standing.low, factor * standing.high])
-    lead = f"{factor * standing.difference + 0:+.{digits}f}{unit}"  # Adding 0 turns -0.0 into 0.0.
+    scale, digits, unit = _choose_units(leaderboard, standing)
+    lead, low, high = format_lead(leaderboard, standing)
     if standing.test in leaderboard.estimate(leader).extras:
         lead += f" by {standing.test}'s own estimates"
-    if not math.isnan(low):
-        lead += f", {low:+.{digits}f} to {high:+.{digits}f}"
+    if low:
+        lead += f", {low} to {high}"
     sentence = f"Its lead over {other} ({lead}) could be chance"
-    reason = _explain_doubt(standing, options)
+    reason = explain_doubt(standing, options)
     outlook = describe_outlook(leaderboard, standing, options)
     if reason or math.isnan(standing.detectable) or (outlook and not standing.outlook.is_remote):
         return " ".join([f"{sentence}{reason}.", *outlook])
@@ -48,12 +69,13 @@ def describe_undecided(leaderboard: Leaderboard, leader: str, other: str, option
     return " ".join([sentence, *outlook])
 
 
-def _explain_doubt(standing: Standing, options: Options) -> str:
+def explain_doubt(standing: Standing, options: Options, *, name_test: bool = True) -> str:
     """Say why there is no win, where the p-value or the interval alone would suggest one."""
     if standing.p < options.alpha <= standing.p_adjusted:
         return ", given how many pairs were tested"
     if standing.p >= options.alpha and (standing.low > 0 or standing.high < 0):
-        return f", by the {standing.test} test at alpha = {options.alpha:g}"
+        test = f"the {standing.test} test" if name_test else "the chosen test"
+        return f", by {test} at alpha = {options.alpha:g}"
     return ""
 
 

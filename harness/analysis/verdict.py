@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from harness.analysis.guessing import find_unbeaten_guess
 from harness.analysis.undecided import describe_outlook, describe_undecided
 from harness.inference.verdicts import Relation, Standing
 from harness.options import Options
@@ -33,6 +34,8 @@ def write_verdict(leaderboard: Leaderboard, options: Options) -> str:
         sentences = _against_the_rest(leaderboard, options)
     else:
         sentences = _against_the_baseline(leaderboard, options)
+    if guess := find_unbeaten_guess(leaderboard):
+        sentences.append(f"No classifier is shown to beat {guess.description}.")
     unranked = sorted(leaderboard.order[len(ranked) :], key=natural_order)
     stopped = [name for name in unranked if leaderboard.unranked_reason(name) == "stopped"]
     if others := [name for name in unranked if name not in stopped]:

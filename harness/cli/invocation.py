@@ -25,6 +25,8 @@ class Invocation(ExitStack):
         status, error: How a single study ended, or why a sweep cannot start.
         sweep_folder, tracking_uri: Set when a sweep starts. The URI may hold credentials.
         printed_notices: So that a sweep prints each notice once.
+        unreported, reported: By cause, the failed jobs that have not been printed yet, and the
+            first that has.
         results: The results of a sweep's jobs by folder, which saves loading them again.
         datasets, rows: The latest data set and its splits by their config, which the next job is
             likely to need too.
@@ -42,6 +44,8 @@ class Invocation(ExitStack):
         self.sweep_folder: Path | None = None
         self.tracking_uri: str | None = None
         self.printed_notices: set[str] = set()
+        self.unreported: dict[str, list[int]] = {}
+        self.reported: dict[str, int] = {}
         self.results: dict[Path, Results] = {}
         self.datasets: dict[str, Dataset] = {}
         self.rows: dict[str, StudyRows] = {}

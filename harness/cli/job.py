@@ -16,7 +16,7 @@ from harness.cli.invocation import Invocation
 from harness.cli.job_outcome import JobOutcome
 from harness.cli.output import finish_run
 from harness.cli.search import check_direction, find_objective
-from harness.cli.studies import evaluate, recording_failure, save_job
+from harness.cli.studies import evaluate, recording_failure, report_failures, save_job
 from harness.cli.study import StudyConfig
 from harness.plain import plain
 from harness.workflows.run_folder import check_folder
@@ -62,7 +62,7 @@ def _run_in_sweep(
     hydra = HydraConfig.get()
     check_direction(hydra)
     outcome, results = JobOutcome(int(hydra.job.num), plain(_list_overrides())), None
-    with recording_failure({folder: outcome}):
+    with recording_failure({folder: outcome}, invocation):
         invocation.studies[folder.resolve()] = study = _build_study(config, invocation)
         if invocation.planned is not None:
             invocation.planned[folder] = outcome
@@ -72,6 +72,8 @@ def _run_in_sweep(
         if wait_for_mlflow and any(logged.error for logged in invocation.session.logged()):
             replace(outcome, unlogged=True).write(folder)
         results = finished
+    if invocation.planned is None:
+        report_failures(invocation)
     return find_objective(results, hydra)
 
 

@@ -18,6 +18,7 @@ from harness.fitting.runner import Progress
 from harness.plain import plain
 from harness.reporting import progress_bar
 from harness.results import Results
+from harness.text import join_words
 from harness.tracking import check_names
 from harness.workflows.evaluate import finish_study
 from harness.workflows.plan import StudyPlan, plan_study, split_rows
@@ -82,7 +83,7 @@ def save_job(results: Results, folder: Path, outcome: JobOutcome, invocation: In
 
 
 @contextmanager
-def recording_failure(jobs: dict[Path, JobOutcome]) -> Iterator[None]:
+def recording_failure(jobs: dict[Path, JobOutcome], invocation: Invocation) -> Iterator[None]:
     """If the block raises, write down the cause as that of these jobs, and let the sweep go on."""
     try:
         yield
@@ -90,7 +91,16 @@ def recording_failure(jobs: dict[Path, JobOutcome]) -> Iterator[None]:
         cause = plain(str(error) if isinstance(error, HarnessError) else one_line(error))
         for folder, outcome in jobs.items():
             replace(outcome, error=cause).write(folder)
-            print_message(f"job {outcome.number}: failed: {cause.splitlines()[0]}")
+            invocation.unreported.setdefault(cause.splitlines()[0], []).append(outcome.number)
+
+
+def report_failures(invocation: Invocation) -> None:
+    """Print why jobs failed. Those that share a cause share a line, and no cause is repeated."""
+    for cause, numbers in invocation.unreported.items():
+        jobs = f"{'jobs' if numbers[1:] else 'job'} {join_words(map(str, sorted(numbers)))}"
+        first = invocation.reported.setdefault(cause, min(numbers))
+        print_message(f"{jobs}: failed: {cause if first in numbers else f'as job {first} did'}")
+    invocation.unreported = {}
 
 
 def run_planned_jobs(invocation: Invocation) -> None:
@@ -105,17 +115,19 @@ def run_planned_jobs(invocation: Invocation) -> None:
         with progress_bar("fitting") as advance:
             while waiting and n_bytes < MAX_BYTES_AT_ONCE:
                 for folder in waiting.pop(0):
-                    with recording_failure({folder: outcomes[folder]}):
+                    with recording_failure({folder: outcomes[folder]}, invocation):
                         study = invocation.studies[folder.resolve()]
                         plans[folder] = plan(study, invocation, advance)
                 n_bytes += sum(map(_count_bytes, invocation.datasets.values()))
+            if plans:  # If no job can run, the sweep's own error gives the cause.
+                report_failures(invocation)
             is_fitted = False
-            with recording_failure({folder: outcomes[folder] for folder in plans}):
+            with recording_failure({folder: outcomes[folder] for folder in plans}, invocation):
                 fit_studies(list(plans.values()))
                 is_fitted = True
         seconds_each = (time.perf_counter() - start) / max(1, len(plans))
         for folder in list(plans) if is_fitted else ():
-            with recording_failure({folder: outcomes[folder]}):
+            with recording_failure({folder: outcomes[folder]}, invocation):
                 start, study = time.perf_counter(), invocation.studies[folder.resolve()]
                 results = finish_study(plans.pop(folder), is_job=True)
                 seconds = seconds_each + time.perf_counter() - start

@@ -25,7 +25,7 @@ from harness.cli.output import finish_run, print_notices
 from harness.cli.overrides import expand_glob, merge_into_sweep, parse_settings
 from harness.cli.search import SEARCHED_KEY, list_searched
 from harness.cli.status import ExitStatus
-from harness.cli.studies import plan, run_planned_jobs
+from harness.cli.studies import plan, report_failures, run_planned_jobs
 from harness.cli.study import StudyConfig
 from harness.credentials import without_credentials
 from harness.disk import atomic
@@ -118,9 +118,12 @@ def finish_sweep(folder: Path, invocation: Invocation) -> ExitStatus:
             run = invocation.results.get(job_folder.resolve()) or load(job_folder)
             jobs.append((Job(name, settings, None), run))
     first = next((run for _, run in jobs if run), None)
+    causes = list(dict.fromkeys(outcome.error for outcome in outcomes.values()))
+    if first is None and len(causes) <= 1:
+        raise HarnessError(f"every job failed: {causes[0]}" if causes else "no job ran.")
+    report_failures(invocation)
     if first is None:
-        cause = next((outcome.error for outcome in outcomes.values()), None)
-        raise HarnessError(f"every job failed. The first: {cause}" if cause else "no job ran.")
+        raise HarnessError(f"every job failed. The first: {causes[0]}")
     # A job's saved config lacks the URI's credentials.
     uri = invocation.tracking_uri or first.options.tracking.uri
     tracking = replace(first.options.tracking, uri=uri)

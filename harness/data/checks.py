@@ -34,10 +34,11 @@ def check_imbalance(problem: Problem) -> list[Caution]:
         return []
     large, small = int(counts.argmax()), int(np.where(counts, counts, counts.max()).argmin())
     shares = [f"{100 * counts[at] / len(problem):.3g}%" for at in (large, small)]
+    remedy = "balanced_accuracy, or give dataset.costs" if problem.costs is None else "cost"
     message = (
         f"{quote(problem.classes[large])} has {shares[0]} of the rows and "
         f"{quote(problem.classes[small])} {shares[1]}, so accuracy says little about the rare "
-        "class. Consider rank_by=balanced_accuracy, or give dataset.costs."
+        f"class. Consider rank_by={remedy}."
     )
     return [Caution("imbalance", message)]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from harness.errors import HarnessError, unknown
+from harness.errors import HarnessError, nearest
 from harness.metrics import confusion, custom, families, probability_calibration, ranking, rowwise
 from harness.metrics.metric import AVERAGES, Metric
 from harness.problem import Problem
@@ -139,8 +139,20 @@ def resolve(entry: Any, problem: Problem, chosen: Iterable[Metric] = ()) -> Metr
         raise HarnessError(
             'the metric "cost" needs costs.', "Set them, as in 'dataset.costs={fn: 5, fp: 1}'."
         )
-    error = unknown("metric", entry, dict.fromkeys([*known, *ON_REQUEST]))
+    error = _make_unknown_error(entry, list(dict.fromkeys([*known, *ON_REQUEST])))
     if name in SINGLE_LABEL + MULTI_LABEL:
         kind = "multi-label" if problem.multilabel else "single-label"
         raise HarnessError(f'the metric "{entry}" does not apply to {kind} data.', error.fix)
     raise error
+
+
+def _make_unknown_error(name: str, choices: list[str]) -> HarnessError:
+    """Name the nearest metrics, and list all without their averages, which would crowd the list."""
+    plain = [choice for choice in choices if not choice.endswith(AVERAGES)]
+    similar = nearest(name, choices if name.endswith(AVERAGES) else plain)
+    guesses = " or ".join(f'"{guess}"' for guess in similar[:2])
+    hint = f" Did you mean {guesses}?" if guesses else ""
+    return HarnessError(
+        f'unknown metric "{name}".{hint}',
+        f"Choose from: {', '.join(plain)}. Many also take _macro, _weighted or _micro.",
+    )

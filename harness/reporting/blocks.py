@@ -105,11 +105,16 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """A table whose first column names the rows."""
+    """A table whose first column names the rows.
+
+    Attributes:
+        figure: Draws the same intervals as the table. It is only saved as a file.
+    """
 
     columns: Sequence[Column]
     title: str = ""
     notes: Sequence[str] = ()
+    figure: "Picture | None" = None
 
     @property
     def rows(self) -> list[tuple[Cell, ...]]:
@@ -141,7 +146,7 @@ class Picture:
         name: The stem of its file in figures/.
         draw: Draws it on axes from `figures.canvas`, and returns them.
         description: Its text for screen readers.
-        wide: Whether it takes a line of its own.
+        wide: Whether it was drawn at the greater of the two widths.
     """
 
     name: str
@@ -161,11 +166,19 @@ class Tile:
 
 @dataclass(frozen=True)
 class Grid:
-    """A square table with the same labels for rows and columns, such as a confusion matrix."""
+    """A square table with the same labels for rows and columns, such as a confusion matrix.
 
+    Attributes:
+        name: The stem of its file in figures/.
+        down, across: What its rows and its columns stand for.
+    """
+
+    name: str
     title: Cell
     labels: Sequence[str]
     tiles: Sequence[Sequence[Tile]]
+    down: str
+    across: str
 
     @property
     def is_dense(self) -> bool:

@@ -3,12 +3,17 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from harness.analysis.undecided import orient_lead
 from harness.inference.estimates import Estimate
 from harness.inference.verdicts import Relation, Standing
-from harness.reporting.blocks import Cell, Column, Span, Table, Tone
+from harness.reporting.blocks import Cell, Column, Picture, Span, Table, Tone
+from harness.reporting.figures.intervals import IntervalRow, draw_intervals
+from harness.reporting.palette import Palette
+from harness.reporting.plain_words import count_digits
 from harness.reporting.wording import RELATIONS
 from harness.results import Leaderboard
 from harness.text import digits_for, format_interval, format_number, format_p_value
@@ -27,6 +32,7 @@ CORRECTIONS = {
 
 MAX_CLASSIFIERS_ACROSS = 6
 """Up to this many classifiers can each have a column of a table, instead of a row."""
+MAX_DRAWN_ROWS = 40
 MAX_PAIRS = 15
 """With more pairs than this, only those of the best classifier are listed."""
 ONLY_THE_BEST = "Only the pairs of the best are listed; comparisons.csv has all."
@@ -37,12 +43,6 @@ _TONES: dict[Relation, Tone] = {
     "inconclusive": "doubt",
     "unavailable": "muted",
 }
-
-
-def count_digits(leaderboard: Leaderboard) -> int:
-    """Return how many decimals the leaderboard's scores are shown with."""
-    best = leaderboard.estimate(leaderboard.order[0])
-    return digits_for(best.high - best.low)
 
 
 def get_extra(estimate: Estimate, key: str) -> float:
@@ -62,7 +62,7 @@ def list_corrections(leaderboard: Leaderboard) -> list[str]:
 
 def choose_train_metric(leaderboard: Leaderboard) -> str | None:
     """Name the metric whose score on training rows is shown."""
-    metrics = ("accuracy", leaderboard.rank_by)
+    metrics = (leaderboard.rank_by, "accuracy")
     return next((metric for metric in metrics if has_extra(leaderboard, metric, "train")), None)
 
 
@@ -111,12 +111,33 @@ def make_difference_cell(difference: float, low: float, high: float) -> Cell:
     )
 
 
-def explain_difference(leaderboard: Leaderboard, first: str) -> list[str]:
-    """Say how to read differences in the ranking metric, unless more is better."""
+def make_lead_cell(leaderboard: Leaderboard, standing: Standing) -> Cell:
+    """Show a difference in the ranking metric such that above 0 is ahead, whatever the metric."""
+    return make_difference_cell(*orient_lead(leaderboard, standing))
+
+
+def explain_lead(leaderboard: Leaderboard) -> list[str]:
+    """Say what a lead is, unless more is better."""
     rank_by = leaderboard.rank_by
     if (ideal := leaderboard.ideals.get(rank_by)) is not None:
-        return [f"These are differences in the distance from {ideal:g}. Below 0, {first} is ahead."]
-    return [] if leaderboard.greater_is_better[rank_by] else [f"Below 0, {first} is ahead."]
+        return [f"A lead is how much nearer to {ideal:g} the {rank_by} is."]
+    if leaderboard.greater_is_better[rank_by]:
+        return []
+    return [f"A lead is how much lower the {rank_by} is."]
+
+
+def make_table_figure(
+    name: str, title: str, labels: Iterable[str], column: Column, palette: Palette
+) -> Picture:
+    """Make the figure that draws a column's intervals, to be saved beside the report."""
+    rows = [
+        IntervalRow(label, cell.span, palette.get_colour(cell.classifier or ""))
+        for label, cell in zip(labels, column.cells, strict=True)
+        if cell.span and not math.isnan(cell.span.value)
+    ][:MAX_DRAWN_ROWS]
+    has_zero = column.scale is not None and column.scale.low <= 0 <= column.scale.high
+    draw = partial(draw_intervals, title, column.title, rows, 0.0 if has_zero else None)
+    return Picture(name, draw, title, wide=True)
 
 
 def make_standing_cell(standing: Standing, alpha: float) -> Cell:

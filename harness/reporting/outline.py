@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from harness.reporting import sections
-from harness.reporting.blocks import Block, Gallery, Group, Picture, Table, Text, flatten
+from harness.reporting.blocks import Block, Gallery, Group, Table, Text, flatten
 from harness.reporting.section import Output, Place, Section
 from harness.reporting.wording import describe_leaderboard, describe_subject, label_leaderboards
 from harness.results import Leaderboard, Results
@@ -15,6 +15,7 @@ MAX_LEADERBOARDS_IN_FULL = 6
 
 
 class Outline(NamedTuple):
+    opening: list[Group]
     conclusion: list[Group]
     body: list[Group]
     appendix: list[Group]
@@ -32,7 +33,7 @@ def build_outline(results: Results, output: Output) -> Outline:
     def collect(place: Place) -> list[Group]:
         return _collect([section for section in shown if section.place == place], results, output)
 
-    return Outline(collect("conclusion"), collect("body"), collect("appendix"))
+    return Outline(collect("opening"), collect("conclusion"), collect("body"), collect("appendix"))
 
 
 def list_leaderboard_tables(results: Results) -> list[Table]:
@@ -103,7 +104,11 @@ def _repeat(shown: Sequence[Section], results: Results, output: Output) -> Itera
         )
         if output == "html":
             opening = [Text(describe_leaderboard(leaderboard), "muted"), Text(leaderboard.verdict)]
-            rest = flatten(groups) if is_brief else _prefix_pictures(groups, f"{index + 1}_")
+            rest = _prefix_pictures(groups, f"{index + 1}_")
+            if is_brief:
+                rest = (
+                    replace(x, figure=None) if isinstance(x, Table) else x for x in flatten(groups)
+                )
             yield Group(label, [*opening, *rest], folded=True)
         elif output == "tables":
             yield from _add_title(flatten(groups), describe_leaderboard(leaderboard))
@@ -124,10 +129,8 @@ def _prefix_pictures(blocks: Iterable[Block], prefix: str) -> Iterator[Block]:
         if isinstance(block, Group):
             yield replace(block, blocks=list(_prefix_pictures(block.blocks, prefix)))
         elif isinstance(block, Gallery):
-            items = [
-                replace(item, name=prefix + item.name) if isinstance(item, Picture) else item
-                for item in block.items
-            ]
-            yield replace(block, items=items)
+            yield replace(block, items=[replace(x, name=prefix + x.name) for x in block.items])
+        elif isinstance(block, Table) and block.figure:
+            yield replace(block, figure=replace(block.figure, name=prefix + block.figure.name))
         else:
             yield block

@@ -10,8 +10,8 @@ from harness.results import Leaderboard, Results
 Output = Literal["terminal", "summary", "html", "mlflow", "tables"]
 """Where results are shown. "tables" stands for leaderboard.md and leaderboard.tex."""
 
-Place = Literal["conclusion", "body", "appendix"]
-"""The terminal ends with the conclusion, and every other output opens with it."""
+Place = Literal["opening", "conclusion", "body", "appendix"]
+"""Every output starts with the opening. The conclusion comes next, or in a terminal last."""
 
 
 @dataclass(frozen=True, kw_only=True)

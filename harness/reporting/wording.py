@@ -7,6 +7,7 @@ from harness.inference.verdicts import Relation
 from harness.options import Options
 from harness.partition import Partition
 from harness.reporting.palette import list_learners
+from harness.reporting.plain_words import describe_purpose
 from harness.results import Job, Leaderboard, Results
 from harness.text import format_count, format_percent, join_words, truncate_text
 
@@ -26,6 +27,14 @@ def describe_job(job: Job) -> str:
     overrides = ", ".join(f"{key}={value}" for key, value in job.overrides.items())
     label = f"{job.folder} ({overrides})" if overrides else job.folder
     return truncate_text(without_credentials(label), 200)
+
+
+def write_title(results: Results) -> str:
+    """Return the question that the results answer, after the study's name if it was given one."""
+    purposes = {describe_purpose(benchmark) for benchmark in results.benchmarks}
+    question = f"Which classifier to use{purposes.pop() if len(purposes) == 1 else ''}"
+    name = results.options.name
+    return question if name == Options().name else f"{name}: {question}"
 
 
 def describe_subject(results: Results) -> str:

@@ -7,6 +7,7 @@ every text several times, which makes a report take over half as long again. Len
 import io
 import math
 import re
+import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,13 +15,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from rich.cells import cell_len
 
-from harness.text import shorten_names
+from harness.text import escape_controls, shorten_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-SMALL, WIDE = 300, 600
-"""Widths at which a point is about a pixel. Two small figures fit MLflow's frame of 630 pixels."""
+SMALL, WIDE = 300, 400
+"""Two small figures fit MLflow's frame of 630 pixels, and a wide one can be read on a phone."""
 INK, FAINT, RULE, GREY = "#1f2328", "#59636e", "#d1d9e0", "#8d949c"
 DASHED: dict[str, Any] = {"color": GREY, "lw": 0.9, "ls": (0, (3, 3)), "zorder": 1}
 """The style of a line of reference."""
@@ -29,6 +30,7 @@ TITLE_HEIGHT = 26
 _CHARACTER_WIDTH = 6.1
 _BROAD_CHARACTER = re.compile(r"[A-Z<>=+%&@#]")
 _CHART_HEIGHT = 200
+_LINE_HEIGHT, _MAX_LABEL_LINES = 14, 3
 _LEGEND_ROW_HEIGHT, _LEGEND_HANDLE_WIDTH = 15, 32
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -101,8 +103,8 @@ def make_chart(
     n_columns = _count_legend_columns(names, width)
     legend_height = _LEGEND_ROW_HEIGHT * math.ceil(len(names) / n_columns)
     # The small charts run from 0 to 1, so their tick labels are short.
-    left = 46 if width == SMALL else 64
-    axes = make_axes(title, _CHART_HEIGHT, Margins(left, 12, 44 + legend_height), width)
+    left = 46 if width == SMALL else 60
+    axes = make_axes(title, _CHART_HEIGHT, Margins(left, 18, 44 + legend_height), width)
     axes.set_xlabel(_shorten_one(xlabel, width - 70))
     axes.set_ylabel(_shorten_one(ylabel, _CHART_HEIGHT + 20))
     axes.grid(True)
@@ -124,10 +126,12 @@ def _count_legend_columns(names: Sequence[str], width: float) -> int:
     return 1
 
 
-def make_rows(title: str, labels: Sequence[str], row_height: float) -> "Axes":
+def make_rows(title: str, xlabel: str, labels: Sequence[str], row_height: float) -> "Axes":
     """Return axes with a labelled row at each of y = 0, -1, -2 and so on."""
-    margins = Margins(estimate_width(labels) + 16, 26, 22)
-    axes = make_axes(title, row_height * len(labels), margins)
+    margins = Margins(estimate_width(labels) + 16, 26, 38)
+    axes = make_axes(title, max(row_height, estimate_height(labels)) * len(labels), margins)
+    axes.set_xlabel(_shorten_one(xlabel, WIDE - margins.left - margins.right + 30))
+    axes.locator_params("x", nbins=4)
     axes.set_yticks(range(0, -len(labels), -1), labels)
     axes.set_ylim(0.5 - len(labels), 0.5)
     axes.tick_params("y", labelcolor=INK, pad=4)
@@ -140,6 +144,25 @@ def shorten(names: Sequence[str], width: float) -> list[str]:
     n_cells = int(width / _CHARACTER_WIDTH)
     attempts = (shorten_names(names, length) for length in range(n_cells, 5, -2))
     return next(short for short in attempts if all(cell_len(name) <= n_cells for name in short))
+
+
+def wrap(names: Sequence[str], width: float = 160) -> list[str]:
+    """Break names into a few lines. Only those that are still too long are shortened."""
+    n_cells = int(width / _CHARACTER_WIDTH)
+
+    def break_into_lines(name: str) -> list[str]:
+        n_characters = n_cells * len(name) // max(1, cell_len(name))
+        return textwrap.wrap(name, max(1, n_characters), replace_whitespace=False) or [name]
+
+    lines = [break_into_lines(escape_controls(name)) for name in names]
+    if any(len(own) > _MAX_LABEL_LINES for own in lines):
+        lines = list(map(break_into_lines, shorten(names, (_MAX_LABEL_LINES - 0.8) * width)))
+    return ["\n".join(own) for own in lines]
+
+
+def estimate_height(labels: Iterable[str]) -> float:
+    """Estimate the height of a row that holds the label with the most lines."""
+    return _LINE_HEIGHT * max(label.count("\n") + 1 for label in labels) + 3
 
 
 def _shorten_one(text: str, width: float) -> str:

@@ -62,7 +62,7 @@ def draw_histograms(
 
     Each is stretched to the full width. Where their ranges differ, each label gives its own.
     """
-    labels = canvas.shorten(list(histograms), 190)
+    labels = canvas.wrap(list(histograms), 140)
     ranges = [(one.low, one.high) for one in histograms.values()]
     if len(set(ranges)) == 1:
         low, high = ranges[0]
@@ -73,7 +73,8 @@ def draw_histograms(
             f"{label}\n{low:.3g} to {high:.3g}"
             for label, (low, high) in zip(labels, ranges, strict=True)
         ]
-    axes = canvas.make_rows(title, labels, _ROW_HEIGHT)
+    xlabel = "predicted probability" if set(ranges) == {(0, 1)} else "score"
+    axes = canvas.make_rows(title, xlabel, labels, _ROW_HEIGHT)
     axes.set_xticks(list(ticks), list(ticks.values()))
     axes.set_xlim(-0.005, 1.005)
     axes.grid(True, axis="y", color=canvas.RULE)

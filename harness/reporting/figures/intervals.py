@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _ROW_HEIGHT = 20
-_LABEL_WIDTH = 260
 _WARNING_COLOUR = "#cf222e"
 
 
@@ -20,19 +19,28 @@ class IntervalRow(NamedTuple):
 
     label: str
     span: Span
-    stands_out: bool
+    colour: str
+    stands_out: bool = False
 
 
-def draw_intervals(title: str, rows: Sequence[IntervalRow], overall: float, colour: str) -> "Axes":
-    """`overall` is drawn as a dashed line. An interval without an upper end is cut off."""
-    labels = canvas.shorten([row.label for row in rows], _LABEL_WIDTH)
-    axes = canvas.make_rows(title, labels, _ROW_HEIGHT)
+def draw_intervals(
+    title: str, xlabel: str, rows: Sequence[IntervalRow], reference: float | None
+) -> "Axes":
+    """`reference` is drawn as a dashed line. An interval without an upper end is cut off."""
+    labels = canvas.wrap([row.label for row in rows])
+    axes = canvas.make_rows(title, xlabel, labels, _ROW_HEIGHT)
     axes.grid(True, axis="x")
-    axes.axvline(overall, **canvas.DASHED)
+    if reference is not None:
+        axes.axvline(reference, **canvas.DASHED)
     finite = [x for row in rows for x in vars(row.span).values() if math.isfinite(x)]
-    for index, (_, span, stands_out) in enumerate(rows):
-        ink = _WARNING_COLOUR if stands_out else colour
-        high = max(finite) if span.high == math.inf else span.high
-        axes.plot([span.low, high], [-index, -index], color=ink)
-        axes.plot(span.value, -index, color=ink, marker="s" if stands_out else "o", markersize=6)
+    for index, (_, span, colour, stands_out) in enumerate(rows):
+        high = max(finite, default=0) if span.high == math.inf else span.high
+        axes.plot(
+            [span.low, span.value, high],
+            [-index] * 3,
+            color=_WARNING_COLOUR if stands_out else colour,
+            marker="s" if stands_out else "o",
+            markersize=6,
+            markevery=[1],
+        )
     return axes

@@ -18,11 +18,12 @@ _ROW_HEIGHT = 22
 
 def draw_spread(
     title: str,
+    metric: str,
     scores: Mapping[str, Floats],
     estimates: Mapping[str, float],
     colours: Mapping[str, str],
 ) -> "Axes":
-    axes = canvas.make_rows(title, canvas.shorten(list(scores), 250), _ROW_HEIGHT)
+    axes = canvas.make_rows(title, metric, canvas.wrap(list(scores)), _ROW_HEIGHT)
     for row, (name, dots) in enumerate(scores.items()):
         if len(dots) > MAX_DOTS:
             dots = np.quantile(dots, np.linspace(0, 1, MAX_DOTS), method="nearest")
@@ -31,6 +32,5 @@ def draw_spread(
         axes.plot(dots, jitter - row, "o", color=colours[name], markersize=5, alpha=0.7, mew=0)
     bars = [estimates[name] for name in scores]
     axes.plot(bars, -np.arange(len(scores)), "|", color=canvas.INK, markersize=17, mew=1.6)
-    axes.locator_params("x", nbins=5)
     axes.grid(True, axis="x")
     return axes

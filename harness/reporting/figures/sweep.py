@@ -23,36 +23,47 @@ class Point(NamedTuple):
     value: float
     low: float
     high: float
+    train: float = math.nan
 
 
 def draw_sweep(
-    parameter: str, metric: str, lines: Mapping[str, Sequence[Point]], colours: Mapping[str, str]
+    parameter: str,
+    metric: str,
+    lines: Mapping[str, Sequence[Point]],
+    colours: Mapping[str, str],
+    levels: Mapping[str, float] | None = None,
 ) -> "Axes":
-    axes = canvas.make_chart(f"{metric} by {parameter}", parameter, metric, colours, canvas.WIDE)
-    swept = set()
+    """`levels` are the scores of classifiers without the parameter. Training scores are dotted."""
+    swept = np.unique([p.x for line in lines.values() for p in line if math.isfinite(p.x)])
+    is_log = swept[0] > 0 and len(swept) > 2 and _evenness(np.log(swept)) > _evenness(swept)
+    xlabel = f"{parameter} (log scale)" if is_log else parameter
+    axes = canvas.make_chart(f"{metric} by {parameter}", xlabel, metric, colours, canvas.WIDE)
+    for name, level in (levels or {}).items():
+        axes.axhline(level, color=colours[name], linewidth=1.2)
     for name in reversed(list(lines)):
         points = sorted((p for p in lines[name] if math.isfinite(p.x)), key=lambda p: p.x)
-        x, y, low, high = np.array([(p.x, p.value, p.low, p.high) for p in points]).T
+        x, y, low, high, train = np.array([point[1:] for point in points]).T
         marker = "o" if len(x) <= _MAX_MARKERS else ""
         axes.fill_between(x, low, high, color=colours[name], alpha=0.13, linewidth=0)
         axes.plot(x, y, color=colours[name], marker=marker, markersize=4.5)
-        swept.update(x.tolist())
-    _set_ticks(axes, np.array(sorted(swept)))
+        axes.plot(x, train, color=colours[name], linestyle=":", linewidth=1.3)
+    _set_ticks(axes, swept, is_log)
     return axes
 
 
-def _set_ticks(axes: "Axes", values: Floats) -> None:
-    """Put ticks at the swept values that have room, on the scale that spaces them more evenly."""
-    positions = values
-    if values[0] > 0 and len(values) > 2 and _evenness(np.log(values)) > _evenness(values):
-        positions = np.log(values)
+def _set_ticks(axes: "Axes", values: Floats, is_log: bool) -> None:
+    """Put ticks at the swept values that have room."""
+    positions = np.log(values) if is_log else values
+    if is_log:
         axes.set_xscale("log")
         axes.minorticks_off()
     kept = [0]
     for index, position in enumerate(positions):
-        if position - positions[kept[-1]] > np.ptp(positions) / 12:
+        if position - positions[kept[-1]] > np.ptp(positions) / 7:
             kept.append(index)
-    axes.set_xticks(values[kept], [f"{value:g}" for value in values[kept]])
+    axes.set_xticks(
+        values[kept], [f"{value:.3g}" if value % 1 else f"{value:g}" for value in values[kept]]
+    )
 
 
 def _evenness(values: Floats) -> float:

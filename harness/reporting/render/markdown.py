@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from harness.reporting.blocks import Cell, Group, Table, Text, select_textual
 from harness.reporting.outline import build_outline
-from harness.reporting.wording import describe_subject_and_work
+from harness.reporting.wording import describe_subject_and_work, write_title
 from harness.results import Results
 from harness.text import UNDEFINED, escape_controls
 
@@ -36,10 +36,11 @@ def render_summary(results: Results) -> str:
     """Return summary.md. Its whole body stands under one heading."""
     outline = build_outline(results, "summary")
     parts = [
-        f"# {escape_markdown(results.options.name)}\n",
+        f"# {escape_markdown(write_title(results))}\n",
         f"{escape_markdown(describe_subject_and_work(results))}\n",
     ]
-    for group in [*outline.conclusion, Group("Leaderboard", outline.body), *outline.appendix]:
+    body = Group("Leaderboard", outline.body)
+    for group in [*outline.opening, *outline.conclusion, body, *outline.appendix]:
         if blocks := select_textual(group.blocks):
             parts.append(f"## {escape_markdown(group.title)}\n\n{render_blocks(blocks)}")
     return "\n".join(parts)

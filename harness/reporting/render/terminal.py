@@ -45,10 +45,11 @@ def format_results(results: Results) -> str:
 
 
 def _render_lines(results: Results, console: Console, width: float) -> Iterator[Line]:
-    """The conclusion comes last, where it stays in sight. There are no headings."""
+    """The conclusion comes last, where it stays in sight after long tables."""
     outline = build_outline(results, "terminal")
     yield from _render_text(Text(describe_subject_and_work(results)), console, width)
-    for part in [outline.body, outline.appendix, *([group] for group in outline.conclusion)]:
+    parts = [outline.opening, outline.body, outline.appendix]
+    for part in [*parts, *([group] for group in outline.conclusion)]:
         previous = None
         for block in select_textual(part):
             if not (isinstance(previous, Text) and isinstance(block, Text)):

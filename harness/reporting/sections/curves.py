@@ -93,5 +93,8 @@ def plot_decision_curves(leaderboard: Leaderboard, results: Results) -> Iterator
 
 CURVES = Section(name="curves", title="Curves", for_leaderboard=plot_curves, outputs=("html",))
 DECISION_CURVES = Section(
-    name="decision_curves", title="Curves", for_leaderboard=plot_decision_curves, outputs=("html",)
+    name="decision_curves",
+    title="Decision curve",
+    for_leaderboard=plot_decision_curves,
+    outputs=("html",),
 )

@@ -3,11 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from harness.analysis.guessing import find_cheapest_constant
 from harness.benchmark import Benchmark, FitRecord
 from harness.metrics.catalogue import find_built_in
+from harness.problem import Problem
 from harness.reporting.blocks import Text
 from harness.reporting.section import Section
-from harness.reporting.sections.thresholds import describe_thresholds, find_cheapest_constant
+from harness.reporting.sections.thresholds import describe_thresholds
 from harness.results import Leaderboard, Results
 from harness.text import join_words
 
@@ -77,8 +79,8 @@ def explain_decisions(leaderboard: Leaderboard, results: Results) -> Iterator[Te
         yield Text(f"{thresholds}.", label="Thresholds")
     if constant := find_cheapest_constant(benchmark):
         label, cost = constant
-        text = f'always answering "{label}" is the cheapest constant decision, at {cost:.3f} a row.'
-        yield Text(text, label="Costs")
+        cheapest = f'The cheapest constant answer is "{label}", at {cost:.3f} a row.'
+        yield Text(f"{_describe_costs(benchmark.problem)}. {cheapest}", label="Costs")
     tuned = {
         name: fits
         for name in leaderboard.order
@@ -86,6 +88,14 @@ def explain_decisions(leaderboard: Leaderboard, results: Results) -> Iterator[Te
     }
     for name in list(tuned)[:_MAX_TUNED_SHOWN]:
         yield Text(f"{name} chose {_describe_best_params(tuned[name])}.", label="Tuning")
+
+
+def _describe_costs(problem: Problem) -> str:
+    costs, positive = problem.costs, problem.positive
+    if costs is None or positive is None or costs.diagonal().any():
+        return "by a matrix of actual and predicted classes"
+    miss, alarm = (problem.describe_cost(one, 1 - one) for one in (positive, 1 - positive))
+    return f'a missed "{problem.classes[positive]}" costs {miss}, and a false alarm {alarm}'
 
 
 def _describe_best_params(fits: Sequence[FitRecord]) -> str:

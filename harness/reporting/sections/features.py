@@ -39,19 +39,19 @@ def tabulate_features(leaderboard: Leaderboard, results: Results) -> Iterator[Ta
             standings.append(standing)
     if not pairs:
         return
-    differences = [cells.make_difference_cell(s.difference, s.low, s.high) for s in standings]
+    differences = [cells.make_lead_cell(leaderboard, standing) for standing in standings]
     columns = [
         Column.of("features", added, "words"),
         cells.make_names_column((a for a, _ in pairs), "with"),
         cells.make_names_column((b for _, b in pairs), "without"),
-        Column(f"with - without ({format_level(results.options.level)} CI)", differences),
+        Column(f"lead with them ({format_level(results.options.level)} CI)", differences),
         Column(
             "with is",
             [cells.make_standing_cell(s, results.options.alpha) for s in standings],
             "words",
         ),
     ]
-    notes = cells.explain_difference(leaderboard, "the classifier with them")
+    notes = cells.explain_lead(leaderboard)
     yield Table(columns, f"What features add to {leaderboard.rank_by}", notes).truncate(
         cells.MAX_PAIRS, len(columns)
     )
@@ -59,7 +59,7 @@ def tabulate_features(leaderboard: Leaderboard, results: Results) -> Iterator[Ta
 
 FEATURES = Section(
     name="features",
-    title="Pairwise differences",
+    title="What features add",
     for_leaderboard=tabulate_features,
     repeated_in=("html",),
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from harness.reporting import cells
 from harness.reporting.blocks import Block, Column, Group, Table, Text
+from harness.reporting.plain_words import count_digits
 from harness.reporting.section import Section
 from harness.reporting.sections.subgroups import tabulate_subgroups
 from harness.results import Results
@@ -17,7 +18,7 @@ def state_final_test(results: Results) -> Iterator[Text]:
     if results.confirmation is None:
         return
     study, final = results.leaderboards[0], results.confirmation.leaderboards[0]
-    winner, digits = study.ranked[0], cells.count_digits(study)
+    winner, digits = study.ranked[0], count_digits(study)
     n_rows = len(final.benchmark.partition.test_rows)
     found, level = final.estimate(winner), format_level(results.options.level)
     if math.isnan(found.value):
@@ -33,9 +34,9 @@ def state_final_test(results: Results) -> Iterator[Text]:
         text += f" ({level} CI {low} to {high})"
     text += f", against {format_number(study.estimate(winner).value, digits)} in the study."
     if final.baseline and (standing := final.standing(winner, final.baseline)):
-        difference = cells.make_difference_cell(standing.difference, standing.low, standing.high)
+        lead = cells.make_lead_cell(final, standing)
         finding = cells.make_standing_cell(standing, results.options.alpha)
-        text += f" Against {final.baseline} there: {finding}, with a difference of {difference}."
+        text += f" Against {final.baseline} there: {finding}, with a lead of {lead}."
     yield Text(text, "strong", "Final test")
 
 

@@ -12,6 +12,7 @@ from harness.reporting import cells
 from harness.reporting.blocks import Block, Cell, Column, Gallery, Picture, Scale, Span, Table
 from harness.reporting.figures.spread import MAX_DOTS, draw_spread
 from harness.reporting.palette import Palette, list_learners
+from harness.reporting.plain_words import count_digits
 from harness.reporting.section import Section
 from harness.reporting.wording import describe_undrawn, name_split
 from harness.results import Leaderboard, Results
@@ -37,7 +38,7 @@ def _tabulate_runs(leaderboard: Leaderboard) -> Iterator[Table]:
     if not (names := leaderboard.ranked):
         return
     by_run = [leaderboard.split_scores[name, leaderboard.rank_by] for name in names]
-    scores, digits = [x[~np.isnan(x)] for x in by_run], cells.count_digits(leaderboard)
+    scores, digits = [x[~np.isnan(x)] for x in by_run], count_digits(leaderboard)
     figures = {
         "mean": [x.mean() for x in scores],
         "sd": [x.std(ddof=1) if len(x) > 1 else math.nan for x in scores],
@@ -68,7 +69,9 @@ def _plot_split_scores(leaderboard: Leaderboard, palette: Palette) -> Iterator[G
     split = name_split(partition)
     title = f"{leaderboard.rank_by} on each {split}"
     estimates = {name: leaderboard.estimate(name).value for name in scores}
-    draw = partial(draw_spread, title, scores, estimates, palette.get_colours(scores))
+    draw = partial(
+        draw_spread, title, leaderboard.rank_by, scores, estimates, palette.get_colours(scores)
+    )
     is_thinned = any(len(values) > MAX_DOTS for values in scores.values())
     dots = f"Dots are {MAX_DOTS} quantiles of the {split}s" if is_thinned else f"A dot is a {split}"
     notes = [

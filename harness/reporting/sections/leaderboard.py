@@ -3,12 +3,15 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
+from harness.analysis.guessing import describe_dummy
 from harness.options import Options
 from harness.predictions import CONSTRAINED_METRICS
 from harness.reporting import cells
 from harness.reporting.blocks import Cell, Column, Role, Scale, Table
-from harness.reporting.palette import list_learners
+from harness.reporting.palette import Palette, list_learners
+from harness.reporting.plain_words import count_digits
 from harness.reporting.section import Section
 from harness.reporting.wording import describe_p_values
 from harness.results import Leaderboard, Results
@@ -38,7 +41,13 @@ def tabulate_leaderboard(leaderboard: Leaderboard, results: Results) -> Iterator
     if len(names) > 1 or not leaderboard.ranked:
         standings = [_make_standing_cell(leaderboard, name, options.alpha) for name in names]
         columns.append(Column(f"against {leaderboard.baseline or 'the best'}", standings, "words"))
-    yield Table(columns, notes=list(_explain_columns(leaderboard, options)))
+    figure = None
+    if leaderboard.ranked:
+        ranked = replace(columns[1], cells=columns[1].cells[: len(leaderboard.ranked)])
+        figure = cells.make_table_figure(
+            "leaderboard", "Leaderboard", leaderboard.ranked, ranked, Palette.of(results)
+        )
+    yield Table(columns, notes=list(_explain_columns(leaderboard, options)), figure=figure)
 
 
 def _list_valid_shares(leaderboard: Leaderboard) -> list[float]:
@@ -50,7 +59,7 @@ def _list_valid_shares(leaderboard: Leaderboard) -> list[float]:
 
 
 def _make_valid_column(leaderboard: Leaderboard) -> list[Column]:
-    shares, digits = _list_valid_shares(leaderboard), cells.count_digits(leaderboard)
+    shares, digits = _list_valid_shares(leaderboard), count_digits(leaderboard)
     return [Column("valid", [Cell(format_number(one, digits)) for one in shares])] if shares else []
 
 
@@ -66,27 +75,28 @@ def _list_constrained(leaderboard: Leaderboard) -> list[str]:
 
 
 def _make_detail_columns(leaderboard: Leaderboard) -> list[Column]:
-    """Make the columns of accuracy, the training score and the corrected estimates.
+    """Make the columns of the training score, the corrected estimates and accuracy.
 
-    Their order puts the training score next to the same metric's test score, where it can.
+    The training score stands next to the same metric's test score.
     """
-    rank_by, training = leaderboard.rank_by, []
-    if rank_by != "accuracy" and _has_scores(leaderboard, "accuracy"):
-        training.append(_make_column(leaderboard, "accuracy", "detail"))
-    if metric := cells.choose_train_metric(leaderboard):
-        training.append(_make_column(leaderboard, metric, "detail", extra="train"))
-    corrected = [
+    rank_by, trained = leaderboard.rank_by, cells.choose_train_metric(leaderboard)
+    columns = [
         _make_column(leaderboard, rank_by, "detail", extra=key)
         for key in cells.list_corrections(leaderboard)
     ]
-    return training + corrected if rank_by == "accuracy" else corrected + training
+    if rank_by != "accuracy" and _has_scores(leaderboard, "accuracy"):
+        columns.append(_make_column(leaderboard, "accuracy", "detail"))
+    if trained:
+        train = _make_column(leaderboard, trained, "detail", extra="train")
+        columns.insert(0 if trained == rank_by else len(columns), train)
+    return columns
 
 
 def _make_column(
     leaderboard: Leaderboard, metric: str, role: Role, extra: str | None = None
 ) -> Column:
     """Show each classifier's score on a metric, or else one of its estimate's extras."""
-    digits, column = cells.count_digits(leaderboard), []
+    digits, column = count_digits(leaderboard), []
     for name in leaderboard.order:
         estimate = leaderboard.estimate(name, metric)
         text = format_number(cells.get_extra(estimate, extra) if extra else estimate.value, digits)
@@ -134,6 +144,9 @@ def _explain_columns(leaderboard: Leaderboard, options: Options) -> Iterator[str
         sentences.append("valid: the share of rows with a valid answer. The others count as wrong.")
     if metric := cells.choose_train_metric(leaderboard):
         sentences.append(f"train: {metric} on training rows.")
+    for name, result in leaderboard.benchmark.classifiers.items():
+        if result.info.is_dummy:
+            sentences.append(f"{name}: {describe_dummy(result)}.")
     if tests := cells.list_valid_tests(leaderboard):
         n_pairs = cells.count_adjusted_pairs(leaderboard)
         sentences.append(describe_p_values(list(dict.fromkeys(tests)), n_pairs, options))
@@ -165,7 +178,7 @@ def tabulate_every_metric(leaderboard: Leaderboard, results: Results) -> Iterato
     metrics, names = list(leaderboard.greater_is_better), leaderboard.order
     if len(metrics) < 2:
         return
-    digits = cells.count_digits(leaderboard)
+    digits = count_digits(leaderboard)
 
     def make_cell(name: str, metric: str) -> Cell:
         return cells.make_estimate_cell(name, leaderboard.estimate(name, metric), digits)

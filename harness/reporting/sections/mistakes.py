@@ -62,14 +62,16 @@ def tabulate_mistakes(leaderboard: Leaderboard, results: Results) -> Iterator[Ta
         return [f"{counts[row]:,.0f} of {totals[row]:,.0f}" for row in rows]
 
     columns = [
-        Column.of("row", problem.row_numbers[rows], "words"),
+        Column.of("position", problem.row_numbers[rows], "words"),
         Column.of("actual", (_name_label(problem.y_true[row], problem) for row in rows), "words"),
         Column.of("mostly taken for", map(name_commonest_error, rows.tolist()), "words"),
         Column.of("wrong", format_counts(n_errors, n_tests)),
     ]
     if (ids := benchmark.details.ids) is not None:
-        columns.insert(1, Column.of("id", ids[rows], "words"))
-    notes = [f"Wrong in every test: {format_count(n_always_wrong, 'row')}. Rows count from 0."]
+        columns[0] = Column.of("id", ids[rows], "words")
+    notes = [f"Wrong in every test: {format_count(n_always_wrong, 'row')}."]
+    if ids is None:
+        notes.append("The rows have no ids, so each is named by its position in the data, from 0.")
     if len(y_pred) > 1:
         by_best = format_counts(sum_by_row(best, is_wrong[best]), sum_by_row(best))
         columns.append(Column.of("by the best", by_best))
@@ -79,7 +81,7 @@ def tabulate_mistakes(leaderboard: Leaderboard, results: Results) -> Iterator[Ta
     if probabilities is not None:
         columns.append(Column.of("P(actual)", map(format_number, closeness[rows])))
         notes.append(f"P(actual) is the mean probability that {best} gave the actual class.")
-    notes.append("errors.csv lists every error, with the row's own columns.")
+    notes.append("errors.csv in the run's folder lists every error, with the row's own columns.")
     yield Table(columns, notes=[" ".join(notes)])
     if results.options.errors.show_values and (values := benchmark.details.values) is not None:
         own = [

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 
 from harness.inference.estimates import EXCLUSION_NOTE
 from harness.inference.verdicts import Standing
-from harness.options import Options
 from harness.reporting import cells
 from harness.reporting.blocks import Block, Cell, Column, Gallery, Grid, Scale, Span, Table, Tile
-from harness.reporting.palette import list_learners
+from harness.reporting.palette import Palette, list_learners
 from harness.reporting.section import Section
 from harness.results import Leaderboard, Results
 from harness.text import format_level, format_number
@@ -38,16 +38,16 @@ def _list_standings(leaderboard: Leaderboard) -> dict[tuple[str, str], Standing]
 
 
 def show_differences(leaderboard: Leaderboard, results: Results) -> Iterator[Block]:
-    yield from _tabulate_differences(leaderboard, results.options)
+    yield from _tabulate_differences(leaderboard, results)
     yield from _make_verdict_grid(leaderboard)
 
 
-def _tabulate_differences(leaderboard: Leaderboard, options: Options) -> Iterator[Table]:
+def _tabulate_differences(leaderboard: Leaderboard, results: Results) -> Iterator[Table]:
+    options = results.options
     if not (standings := _list_standings(leaderboard)):
         return
     differences = {
-        pair: cells.make_difference_cell(standing.difference, standing.low, standing.high)
-        for pair, standing in standings.items()
+        pair: cells.make_lead_cell(leaderboard, standing) for pair, standing in standings.items()
     }
     learners = set(list_learners(leaderboard))
     on_scale = [cell for pair, cell in differences.items() if learners.issuperset(pair)]
@@ -55,13 +55,13 @@ def _tabulate_differences(leaderboard: Leaderboard, options: Options) -> Iterato
     relations = [cells.make_standing_cell(one, options.alpha) for one in standings.values()]
     columns = [
         Column(
-            f"a - b ({format_level(options.level)} CI)",
+            f"lead of a ({format_level(options.level)} CI)",
             list(differences.values()),
             scale=Scale.around([Span(0.0), *spans]),
         ),
         Column("a is", relations, "words"),
     ]
-    notes = cells.explain_difference(leaderboard, "a")
+    notes = cells.explain_lead(leaderboard)
     if options.compare.adjust == "holm" and len(standings) > 1:
         notes.append(
             "The p-values are adjusted for the number of pairs and the intervals are not, so an "
@@ -78,14 +78,17 @@ def _tabulate_differences(leaderboard: Leaderboard, options: Options) -> Iterato
         f"No test: {one.note}." for one in standings.values() if one.relation == "unavailable"
     )
     notes += [
-        f"For {a} - {b}, {EXCLUSION_NOTE}."
+        f"For {a} against {b}, {EXCLUSION_NOTE}."
         for (a, b), standing in standings.items()
         if EXCLUSION_NOTE in standing.note
     ]
     if _has_too_many_pairs(leaderboard):
         notes.append(cells.ONLY_THE_BEST)
     title = f"Differences in {leaderboard.rank_by}"
-    yield cells.make_pair_table(list(standings), columns, title, notes)
+    labels = (f"{a} over {b}" for a, b in standings)
+    leads = replace(columns[0], title=f"lead ({format_level(options.level)} CI)")
+    figure = cells.make_table_figure("differences", title, labels, leads, Palette.of(results))
+    yield replace(cells.make_pair_table(list(standings), columns, title, notes), figure=figure)
 
 
 def _has_too_many_pairs(leaderboard: Leaderboard) -> bool:
@@ -107,10 +110,12 @@ def _make_verdict_grid(leaderboard: Leaderboard) -> Iterator[Gallery]:
     if all(tile in (Tile(), Tile(shade="self")) for row in tiles for tile in row):
         return
     key = (
-        "The line's classifier is better (+) or worse (\N{MINUS SIGN}) than the column's, pale if "
+        "The row's classifier is better (+) or worse (\N{MINUS SIGN}) than the column's, pale if "
         "fragile; identical or equivalent (=); or without a valid test (?). Blank: can't tell."
     )
-    yield Gallery([Grid(Cell("All pairs"), names, tiles)], [key])
+    yield Gallery(
+        [Grid("all_pairs", Cell("All pairs"), names, tiles, "classifier", "against")], [key]
+    )
 
 
 def tabulate_posteriors(leaderboard: Leaderboard, results: Results) -> Iterator[Table]:

@@ -72,9 +72,10 @@ def _tabulate_wilcoxon(ranking: Ranking, options: Options) -> Table:
         notes.append(cells.ONLY_THE_BEST)
     by_pair = {pair: standing for pair in pairs if (standing := ranking.standing(*pair))}
     standings = by_pair.values()
+    leads = (one.difference if ranking.greater_is_better else -one.difference for one in standings)
     columns = [
         Column.of("win/tie/loss", (_format_tally(one.tally) for one in standings)),
-        Column.of("median a - b", (format_number(s.difference, signed=True) for s in standings)),
+        Column.of("median lead of a", (format_number(lead, signed=True) for lead in leads)),
         Column("a is", [cells.make_standing_cell(s, options.alpha) for s in standings], "words"),
     ]
     title = _add_protocol("Wilcoxon's signed-rank test of each pair", ranking)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from harness.reporting import cells
 from harness.reporting.blocks import Cell, Column, Table
 from harness.reporting.palette import list_classifiers
+from harness.reporting.plain_words import count_digits
 from harness.reporting.section import Section
 from harness.reporting.wording import label_leaderboards
 from harness.results import Leaderboard, Results
@@ -64,7 +65,7 @@ def _make_extra_cell(leaderboard: Leaderboard, name: str, key: str) -> Cell:
     if name not in leaderboard.benchmark.classifiers:
         return Cell("")
     value = cells.get_extra(leaderboard.estimate(name), key)
-    return Cell(format_number(value, cells.count_digits(leaderboard)))
+    return Cell(format_number(value, count_digits(leaderboard)))
 
 
 def _choose_marks(leaderboard: Leaderboard, name: str) -> Iterator[str]:

@@ -57,7 +57,7 @@ def _make_table(
         Column.of("subgroup", map(_label, found), "words"),
         Column("rows", sizes),
         Column(f"{metric} ({format_level(level)} CI)", scores),
-        Column("gap to the other rows", gaps),
+        Column("gap to the other rows", gaps, "detail"),
         Column("it is", [_make_finding_cell(leaderboard, one) for one in found], "words"),
     ]
     for other in beside:
@@ -85,14 +85,14 @@ def show_subgroups(leaderboard: Leaderboard, results: Results) -> Iterator[Block
     if not (featured := _list_featured(leaderboard)):
         return
     best, rank_by, level = featured[0], leaderboard.rank_by, results.options.level
+    title, colour = f"{rank_by} of {best} by subgroup", Palette.of(results).get_colour(best)
     rows = [
         IntervalRow(
-            _label(one), Span(one.value, one.low, one.high), leaderboard.is_shown_worse(one)
+            _label(one), Span(one.value, one.low, one.high), colour, leaderboard.is_shown_worse(one)
         )
         for one in _select(leaderboard, best, rank_by)
     ]
-    title, colour = f"{rank_by} of {best} by subgroup", Palette.of(results).get_colour(best)
-    draw = partial(draw_intervals, title, rows, leaderboard.estimate(best).value, colour)
+    draw = partial(draw_intervals, title, rank_by, rows, leaderboard.estimate(best).value)
     key = (
         f"Each line is a {format_level(level)} interval, and the dashed one the score on all "
         "rows. A square marks a subgroup that is shown to do worse than the others."

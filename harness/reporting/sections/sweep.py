@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 
+from harness.analysis.guessing import list_ranked_learners
 from harness.reporting.blocks import Gallery, Picture
 from harness.reporting.figures.sweep import Point, draw_sweep
 from harness.reporting.palette import COLOURS, Palette, list_learners
@@ -14,6 +15,7 @@ from harness.results import Leaderboard, Results
 from harness.text import format_level
 
 MAX_PARAMETERS = 4
+MAX_LEVELS = 3
 
 Lines = dict[str, list[Point]]
 """The points of each line by its label, the best line first."""
@@ -21,14 +23,19 @@ Lines = dict[str, list[Point]]
 
 def plot_within(leaderboard: Leaderboard, results: Results) -> Iterator[Gallery]:
     """Plot the swept arguments of classifiers, whose settings share a leaderboard."""
-    return _plot(find_lines_within(leaderboard), leaderboard.rank_by, results)
+    classifiers = leaderboard.benchmark.classifiers
+    unswept = [
+        name for name in list_ranked_learners(leaderboard) if not classifiers[name].info.settings
+    ]
+    levels = {name: leaderboard.estimate(name).value for name in unswept[:MAX_LEVELS]}
+    return _plot(find_lines_within(leaderboard), levels, leaderboard.rank_by, results)
 
 
 def plot_between(results: Results) -> Iterator[Gallery]:
     """Plot a swept key of the data or the protocol, each value of which has its own leaderboard."""
     if len(results.leaderboards) > 1:
         lines = find_lines_between(results.leaderboards)
-        yield from _plot(lines, results.leaderboards[0].rank_by, results)
+        yield from _plot(lines, {}, results.leaderboards[0].rank_by, results)
 
 
 def find_lines_within(leaderboard: Leaderboard) -> dict[str, Lines]:
@@ -67,7 +74,8 @@ def _make_point(leaderboard: Leaderboard, classifier: str, value: str) -> Point:
     except ValueError:
         x = math.nan
     estimate = leaderboard.estimate(classifier)
-    return Point(classifier, x, estimate.value, estimate.low, estimate.high)
+    train = estimate.extras.get("train", math.nan)
+    return Point(classifier, x, estimate.value, estimate.low, estimate.high, train)
 
 
 def _select_drawable(by_parameter: Mapping[str, Lines]) -> dict[str, Lines]:
@@ -80,28 +88,34 @@ def _select_drawable(by_parameter: Mapping[str, Lines]) -> dict[str, Lines]:
     return dict(kept)
 
 
-def _plot(by_parameter: Mapping[str, Lines], metric: str, results: Results) -> Iterator[Gallery]:
+def _plot(
+    by_parameter: Mapping[str, Lines], levels: Mapping[str, float], metric: str, results: Results
+) -> Iterator[Gallery]:
     if not (shown := dict(islice(by_parameter.items(), MAX_PARAMETERS))):
         return
-    palette, pictures = Palette.of(results), []
+    palette, pictures, n_lines = Palette.of(results), [], len(COLOURS) - len(levels)
     for number, (parameter, lines) in enumerate(shown.items(), 1):
-        drawn = dict(islice(lines.items(), len(COLOURS)))
-        draw = partial(draw_sweep, parameter, metric, drawn, _choose_colours(drawn, palette))
+        drawn = dict(islice(lines.items(), n_lines))
+        classifiers = {label: points[0].classifier for label, points in drawn.items()}
+        colours = _choose_colours(classifiers | {name: name for name in levels}, palette)
+        draw = partial(draw_sweep, parameter, metric, drawn, colours, levels)
         pictures.append(Picture(f"sweep_{number}", draw, f"{metric} by {parameter}", wide=True))
     notes = [f"Bands are {format_level(results.options.level)} confidence intervals."]
-    points = (point for lines in shown.values() for line in lines.values() for point in line)
+    points = [point for lines in shown.values() for line in lines.values() for point in line]
+    if any(math.isfinite(point.train) for point in points):
+        notes.append("A dotted line is the score on training rows.")
+    if levels:
+        notes.append("A level line is a classifier that was not swept.")
     if not all(math.isfinite(point.x) for point in points):
         notes.append("Values that are no numbers are on the leaderboard only.")
-    if any(len(lines) > len(COLOURS) for lines in shown.values()):
-        notes.append(
-            f"Only the {len(COLOURS)} lines that reach highest on the leaderboard are drawn."
-        )
+    if any(len(lines) > n_lines for lines in shown.values()):
+        notes.append(f"Only the {n_lines} lines that reach highest on the leaderboard are drawn.")
     yield Gallery(pictures, [" ".join(notes)])
 
 
-def _choose_colours(lines: Lines, palette: Palette) -> dict[str, str]:
+def _choose_colours(classifiers: Mapping[str, str], palette: Palette) -> dict[str, str]:
     """A line has the colour of its best classifier. If that has none, it takes a free one."""
-    own = {label: palette.colours.get(points[0].classifier) for label, points in lines.items()}
+    own = {label: palette.colours.get(name) for label, name in classifiers.items()}
     free = (colour for colour in COLOURS if colour not in own.values())
     return {label: colour or next(free) for label, colour in own.items()}
 

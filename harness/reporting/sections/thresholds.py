@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from harness.analysis.guessing import find_cheapest_constant
 from harness.benchmark import Benchmark, ClassifierResult
-from harness.metrics.inputs import MetricInput
 from harness.predictions import Predictions
 from harness.reporting.blocks import Block, Cell, Column, Gallery, Picture, Table
 from harness.reporting.figures.curves import LossCurve, draw_losses
@@ -14,29 +14,16 @@ from harness.reporting.palette import Palette
 from harness.reporting.section import Section
 from harness.reporting.wording import describe_undrawn
 from harness.results import Leaderboard, Results
-from harness.text import format_number, format_threshold, join_words
+from harness.text import format_number, format_rows, format_threshold, join_words
 
 _STEPS = (0.1, 0.3, 0.5, 0.7, 0.9)
+_RATES = ("recall", "fpr", "precision")
 _RARE_PER_1000 = 100
 """With fewer positives than this, the thresholds that are shown are picked by their recall."""
 
 
-def find_cheapest_constant(benchmark: Benchmark) -> tuple[str, float] | None:
-    """Return the class that costs least if predicted for every tested row, and its mean cost."""
-    problem, rows = benchmark.problem, benchmark.partition.test_rows
-    if problem.costs is None:
-        return None
-    costs = problem.score_shares(rows) @ problem.costs
-    if (by_row := problem.row_costs(rows)) is not None:
-        inputs = MetricInput.of_rows(problem, rows, None, None)
-        costs = np.array(
-            [inputs.mean(one) for one in by_row[np.arange(len(rows)), inputs.y_true].T]
-        )
-    return problem.classes[costs.argmin()], float(costs.min())
-
-
 def describe_thresholds(leaderboard: Leaderboard) -> str:
-    """List the thresholds in use. Empty unless the user set costs or a threshold."""
+    """Say at which thresholds the classifiers decide. Empty unless costs or one were set."""
     if not _has_costs_or_threshold(leaderboard.benchmark):
         return ""
     classifiers = leaderboard.benchmark.classifiers
@@ -45,14 +32,21 @@ def describe_thresholds(leaderboard: Leaderboard) -> str:
         for name in leaderboard.order
         if (threshold := classifiers[name].predictions.threshold) is not None
     }
+    if not thresholds:
+        return ""
     texts = {name: format_threshold(threshold) for name, threshold in thresholds.items()}
     if len(texts) == len(classifiers) and len(set(texts.values())) == 1:
         listed = next(iter(texts.values()))
     else:
-        listed = join_words((f"{name} {text}" for name, text in texts.items()), most=10)
+        listed = join_words((f"{text} for {name}" for name, text in texts.items()), most=10)
     if any(_has_varying_threshold(classifiers[name]) for name in thresholds):
-        return f"{listed} (medians over the splits)"
-    return listed
+        listed += " (medians over the splits)"
+    positive = leaderboard.benchmark.dataset.positive
+    answer = "a label is given" if positive is None else f'the answer is "{positive}"'
+    are_probabilities = all(classifiers[name].predictions.probabilistic for name in thresholds)
+    return (
+        f"{answer} where its {'probability' if are_probabilities else 'score'} is at least {listed}"
+    )
 
 
 def _has_costs_or_threshold(benchmark: Benchmark) -> bool:
@@ -87,12 +81,17 @@ def tabulate_thresholds(leaderboard: Leaderboard, results: Results) -> Iterator[
         Cell(text, mark, "strong") if is_used else Cell(text)
         for text, is_used in zip(texts, in_use[shown], strict=True)
     ]
-    rates = {"TPR": table.tpr, "FPR": table.fpr, "precision": table.precision}
+    rates = {"recall": table.tpr, "fpr": table.fpr, "precision": table.precision}
     if benchmark.problem.costs is None:
         rates["error_rate"] = table.error_rate
     else:
         rates["cost"] = table.cost
-    columns = [Column.of(title, map(format_number, rates[title][shown])) for title in rates]
+    columns = [
+        Column.of(
+            title, map(format_number, values[shown]), "detail" if title in _RATES else "number"
+        )
+        for title, values in rates.items()
+    ]
     counts = {
         "caught": table.tp_per_1000,
         "missed": table.fn_per_1000,
@@ -100,19 +99,13 @@ def tabulate_thresholds(leaderboard: Leaderboard, results: Results) -> Iterator[
     }
     notes = ["On all test rows together. A threshold picked from here would look too good."]
     if not np.isnan(table.tp_per_1000).all():
-        columns += [
-            Column.of(title, map(_format_per_1000, n[shown])) for title, n in counts.items()
-        ]
+        columns += [Column.of(title, map(format_rows, n[shown])) for title, n in counts.items()]
         notes.insert(0, "The counts are per 1,000 rows.")
     yield Table(
         [Column("threshold", thresholds, "words"), *columns],
         title=f"{best} by threshold",
         notes=[" ".join(notes)],
     )
-
-
-def _format_per_1000(count: float) -> str:
-    return f"{count:.2g}" if count < 10 else f"{count:.0f}"
 
 
 def plot_losses(leaderboard: Leaderboard, results: Results) -> Iterator[Gallery]:
@@ -171,9 +164,15 @@ def _make_picture(
     return Picture(stem, draw, title, wide=True)
 
 
-def show_thresholds(leaderboard: Leaderboard, results: Results) -> Iterator[Block]:
-    yield from plot_losses(leaderboard, results)
-    yield from tabulate_thresholds(leaderboard, results)
+def show_thresholds_in_use(leaderboard: Leaderboard, results: Results) -> Iterator[Block]:
+    if _has_costs_or_threshold(leaderboard.benchmark):
+        yield from tabulate_thresholds(leaderboard, results)
+        yield from plot_losses(leaderboard, results)
+
+
+def show_other_thresholds(leaderboard: Leaderboard, results: Results) -> Iterator[Block]:
+    if not _has_costs_or_threshold(leaderboard.benchmark):
+        yield from plot_losses(leaderboard, results)
 
 
 THRESHOLD_TABLE = Section(
@@ -183,9 +182,15 @@ THRESHOLD_TABLE = Section(
     outputs=("terminal", "summary"),
     repeated_in=(),
 )
-THRESHOLDS_WITH_FIGURES = Section(
-    name="thresholds_with_figures",
+THRESHOLDS_IN_USE = Section(
+    name="thresholds_in_use",
     title="Thresholds",
-    for_leaderboard=show_thresholds,
+    for_leaderboard=show_thresholds_in_use,
+    outputs=("html",),
+)
+OTHER_THRESHOLDS = Section(
+    name="other_thresholds",
+    title="Thresholds",
+    for_leaderboard=show_other_thresholds,
     outputs=("html",),
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from harness.inference.gate import Gate, GateCondition
 from harness.reporting import cells
 from harness.reporting.blocks import Block, Cell, Column, Facts, Group, Table, Text
+from harness.reporting.plain_words import count_digits
 from harness.reporting.section import Section
 from harness.reporting.wording import describe_job, label_leaderboards
 from harness.results import Leaderboard, Ranking, Results
@@ -24,7 +25,7 @@ def show_headline(results: Results) -> Iterator[Facts]:
 
 
 def _summarise_leaderboard(leaderboard: Leaderboard, alpha: float) -> Facts:
-    best, digits = leaderboard.ranked[0], cells.count_digits(leaderboard)
+    best, digits = leaderboard.ranked[0], count_digits(leaderboard)
     estimate = leaderboard.estimate(best)
     facts = {f"{leaderboard.rank_by} of {best}": cells.make_estimate_cell(best, estimate, digits)}
     if estimate.method in estimate.extras:
@@ -36,11 +37,8 @@ def _summarise_leaderboard(leaderboard: Leaderboard, alpha: float) -> Facts:
     rivals = (name for name in (leaderboard.baseline, *leaderboard.ranked) if name != best)
     rival = next((name for name in rivals if name is not None), None)
     if rival is not None and (standing := leaderboard.standing(best, rival)):
-        lead = (standing.difference, standing.low, standing.high)
-        if not leaderboard.greater_is_better[leaderboard.rank_by]:
-            lead = (-standing.difference, -standing.high, -standing.low)
         if not math.isnan(standing.difference):
-            facts[f"its lead over {rival}"] = cells.make_difference_cell(*lead)
+            facts[f"its lead over {rival}"] = cells.make_lead_cell(leaderboard, standing)
         facts["by the paired test"] = cells.make_standing_cell(standing, alpha)
     return Facts(facts)
 
@@ -54,16 +52,27 @@ def _summarise_ranking(ranking: Ranking, alpha: float) -> Facts:
     return Facts({f"mean rank of {best}": rank, "tested rivals that it beats": wins})
 
 
-def state_verdicts(results: Results) -> Iterator[Block]:
+def _list_verdicts(results: Results) -> list[Text]:
     """Give the verdict of each ranking over data sets, or else of each leaderboard."""
-    verdicts = [Text(ranking.verdict, "strong", ranking.protocol) for ranking in results.rankings]
+    verdicts = [Text(ranking.verdict, label=ranking.protocol) for ranking in results.rankings]
     if not verdicts:
         labelled = zip(results.leaderboards, label_leaderboards(results.leaderboards), strict=True)
-        verdicts = [Text(leaderboard.verdict, "strong", label) for leaderboard, label in labelled]
-    if len(verdicts) > 1:
-        yield from _fold_excess(verdicts, "verdicts")
-    else:
-        yield Text(results.verdict, "strong")
+        verdicts = [Text(leaderboard.verdict, label=label) for leaderboard, label in labelled]
+    return verdicts if len(verdicts) > 1 else [Text(results.verdict)]
+
+
+def state_verdicts(results: Results) -> Iterator[Block]:
+    return _fold_excess(_list_verdicts(results), "verdicts")
+
+
+def state_several_verdicts(results: Results) -> Iterator[Block]:
+    """In the report, the verdict of a single leaderboard stands below its table instead."""
+    if len(results.leaderboards) != 1:
+        yield from state_verdicts(results)
+
+
+def state_own_verdict(leaderboard: Leaderboard, results: Results) -> Iterator[Text]:
+    yield Text(leaderboard.verdict, label="Verdict")
 
 
 def state_gate(results: Results) -> Iterator[Text]:
@@ -139,7 +148,27 @@ GATE_BANNER = Section(
     outputs=("html",),
     place="conclusion",
 )
-VERDICTS = Section(name="verdicts", title="Verdict", for_results=state_verdicts, place="conclusion")
+VERDICTS = Section(
+    name="verdicts",
+    title="Verdict",
+    for_results=state_verdicts,
+    outputs=("terminal", "summary", "mlflow"),
+    place="conclusion",
+)
+SEVERAL_VERDICTS = Section(
+    name="several_verdicts",
+    title="Verdict",
+    for_results=state_several_verdicts,
+    outputs=("html",),
+    place="conclusion",
+)
+OWN_VERDICT = Section(
+    name="own_verdict",
+    title="Leaderboard",
+    for_leaderboard=state_own_verdict,
+    outputs=("html",),
+    repeated_in=(),
+)
 GATE = Section(
     name="gate",
     title="Verdict",

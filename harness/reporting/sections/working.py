@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from harness.arrays import Floats
 from harness.inference.distributions import critical_t, critical_value
 from harness.inference.verdicts import Comparison, side_of
 from harness.metrics.catalogue import catalogue
@@ -14,7 +15,7 @@ from harness.options import Options
 from harness.reporting.blocks import Block, Column, Table, Text
 from harness.reporting.section import Section
 from harness.results import Leaderboard, Results
-from harness.text import format_number
+from harness.text import format_level, format_number
 
 DIGITS = 6
 
@@ -54,9 +55,13 @@ def _show_t_tests(leaderboard: Leaderboard, options: Options) -> Iterator[Block]
         ]
         yield Table(columns, f"t-test of {leaderboard.rank_by}: {a} against {b}")
         mean, sd = _format(differences.mean()), _format(differences.std(ddof=1))
-        yield Text(f"J = {len(splits)}, mean = {mean}, sd = {sd}", label="d")
+        yield Text(
+            f"J = {len(splits)} splits, mean = {mean}, sd = {sd} (the sample standard deviation)",
+            label="d",
+        )
         for one in comparisons:
-            yield Text(_explain_t_test(one, leaderboard, options), label=one.test.name)
+            text = _explain_t_test(one, differences, leaderboard, options)
+            yield Text(text, label=one.test.name)
 
 
 def _get_split_scores(leaderboard: Leaderboard, name: str) -> Mapping[tuple[int, int], float]:
@@ -67,13 +72,20 @@ def _get_split_scores(leaderboard: Leaderboard, name: str) -> Mapping[tuple[int,
     return {split.key: x for split, x in zip(splits, scores, strict=True) if not math.isnan(x)}
 
 
-def _explain_t_test(comparison: Comparison, leaderboard: Leaderboard, options: Options) -> str:
+def _explain_t_test(
+    comparison: Comparison, d: Floats, leaderboard: Leaderboard, options: Options
+) -> str:
     test = comparison.test
     if math.isnan(test.statistic):
         return f"{test.note}."
-    formula = "mean / (sd / sqrt(J))"
+    sd, ratio = d.std(ddof=1), leaderboard.benchmark.partition.test_to_train
+    formula, error = f"sd / sqrt(J) = {_format(sd)} / sqrt({len(d)})", sd / math.sqrt(len(d))
     if test.name == "corrected_t":
-        formula = f"mean / (sd * sqrt(1/J + {leaderboard.benchmark.partition.test_to_train:.6g}))"
+        formula = (
+            f"sd * sqrt(1/J + test rows / training rows) = {_format(sd)} * sqrt(1/{len(d)} + "
+            f"{ratio:.6g})"
+        )
+        error = sd * math.sqrt(1 / len(d) + ratio)
     sign = 1 if leaderboard.greater_is_better[comparison.metric] else -1
     critical = critical_t(test.df, alpha=options.alpha, sides=options.compare.sides)
     condition = {
@@ -85,10 +97,21 @@ def _explain_t_test(comparison: Comparison, leaderboard: Leaderboard, options: O
     if comparison.p_adjusted != test.p:
         p += f", Holm-adjusted {comparison.p_adjusted:.6g}"
     text = (
-        f"t = {formula} = {_format(test.statistic)}, df = {test.df:g}. "
+        f"The standard error is SE = {formula} = {_format(error)}. "
+        f"t = mean / SE = {_format(test.statistic)}, df = {test.df:g}. "
         f"Critical value: {condition}, alpha = {options.alpha:g}). {p}."
     )
-    return text if comparison.deciding else f"{text} This test does not decide."
+    return f"{text} {_conclude(comparison, options)}"
+
+
+def _conclude(comparison: Comparison, options: Options) -> str:
+    if not comparison.deciding:
+        return "This test does not decide."
+    if comparison.winner:
+        return f"Since p < {options.alpha:g}, we conclude that {comparison.winner} is better."
+    if comparison.verdict == "equivalent":
+        return "The difference lies within the margin, so the two are equivalent."
+    return "The difference could be chance, so neither is shown to be better."
 
 
 def _tabulate_wilson(leaderboard: Leaderboard, options: Options) -> Iterator[Table]:
@@ -108,19 +131,36 @@ def _tabulate_wilson(leaderboard: Leaderboard, options: Options) -> Iterator[Tab
         n_trials.append(metric.n_trials(MetricInput.of(predictions)) * n_distinct / n_tests)
     estimates = [leaderboard.estimate(name) for name in names]
     shares = [estimate.value for estimate in estimates]
-    notes = ["Bounds: (2Np + z^2 +- z sqrt(z^2 + 4Np - 4Np^2)) / (2(N + z^2))."]
+    z = critical_value(options.level)
+    notes = [
+        f"p is the share of successes among N trials, and z the normal quantile for "
+        f"{format_level(options.level)}. The bounds are (2Np + z^2 +- z sqrt(z^2 + 4Np(1 - p))) / "
+        "(2(N + z^2))."
+    ]
     if metric.scale == "f1":
         shares = [share / (2 - share) for share in shares]
         notes.append("For F1, p is TP / (TP + FP + FN), and each bound b becomes 2b / (1 + b).")
+    notes += (_substitute(*one, z) for one in zip(names, shares, n_trials, strict=True))
     columns = [
         Column.of("classifier", names, "words"),
         Column.of("p", map(_format, shares)),
         Column.of("N", (f"{round(n, 3):.12g}" for n in n_trials)),
-        Column.of("z", (_format(critical_value(options.level)) for _ in names)),
+        Column.of("z", (_format(z) for _ in names)),
         Column.of("low", (_format(estimate.low) for estimate in estimates)),
         Column.of("high", (_format(estimate.high) for estimate in estimates)),
     ]
     yield Table(columns, f"Wilson interval of {leaderboard.rank_by}", notes)
+
+
+def _substitute(name: str, p: float, n: float, z: float) -> str:
+    """Put one classifier's numbers into Wilson's formula."""
+    centre, root = 2 * n * p + z**2, z**2 + 4 * n * p * (1 - p)
+    bounds = [(centre + sign * z * math.sqrt(root)) / (2 * (n + z**2)) for sign in (-1, 1)]
+    twice, square, spread = map(_format, (2 * n * p, z**2, root - z**2))
+    return (
+        f"{name}: ({twice} + {square} +- {_format(z)} sqrt({square} + {spread})) / "
+        f"(2({round(n, 3):.12g} + {square})) = {' and '.join(map(_format, bounds))}."
+    )
 
 
 WORKING = Section(
