@@ -87,6 +87,7 @@ class ClassifierInfo:
         name: Its name in the config. All the swept settings of a classifier share it.
         estimator: The estimator's class.
         params: Its arguments, preprocessing and tuning, as text for people to read.
+        set_arguments: The keys of `params` in which the estimator differs from its defaults.
         settings: The swept keys that set it apart, with their values.
         scale: The value of `preprocess.scale`, or None if harness did no preprocessing.
         columns: The features that it was given, if that was not all of them.
@@ -98,6 +99,7 @@ class ClassifierInfo:
     name: str
     estimator: str = ""
     params: dict[str, str] = field(default_factory=dict)
+    set_arguments: list[str] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)
     scale: str | None = None
     multiclass: str = "native"

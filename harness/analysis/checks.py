@@ -139,7 +139,7 @@ def _reversed_scores(leaderboard: Leaderboard) -> Iterator[str]:
     if below := [f"{name} ({area:.3f})" for name, area in areas.items() if area < 0.5 - 1e-9]:
         reason = "carry no signal or are reversed: check which class they are for"
         if all(one.info.estimator for one in leaderboard.benchmark.classifiers.values()):
-            reason = "say nothing about new rows, so do not rank rows by them"
+            reason = "are of no use on new rows"
         yield f"ROC AUC is under 0.5 for {join_names(below)}. The scores {reason}."
 
 
@@ -151,9 +151,8 @@ def _costs_ignored(leaderboard: Leaderboard) -> Iterator[str]:
             advice = "In a study, a classifier's calibrate=sigmoid gives it probabilities."
             if leaderboard.benchmark.problem.positive is not None:
                 advice = "In a study, threshold=cost tunes a threshold on their scores."
-        yield (
-            f"Without probabilities, the decisions of {join_names(names)} ignore the costs. {advice}"
-        )
+        listed = join_names(names)
+        yield f"Without probabilities, the decisions of {listed} ignore the costs. {advice}"
 
 
 def _no_better_than_majority(leaderboard: Leaderboard) -> Iterator[str]:

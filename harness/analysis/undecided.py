@@ -24,10 +24,14 @@ _REMEDIES: dict[Remedy, str] = {
 }
 
 
-def _choose_units(leaderboard: Leaderboard, standing: Standing) -> tuple[int, int, str]:
+def _choose_units(
+    leaderboard: Leaderboard, standing: Standing, in_points: bool = False
+) -> tuple[int, int, str]:
     """Return the factor, the decimals and the unit with which a difference is written."""
     digits = digits_for(standing.high - standing.low)
-    if leaderboard.rank_by in _METRICS_IN_POINTS and leaderboard.benchmark.has_predictions:
+    if in_points or (
+        leaderboard.rank_by in _METRICS_IN_POINTS and leaderboard.benchmark.has_predictions
+    ):
         return 100, digits - 2, " points"
     return 1, digits, ""
 
@@ -39,9 +43,11 @@ def orient_lead(leaderboard: Leaderboard, standing: Standing) -> tuple[float, fl
     return 0.0 - standing.difference, 0.0 - standing.high, 0.0 - standing.low
 
 
-def format_lead(leaderboard: Leaderboard, standing: Standing) -> tuple[str, str, str]:
+def format_lead(
+    leaderboard: Leaderboard, standing: Standing, *, in_points: bool = False
+) -> tuple[str, str, str]:
     """Write a lead with its unit, and its two bounds, which are empty if it has none."""
-    scale, digits, unit = _choose_units(leaderboard, standing)
+    scale, digits, unit = _choose_units(leaderboard, standing, in_points)
     lead, low, high = (
         "" if math.isnan(x) else f"{scale * x + 0:+.{digits}f}"  # Adding 0 turns -0.0 into 0.0.
         for x in orient_lead(leaderboard, standing)

@@ -12,6 +12,7 @@ from harness.errors import listing, nearest
 from harness.fitting import arguments, column_references, early_stopping, estimators
 from harness.fitting.input_choice import list_id_columns
 from harness.fitting.preprocessor import columns_by_role, is_numeric
+from harness.fitting.set_arguments import list_set_arguments
 from harness.fitting.spec import ClassifierSpec
 from harness.options import Preprocess
 from harness.plain import plain
@@ -47,6 +48,7 @@ def describe_classifier(spec: ClassifierSpec, name: str) -> ClassifierInfo:
         name=name,
         estimator=type(spec.estimator).__name__,
         params=params,
+        set_arguments=[key for key in list_set_arguments(spec.estimator) if key in params],
         scale=spec.preprocess.scale if isinstance(spec.preprocess, Preprocess) else None,
         multiclass=spec.multiclass,
         tuning=tuning,

@@ -59,7 +59,8 @@ def describe_purpose(benchmark: Benchmark) -> str:
     return f" to tell the {len(benchmark.problem.classes)} classes apart"
 
 
-def _find_share_wording(leaderboard: Leaderboard) -> str | None:
+def find_share_wording(leaderboard: Leaderboard) -> str | None:
+    """Return the words for a ranking metric that can be told as so many of 100."""
     benchmark, metric = leaderboard.benchmark, leaderboard.rank_by
     if not benchmark.has_predictions:  # A table may hold percentages, or any metric by this name.
         return None
@@ -84,7 +85,7 @@ def _count_digits_of_100(leaderboard: Leaderboard) -> int:
 
 def format_score(leaderboard: Leaderboard, value: float) -> str:
     """Write a value of the ranking metric in the units of `describe_score`."""
-    if _find_share_wording(leaderboard):
+    if find_share_wording(leaderboard):
         return f"{_format_of_100(value, _count_digits_of_100(leaderboard))} of 100"
     number = format_number(value, count_digits(leaderboard))
     return f"{number} a row" if _is_cost(leaderboard) else number
@@ -98,7 +99,7 @@ def describe_score(leaderboard: Leaderboard, classifier: str, level: float) -> s
     """Complete a sentence that starts with the classifier's name, with its score and interval."""
     found, metric = leaderboard.estimate(classifier), leaderboard.rank_by
     figures = (found.value, found.low, found.high)
-    if wording := _find_share_wording(leaderboard):
+    if wording := find_share_wording(leaderboard):
         value, low, high = (_format_of_100(x, _count_digits_of_100(leaderboard)) for x in figures)
         text = wording.format(value, **_name_classes(leaderboard.benchmark))
     else:

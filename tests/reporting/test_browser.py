@@ -1,4 +1,6 @@
+import re
 import shutil
+import zlib
 
 import pytest
 
@@ -19,6 +21,20 @@ OVERPRINTED_LABELS = """() => [...document.querySelectorAll("svg")].flatMap(figu
         other => overlap(boxes[index], other)
     )).map(text => text.textContent);
 })"""
+HIDDEN_STANDINGS = """() => [...document.querySelectorAll("td.words:last-child")].filter(cell =>
+    cell.checkVisibility() && /better|worse|can't tell/.test(cell.innerText)
+    && cell.getBoundingClientRect().right > innerWidth
+).map(cell => cell.innerText)"""
+SMALLEST_FIGURE_TEXT = """() => [...document.querySelectorAll("svg text")].reduce((least, text) => {
+    const {a, b} = text.getScreenCTM();
+    return Math.min(least, parseFloat(getComputedStyle(text).fontSize) * Math.hypot(a, b));
+}, Infinity)"""
+VISIBLE_CELLS = """() => [...document.querySelectorAll("td, th, p")]
+    .filter(one => one.checkVisibility()).map(one => one.textContent)"""
+FITS = "frame => frame.scrollWidth <= frame.clientWidth"
+BACKGROUND = "one => getComputedStyle(one).backgroundColor"
+A4_TEXT_WIDTH = 717
+"""The pixels between Chromium's default margins."""
 
 
 @pytest.fixture(scope="module")
@@ -30,31 +46,75 @@ def browser():
         chromium.close()
 
 
-@pytest.mark.parametrize(
-    "kind",
-    [
-        *("binary", "multiclass", "multilabel", "costs", "sweep", "sizes", "datasets"),
-        *("awkward", "crowded", "long_names", "validation", "race"),
-    ],
+KINDS = (
+    *("binary", "multiclass", "multilabel", "costs", "sweep", "sizes", "datasets"),
+    *("awkward", "crowded", "long_names", "validation", "race"),
 )
-def test_the_report_fits_a_narrow_frame_and_fetches_nothing(browser, reported, kind):
+
+
+def open_report(browser, folder, width, **settings):
+    page = browser.new_page(viewport={"width": width, "height": 800}, offline=True, **settings)
+    page.goto((folder / "report.html").as_uri())
+    return page
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_report_reads_at_every_width_and_fetches_nothing(browser, reported, kind):
     address, requests = (reported(kind) / "report.html").as_uri(), []
-    with browser.new_page(viewport={"width": 630, "height": 800}, offline=True) as page:
+    with browser.new_page(offline=True) as page:
         page.on("request", lambda request: requests.append(request.url))
         page.goto(address)
-        first = page.locator(".scrolls").first
-        assert first.evaluate("table => table.scrollWidth <= table.clientWidth")
         page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 630
-        assert page.evaluate(CLIPPED_LABELS) == []
-        assert page.evaluate(OVERPRINTED_LABELS) == []
+        shown = []
+        for width in (1280, 630, 390):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            assert page.evaluate(HIDDEN_STANDINGS) == []
+            assert page.evaluate(SMALLEST_FIGURE_TEXT) >= 9
+            assert page.evaluate(CLIPPED_LABELS) == []
+            assert page.evaluate(OVERPRINTED_LABELS) == []
+            shown.append(set(page.evaluate(VISIBLE_CELLS)))
+            first = page.locator(".main").first
+            assert (width == 390 and kind == "sizes") or first.evaluate(FITS), width
+        assert shown[0] == shown[1] == shown[2]
     assert requests == [address]
 
 
-def test_the_standings_stay_in_view_beside_many_metrics(browser, reported):
-    with browser.new_page(viewport={"width": 820, "height": 800}) as page:
-        page.goto((reported("validation") / "report.html").as_uri())
-        frame = page.locator(".scrolls", has=page.get_by_text("against the best")).first
-        assert frame.evaluate("one => one.scrollWidth > one.clientWidth")
-        box = page.get_by_text("against the best").first.bounding_box()
-        assert box["x"] + box["width"] <= 820
+@pytest.mark.parametrize("kind", ["validation", "crowded", "long_names", "sizes"])
+def test_paper_gets_all_that_the_screen_has(browser, reported, kind):
+    with open_report(browser, reported(kind), 1280) as page:
+        folded = set(page.evaluate(VISIBLE_CELLS))
+        page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+        on_screen = set(page.evaluate(VISIBLE_CELLS))
+        assert folded < on_screen
+        page.reload()
+        page.set_viewport_size({"width": A4_TEXT_WIDTH, "height": 800})
+        page.emulate_media(media="print")
+        assert set(page.evaluate(VISIBLE_CELLS)) == on_screen
+        assert page.evaluate("document.documentElement.scrollWidth") <= A4_TEXT_WIDTH
+
+
+def test_a_pdf_keeps_the_bars_and_the_shades(browser, reported):
+    """Chromium leaves backgrounds out of a PDF unless the page asks for them."""
+    with open_report(browser, reported("binary"), 1280) as page:
+        shade = page.locator("td.right8, td.right7").first.evaluate(BACKGROUND)
+        streams = re.findall(rb"(?s)stream\n(.*?)\nendstream", page.pdf(format="A4"))
+    content = b"".join(zlib.decompress(one) for one in streams if one.startswith(b"x"))
+    fills = re.findall(rb"([\d.]+) ([\d.]+) ([\d.]+) rg", content)
+    painted = {"rgb({}, {}, {})".format(*(round(255 * float(x)) for x in rgb)) for rgb in fills}
+    assert shade in painted
+
+
+def test_forced_colours_keep_the_bars_and_the_shades(browser, reported):
+    colours = []
+    for settings in ({}, {"forced_colors": "active", "color_scheme": "dark"}):
+        with open_report(browser, reported("binary"), 1280, **settings) as page:
+            drawn = (".track i", ".track b", ".swatch", "td.right8, td.right7")
+            colours.append([page.locator(one).first.evaluate(BACKGROUND) for one in drawn])
+    assert colours[0] == colours[1]
+
+
+def test_long_names_are_whole_in_a_figure_of_rows(browser, reported, made):
+    with open_report(browser, reported("long_names"), 1280) as page:
+        labels = page.get_by_role("img", name="on each split").locator("text").all_text_contents()
+    assert all(name in " ".join(labels) for name in made("long_names").leaderboards[0].ranked)

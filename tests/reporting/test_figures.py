@@ -107,7 +107,21 @@ def test_a_sweep_is_drawn_from_its_numeric_settings(made, reported):
     assert {point.x: point.value for point in line if np.isfinite(point.x)} == {
         x: leaderboard.estimate(f"tree (max_depth={x})", "accuracy").value for x in (1, 2, 8)
     }
-    assert {"1", "2", "8", "max_depth"} <= set(texts(reported("sweep") / "figures" / "sweep_1.svg"))
+    assert {"1", "2", "8", "max_depth (log scale)"} <= set(
+        texts(reported("sweep") / "figures" / "sweep_1.svg")
+    )
+
+
+def test_a_sweeps_figure_has_training_scores_the_others_and_a_named_scale(made):
+    results = made("sweep")
+    (leaderboard,) = results.leaderboards
+    (gallery,) = sweep.plot_within(leaderboard, results)
+    axes = gallery.items[0].draw()
+    level, _, train = axes.lines
+    trees = [leaderboard.estimate(f"tree (max_depth={x})") for x in (1, 2, 8)]
+    assert list(train.get_ydata()) == [tree.extras["train"] for tree in trees]
+    assert set(level.get_ydata()) == {leaderboard.estimate("nb").value}
+    assert (axes.get_xscale(), axes.get_xlabel()) == ("log", "max_depth (log scale)")
 
 
 def test_a_number_that_changes_the_data_is_drawn_across_leaderboards(made):

@@ -1,8 +1,10 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_multilabel_classification
@@ -16,23 +18,43 @@ from harness.reporting import write_report
 from harness.results import Job
 from harness.results.folder import write_results
 from harness.text import escape_controls
+from tests.command import INLINE, run
 
 
 def test_every_kind_gives_one_small_page_with_its_figures(made, kind, reported, page):
     html = (reported(kind) / "report.html").read_text(encoding="utf-8")
     files = list((reported(kind) / "figures").iterdir())
     assert len(html.encode()) < 2_000_000
-    assert len(files) == len(page(kind).all("svg"))
-    assert all(file.read_text(encoding="utf-8") in html for file in files)
+    figures = {file.stem: file.read_text(encoding="utf-8") for file in files}
+    assert all(ElementTree.fromstring(svg).tag.endswith("svg") for svg in figures.values())
+    assert sum(svg in html for svg in figures.values()) == len(page(kind).all("svg"))
+    n_matrices = sum(bool(figure.all("table")) for figure in page(kind).all("figure"))
+    assert sum("confusion" in name or "all_pairs" in name for name in figures) == n_matrices
     assert not re.search(r"\bnan\b", html)
-    opening = page(kind).all("header")[0].text
     for part in made(kind).rankings or made(kind).leaderboards:
-        assert escape_controls(part.verdict) in opening
+        assert escape_controls(part.verdict) in page(kind).text
+    opening = page(kind).all("header")[0].text
     assert all(caution.code in opening for caution in made(kind).cautions)
+
+
+def test_the_contents_lead_to_each_section(reported, page):
+    html = (reported("validation") / "report.html").read_text(encoding="utf-8")
+    links = re.findall(r'<a href="#(.*?)">(.*?)</a>', html)
+    assert [title for _, title in links] == page("validation").texts("h2")
+    assert all(f'id="{target}"><section><h2>{title}<' in html for target, title in links)
+
+
+def test_what_was_asked_for_comes_before_the_usual_sections(page):
+    titles = page("validation").texts("h2")
+    assert titles[: titles.index("Pairwise differences")] == [
+        *("Leaderboard", "Final test", "Thresholds", "What features add", "Decision curve"),
+        *("Subgroups", "Learning curve"),
+    ]
 
 
 def test_the_sections_come_in_order(page):
     assert page("sweep").texts("h2") == [
+        "Sweep",
         "Leaderboard",
         "Pairwise differences",
         "Confusion and classes",
@@ -41,7 +63,6 @@ def test_the_sections_come_in_order(page):
         "Thresholds",
         "Splits and fits",
         "Rows most often misclassified",
-        "Sweep",
         "Methods",
     ]
 
@@ -58,7 +79,15 @@ def test_the_sections_come_in_order(page):
     ],
 )
 def test_what_can_be_drawn_is(reported, kind, names):
-    assert sorted(file.stem for file in (reported(kind) / "figures").iterdir()) == names.split()
+    of_tables = {
+        "binary": "classes confusion_1 confusion_2 confusion_3",
+        "multilabel": "classes",
+        "scores": "classes",
+        "decisions": "classes confusion_1 confusion_2",
+    }
+    names += f" {of_tables.get(kind, '')} {'' if kind == 'datasets' else 'differences leaderboard'}"
+    stems = sorted(file.stem for file in (reported(kind) / "figures").iterdir())
+    assert stems == sorted(names.split())
 
 
 def test_the_headline_gives_the_lead_as_positive_where_less_is_better(made, page):
@@ -67,6 +96,7 @@ def test_the_headline_gives_the_lead_as_positive_where_less_is_better(made, page
     assert found.difference < 0
     lead = f"{-found.difference:+.3f} [{-found.high:+.3f}, {-found.low:+.3f}]"
     assert page("costs").texts("dd")[1] == lead
+    assert page("costs").section("Pairwise differences").rows[1][1] == lead
 
 
 def test_intervals_are_drawn_where_their_numbers_lie(made, reported):
@@ -101,8 +131,30 @@ def test_confusion_matrices_count_the_predictions(made, page, kind):
     for figure in matrices:
         (name,) = figure.texts("figcaption")
         rows = made(kind).predictions.query("classifier == @name")
-        shown = [[int(cell or 0) for cell in line[1:]] for line in figure.rows[1:]]
-        assert shown == confusion_matrix(rows.truth, rows.prediction).tolist(), name
+        assert (figure.rows[0][1], figure.rows[1][0]) == ("predicted", "actual")
+        shown = np.array([line[1:] for line in figure.rows[2:]], float)
+        n_rows = rows.groupby("truth").row.nunique().to_numpy()[:, None]
+        expected = confusion_matrix(rows.truth, rows.prediction, normalize="true") * n_rows
+        assert shown == pytest.approx(expected, abs=0.5), name
+
+
+def test_weighted_confusion_matrices_are_per_1000_rows(made, page):
+    figure = page("validation").section("Confusion and classes").all("figure")[0]
+    rows = made("validation").predictions
+    rows = rows[rows.classifier.isin(figure.texts("figcaption"))]
+    rates = confusion_matrix(
+        rows.truth, rows.prediction, sample_weight=rows.sample_weight, normalize="true"
+    )
+    shown = np.array([line[1:] for line in figure.rows[2:]], float)
+    assert shown == pytest.approx(rates * [[700], [300]], abs=0.5)
+
+
+def test_the_file_of_a_matrix_has_its_counts_and_names_its_axes(reported, page):
+    figure = page("binary").section("Confusion and classes").all("figure")[0]
+    tree = ElementTree.parse(reported("binary") / "figures" / "confusion_1.svg")
+    texts = [text.text for text in tree.iterfind(".//{*}text")]
+    assert texts[:3] == [*figure.texts("figcaption"), "predicted", "actual"]
+    assert texts[3:] == [x for line in figure.rows[2:] for x in (line[0], *line)]
 
 
 def test_labels_are_counted_one_by_one(made, page):
@@ -151,7 +203,7 @@ def test_pooled_curves_say_so(page):
         ("costs", ["5 for a false negative", "with nb", "ridge by a grid search"], ["Wilson"]),
         ("multiclass", ["bootstrap x 4", ".632+", "Harrell"], ["cross-validation"]),
         ("scores", ["made elsewhere", "DeLong"], ["decision rule", "Holm"]),
-        ("sweep", ["swept over max_depth", "BBC-CV"], ["Friedman"]),
+        ("sweep", ["max_depth swept over 1, 2, 8 and None", "BBC-CV"], ["Friedman"]),
         ("failed", ["7 fits failed", "unlucky and hopeless"], ["BBC-CV"]),
         ("failed_refit", ["1 extra fit failed", "estimates of picky are missing"], ["we left"]),
         ("stopped", ["We stopped fitting unlucky early"], ["failed"]),
@@ -176,6 +228,22 @@ def test_the_methods_count_the_tested_rows_where_some_are_not(made, page, kind):
     ending = " (bootstrap)." if kind == "protocols" else "."
     assert n_tested < 240
     assert f". {n_tested} of the 240 rows were tested{ending}" in page(kind).section("Methods").text
+
+
+def test_the_methods_of_a_sweep_give_set_arguments_swept_values_and_preprocessing(tmp_path, parsed):
+    keys = [
+        "classifiers.tree.estimator.max_depth=2,4",
+        "+classifiers.tree.estimator.ccp_alpha=0.01",
+    ]
+    tuned = ["classifiers.knn.tune.space.n_neighbors=[11,21]", "classifiers.knn.tune.folds=2"]
+    tuned.append("classifiers.knn.preprocess.scale=standard,minmax")
+    quick = ["dataset=loans", "dataset.loader.n_rows=200", "protocol=holdout", INLINE]
+    ran = run(tmp_path, "-m", "classifiers=[tree,knn]", *keys, *tuned, *quick)
+    methods = parsed((ran.folder / "report.html").read_text()).section("Methods").texts("p")[0]
+    assert "tree (DecisionTreeClassifier(ccp_alpha=0.01); max_depth swept over 2 and 4)" in methods
+    assert "knn (KNeighborsClassifier; scale swept over standard and minmax)" in methods
+    assert "we tuned knn (scale=standard) and knn (scale=minmax) by a grid search" in methods
+    assert "one-hot encoding of categories" in methods
 
 
 def test_the_methods_do_not_count_the_tested_rows_where_all_are(page):
@@ -210,7 +278,7 @@ def test_awkward_names_stay_text(page, kind, awkward_texts, reported):
 
 def test_awkward_classes_and_data_sets_stay_text(page, awkward_texts):
     matrix = page("awkward").section("Confusion and classes").rows
-    assert sorted(row[0].split()[0] for row in matrix[1:]) == sorted(awkward_texts)
+    assert sorted(row[0].split()[0] for row in matrix[2:]) == sorted(awkward_texts)
     assert page("awkward").texts("p")[0].startswith(" ".join(awkward_texts))
     assert [row[0] for row in page("datasets").section("Scores").rows[1:]] == awkward_texts
 
@@ -254,4 +322,6 @@ def test_a_notebook_gets_the_same_report_and_keeps_its_own_styles(made, page, pa
     (style,) = fragment.texts("style")
     rules = re.findall(r"([^{}]+)\{", re.sub(r"/\*.*?\*/|\(.*?\)", "", style))
     selectors = [selector.strip() for rule in rules for selector in rule.split(",")]
-    assert all(selector.startswith((".harness-report", "@container")) for selector in selectors)
+    assert all(
+        selector.startswith((".harness-report", "@container", "@media")) for selector in selectors
+    )

@@ -122,21 +122,24 @@ def test_mlflow_gets_the_terminals_verdict_gate_and_first_cautions(made):
     cautions = tuple(Caution("leak", f"<{number}>") for number in range(10))
     jobs = (Job("0", {}), Job("1", {"tracking.uri": "https://me:secret@example.org"}, "it broke"))
     results = replace(made("costs"), cautions=cautions, jobs=jobs)
-    verdict, (gate, job, *remarks) = describe_run(results)
-    lines = list(map(escape_markdown, repr(results).splitlines()))
-    assert lines[-13:-11] == [verdict, gate]
-    assert lines[-10:-2] == remarks
-    assert remarks[7] == r"caution \[leak\]: \<7\>"
+    lead, remarks = describe_run(results)
+    lines = list(map(escape_markdown, filter(None, repr(results).splitlines())))
+    said = [*lead.split("\n\n"), *remarks]
+    (job,) = (remark for remark in said if remark not in lines)
+    assert said[0] == lines[1]
+    assert escape_markdown(results.verdict) in said
+    assert any(remark.startswith("Gate failed") for remark in said)
+    assert remarks[-8:] == lines[-10:-2]
+    assert remarks[-1] == r"caution \[leak\]: \<7\>"
     assert job.startswith("Job 1 (tracking.uri=https")
     assert job.endswith(") failed: it broke")
     assert "secret" not in job
 
 
-def test_mlflow_gets_a_paragraph_for_each_leaderboard(made):
+def test_mlflow_gets_the_verdict_of_each_leaderboard(made):
     results = made("protocols")
-    assert describe_run(results).verdict.split("\n\n") == [
-        escape_markdown(f"{one.protocol}: {one.verdict}") for one in results.leaderboards
-    ]
+    verdicts = {escape_markdown(f"{one.protocol}: {one.verdict}") for one in results.leaderboards}
+    assert verdicts <= set(describe_run(results).remarks)
 
 
 @pytest.mark.parametrize(

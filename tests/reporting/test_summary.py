@@ -23,10 +23,16 @@ def written(made, tmp_path):
     return read
 
 
-def test_the_summary_opens_with_the_verdict_and_holds_the_notices(made, written, parsed):
+def test_the_summary_has_the_verdict_and_holds_the_notices(made, written, parsed):
     results, page = made("failed"), parsed(MARKDOWN.render(written("failed", "summary.md")))
-    assert page.texts("h2") == ["Verdict", "Cautions", "Leaderboard", "Detected or assumed"]
-    assert page.texts("p")[1] == results.verdict
+    assert page.texts("h2") == [
+        "Recommendation",
+        "Verdict",
+        "Cautions",
+        "Leaderboard",
+        "Detected or assumed",
+    ]
+    assert results.verdict in page.texts("p")
     assert all(notice in page.text for notice in results.notices)
 
 

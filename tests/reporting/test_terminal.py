@@ -174,15 +174,15 @@ def test_costs_bring_the_rule_the_constant_decision_and_thresholds(made):
     (leaderboard,), text = results.leaderboards, repr(results)
     assert "least expected cost for tree, logistic and nb; the classifier's own predict" in text
     cost = leaderboard.benchmark.dataset.class_counts["0"] / 240
-    assert f'always answering "1" is the cheapest constant decision, at {cost:.3f} a row' in text
+    assert f'The cheapest constant answer is "1", at {cost:.3f} a row' in text
     best, by_threshold = leaderboard.ranked[0], tables(text)[1]
     assert (
         by_threshold["0.167 (in use)"]["cost"] == f"{leaderboard.estimate(best, 'cost').value:.3f}"
     )
     rows = results.predictions.query("classifier == @best")
     called, positive = rows.score_1 >= 0.7, rows.truth == "1"
-    assert by_threshold["0.700"]["TPR"] == f"{called[positive].mean():.3f}"
-    assert by_threshold["0.700"]["FPR"] == f"{called[~positive].mean():.3f}"
+    assert by_threshold["0.700"]["recall"] == f"{called[positive].mean():.3f}"
+    assert by_threshold["0.700"]["fpr"] == f"{called[~positive].mean():.3f}"
 
 
 def test_tuning_the_gate_and_bayes_are_shown(made):
@@ -199,7 +199,7 @@ def test_a_tuned_threshold_is_given(made):
     (leaderboard,), text = made("tuned").leaderboards, repr(made("tuned"))
     assert "a threshold tuned for f1 on training rows" in text
     assert (
-        f"logistic {leaderboard.benchmark.classifiers['logistic'].predictions.threshold:.3f}"
+        f"{leaderboard.benchmark.classifiers['logistic'].predictions.threshold:.3f} for logistic"
         in text
     )
 
@@ -212,10 +212,12 @@ def test_the_working_gives_the_textbook_figures(made):
         "B": "0.570000",
         "difference d": "-0.100000",
     }
-    assert "J = 5, mean = 0.036000, sd = 0.109453" in text
-    assert "sqrt(J)) = 0.735460, df = 4. Critical value: |t| > 2.776445 (two-sided" in text
-    assert "sqrt(1/J + 0.25)) = 0.490307" in text
+    assert "J = 5 splits, mean = 0.036000, sd = 0.109453" in text
+    assert "SE = sd / sqrt(J) = 0.109453 / sqrt(5) = 0.048949. t = mean / SE = 0.735460" in text
+    assert "df = 4. Critical value: |t| > 2.776445 (two-sided" in text
+    assert "0.109453 * sqrt(1/5 + 0.25) = 0.073423. t = mean / SE = 0.490307" in text
     assert "p = 0.502854" in text
+    assert "The difference could be chance, so neither is shown to be better." in text
 
 
 @pytest.mark.parametrize(("metric", "rule"), [("accuracy", "t > "), ("error_rate", "t < -")])
@@ -228,8 +230,14 @@ def test_a_one_sided_critical_value_follows_the_metric(metric, rule):
 
 def test_the_inputs_of_wilsons_interval_give_its_bounds(made):
     (leaderboard,) = made("tuned").leaderboards
-    for name, row in tables(repr(made("tuned")))[2].items():
+    text = repr(made("tuned"))
+    for name, row in tables(text)[1].items():
         bounds = np.array(wilson(float(row["p"]), float(row["N"])))
+        worked = re.search(rf"(?m)^  {name}: (\(.*) = (.*) and (.*)\.$", text)
+        formula = re.sub(r"(\d) ?(sqrt|\()", r"\1 * \2", worked[1])
+        by_hand = [eval(formula.replace("+-", sign), {"sqrt": np.sqrt}) for sign in "-+"]
+        assert by_hand == pytest.approx(bounds, abs=1e-5)
+        assert [float(worked[2]), float(worked[3])] == pytest.approx(bounds, abs=1e-5)
         own = leaderboard.estimate(name, "f1")
         assert 2 * bounds / (1 + bounds) == pytest.approx([own.low, own.high], abs=1e-5)
     assert name in leaderboard.order

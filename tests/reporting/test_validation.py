@@ -97,8 +97,9 @@ def test_the_figures_and_sections_appear_only_on_request(reported, page):
 
 def test_the_values_of_rows_are_shown_only_on_request(results, page, parsed, tmp_path):
     title = "Rows most often misclassified"
-    row, row_id = page("validation").section(title).rows[1][:2]
-    assert row_id == f"<i>{row}"
+    (heading, *_), (row_id, *_), *_ = page("validation").section(title).rows
+    assert (heading, row_id[:3]) == ("id", "<i>")
+    row = row_id[3:]
     amount = f"{results.errors.query(f'row == {row}').amount.iloc[0]:.10g}"
     assert amount in page("validation").section(title).text
     options = replace(results.options, errors=ErrorsOptions())

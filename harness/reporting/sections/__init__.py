@@ -31,7 +31,8 @@ from harness.reporting.sections import (
 )
 
 SECTIONS: tuple[Section, ...] = (
-    recommendation.RECOMMENDATION,
+    recommendation.ADVICE,
+    recommendation.REASONS,
     # The conclusion
     verdict.GATE_BANNER,
     verdict.HEADLINE,

@@ -1,10 +1,10 @@
 """A paragraph for a paper, made from what ran."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
-from harness.benchmark import Benchmark, ClassifierInfo
+from harness.benchmark import Benchmark
 from harness.inference import published
 from harness.inference.intervals import INTERVAL_METHODS
 from harness.inference.paired_tests import PAIRED_TESTS
@@ -14,11 +14,15 @@ from harness.problem import Problem
 from harness.reporting.blocks import Text
 from harness.reporting.cells import count_adjusted_pairs, list_corrections, list_valid_tests
 from harness.reporting.section import Section
+from harness.reporting.sections.classifier_methods import (
+    describe_classifiers,
+    describe_preprocessing,
+)
 from harness.reporting.sections.decisions import describe_rules
 from harness.reporting.sections.further_methods import describe_further_analyses
 from harness.reporting.wording import describe_data, describe_sides, label_leaderboards
 from harness.results import Leaderboard, Results
-from harness.text import clip_text, format_count, format_level, join_words, name_column
+from harness.text import clip_text, format_count, format_level, join_words
 
 _MAX_NAMED = 12
 
@@ -47,13 +51,8 @@ def _join_distinct(texts: Iterable[str]) -> str:
 def _describe_design(results: Results) -> Iterator[str]:
     if not (benchmarks := results.benchmarks):
         return
-    configs = results.config.get("classifiers", {})
     infos = [(name, one.info) for b in benchmarks for name, one in b.classifiers.items()]
-    names = _join_distinct(
-        _describe_classifier(name, one.info, configs.get(name, {}), benchmark.dataset.feature_names)
-        for benchmark in benchmarks
-        for name, one in benchmark.classifiers.items()
-    )
+    names = _join_distinct(describe_classifiers(benchmarks))
     is_comparison = len(dict(infos)) > 1
     opening = f"We compared {names}" if is_comparison else f"We evaluated {names}"
     if not benchmarks[0].has_predictions:
@@ -70,51 +69,13 @@ def _describe_design(results: Results) -> Iterator[str]:
     yield from _describe_undefined_runs(results.leaderboards)
     yield from _describe_tested_rows(results.leaderboards)
     if any(info.scale is not None for _, info in infos):
-        yield "Preprocessing was fitted on the training rows of each split only."
+        yield describe_preprocessing(benchmarks)
     outside = [name for name, info in infos if not info.estimator]
     if len(outside) == len(infos):
         yield "The predictions were made elsewhere and scored as given."
     elif outside:
         names = _join_distinct(outside)
         yield f"The predictions of {names} were made elsewhere and scored as given."
-
-
-def _describe_columns(columns: Sequence[str], features: Sequence[str]) -> str:
-    """List the features that a classifier got, or those that it did not if they are fewer."""
-    others = sorted(set(features) - set(columns), key=features.index)
-    if 0 < len(others) < len(columns):
-        return f"without {join_words(map(name_column, others))}"
-    return f"given only {join_words(map(name_column, columns))}"
-
-
-def _describe_classifier(
-    name: str, info: ClassifierInfo, config: Mapping[str, Any], features: Sequence[str]
-) -> str:
-    """Name the arguments that the config set. The report lists all others below the paragraph."""
-    estimator = config.get("estimator", info.estimator)
-    if isinstance(estimator, dict):
-        tuned = (config.get("tune") or {}).get("space", {})
-        arguments = (
-            f"{key}={info.params[key]}"
-            for key, value in estimator.items()
-            if value is not None and key in info.params and key not in tuned
-        )
-        estimator = f"{info.estimator}({', '.join(arguments)})"
-    parts = [clip_text(str(estimator).removesuffix("()"), 160)] if estimator else []
-    if info.scale not in (None, "none"):
-        parts.append(f"{info.scale} scaling")
-    if info.multiclass in ("ovr", "ovo"):
-        parts.append("one-vs-rest" if info.multiclass == "ovr" else "one-vs-one")
-    if info.columns:
-        parts.append(_describe_columns(info.columns, features))
-    if info.calibration:
-        parts.append(
-            f"{info.calibration} calibration on scores cross-validated in the training set"
-        )
-    if info.settings:
-        name = info.name
-        parts.append(f"swept over {join_words(info.settings)}")
-    return f"{name} ({'; '.join(parts)})" if parts else name
 
 
 def _describe_datasets(leaderboards: Sequence[Leaderboard]) -> str:
@@ -204,19 +165,20 @@ def _describe_incomplete(benchmarks: Sequence[Benchmark]) -> Iterator[str]:
 
 
 def _describe_tuning(leaderboards: Sequence[Leaderboard]) -> Iterator[str]:
-    searches = []
+    searches = defaultdict(list)
     for leaderboard in leaderboards:
-        for result in leaderboard.benchmark.classifiers.values():
+        for name, result in leaderboard.benchmark.classifiers.items():
             if tuning := result.info.tuning:
                 how = "a grid search"
                 if tuning.trials is not None:
                     how = f"a random search ({tuning.trials} trials)"
-                searches.append(
-                    f"{result.info.name} by {how} over {clip_text(tuning.space, 200)} "
+                search = (
+                    f"by {how} over {clip_text(tuning.space, 200)} "
                     f"for {tuning.metric or leaderboard.rank_by} with {tuning.folds} inner folds"
                 )
-    if searches:
-        yield f"Within each training set we tuned {_join_distinct(searches)}."
+                searches[search].append(name)
+    if tuned := [f"{_join_distinct(names)} {search}" for search, names in searches.items()]:
+        yield f"Within each training set we tuned {_join_distinct(tuned)}."
 
 
 def _describe_decisions(benchmarks: Sequence[Benchmark]) -> Iterator[str]:

@@ -24,6 +24,7 @@ from harness.reporting.plain_words import (
     describe_purpose,
     describe_score,
     describe_threshold,
+    find_share_wording,
     format_score,
 )
 from harness.reporting.section import Section
@@ -48,41 +49,51 @@ _REASONS_TO_WAIT = {
 """The cautions that could overturn a recommendation, in a few words each."""
 
 
-def recommend(results: Results) -> Iterator[Text]:
-    """Yield the advice in one sentence, and then a few paragraphs that back it."""
-    if len(results.rankings) == 1:
-        sentences = _recommend_by_ranks(results.rankings[0], results)
-    elif len(results.leaderboards) == 1:
-        sentences = _recommend_one(results.leaderboards[0], results)
-    else:
-        sentences = _recommend_across(results.rankings or results.leaderboards, results)
+def state_advice(results: Results) -> Iterator[Text]:
+    """Yield the advice in one sentence, and any reason not to act on it yet."""
+    yield Text(next(_recommend(results)), "strong")
     raised = {caution.code for caution in results.cautions}
-    reasons = [reason for code, reason in _REASONS_TO_WAIT.items() if code in raised]
-    yield Text(next(sentences), "strong")
-    if reasons:
+    if reasons := [reason for code, reason in _REASONS_TO_WAIT.items() if code in raised]:
         yield Text(f"{join_names(reasons)}.", "doubt", "Read the cautions first")
+
+
+def give_reasons(results: Results) -> Iterator[Text]:
+    """Yield the few paragraphs that back the advice."""
+    _, *sentences = _recommend(results)
     for is_break, paragraph in groupby(sentences, key=lambda sentence: sentence == _NEW_PARAGRAPH):
         if not is_break:
             yield Text(" ".join(paragraph))
 
 
+def _recommend(results: Results) -> Iterator[str]:
+    if len(results.rankings) == 1:
+        return _recommend_by_ranks(results.rankings[0], results)
+    if len(results.leaderboards) == 1:
+        return _recommend_one(results.leaderboards[0], results)
+    return _recommend_across(results.rankings or results.leaderboards, results)
+
+
 def _advise(names: Sequence[str], purpose: str, results: Results) -> Iterator[str]:
     """Say which of these to use. A classifier that fails the gate is never advised."""
     failed = results.gate.candidate if results.gate and not results.gate.passed else None
-    if failed is not None and names[0] == failed:
-        yield f"Do not use {failed}{purpose} yet: it has the best score, but fails the gate."
+    its_settings = {
+        name
+        for benchmark in results.benchmarks
+        for name, result in benchmark.classifiers.items()
+        if result.info.settings and result.info.name == failed
+    }
+    reason = "fails the gate in some of its settings" if its_settings else "fails the gate"
+    usable = [name for name in names if name != failed and name not in its_settings]
+    if names[0] not in usable:
+        yield f"Do not use {failed}{purpose} yet: it has the best score, but {reason}."
         return
-    if failed is not None and names[0].startswith(f"{failed} ("):  # The gate's classifier is swept.
-        yield f"Do not use {failed}{purpose} yet: it fails the gate."
-        return
-    usable = [name for name in names if name != failed]
     if len(usable) > _MAX_ALTERNATIVES:
         yield f"Use {usable[0]}{purpose}, or one of the {len(usable) - 1} that are close to it."
     else:
         listed = " or ".join(filter(None, [", ".join(usable[:-1]), usable[-1]]))
         yield f"Use {listed}{purpose}."
     if failed:
-        yield f"{failed} fails the gate."
+        yield f"{failed} {reason}."
 
 
 def _recommend_one(leaderboard: Leaderboard, results: Results) -> Iterator[str]:
@@ -163,7 +174,8 @@ def _describe_tie(
 def _describe_lead(leaderboard: Leaderboard, best: str, other: str, options: Options) -> str:
     standing = leaderboard.standing(best, other)
     assert standing is not None
-    lead, low, high = format_lead(leaderboard, standing)
+    in_points = find_share_wording(leaderboard) is not None
+    lead, low, high = format_lead(leaderboard, standing, in_points=in_points)
     if low.startswith("+"):
         low, high = low[1:], high[1:]
     interval = f" ({format_level(options.level)} CI {low} to {high})" if low else ""
@@ -257,6 +269,5 @@ def _beats_all(ranks: Leaderboard | Ranking, best: str) -> bool:
     return bool(standings) and all(wins)
 
 
-RECOMMENDATION = Section(
-    name="recommendation", title="Recommendation", for_results=recommend, place="opening"
-)
+ADVICE = Section(name="advice", title="Recommendation", for_results=state_advice, place="opening")
+REASONS = Section(name="reasons", title="Recommendation", for_results=give_reasons, place="opening")
