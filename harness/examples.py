@@ -34,7 +34,7 @@ def make_loans(n_rows: int = 3000, seed: int = 0) -> pd.DataFrame:
     )
 
 
-def make_customers(n_rows: int = 1500, seed: int = 0) -> pd.DataFrame:
+def make_customers(n_rows: int = 1500, seed: int = 0, first_id: int = 1) -> pd.DataFrame:
     """Draw a subscription's customers, of whom about a third leave. churn.csv holds them.
 
     The north has no help desk, so its unhappy customers make no calls, and a classifier misses
@@ -52,7 +52,7 @@ def make_customers(n_rows: int = 1500, seed: int = 0) -> pd.DataFrame:
     risk = expit(-0.9 + 2 * unhappiness + 1.1 * (plan == "basic") - days / 800 + (40 - age) / 25)
     return pd.DataFrame(
         {
-            "customer": [f"C{number:04d}" for number in range(1, n_rows + 1)],
+            "customer_id": [f"C{number:04d}" for number in range(first_id, first_id + n_rows)],
             "signup": np.datetime64("2025-12-31") - days,
             "plan": plan,
             "region": region,
@@ -64,7 +64,10 @@ def make_customers(n_rows: int = 1500, seed: int = 0) -> pd.DataFrame:
     )
 
 
-def make_new_customers(n_rows: int = 20) -> pd.DataFrame:
-    """Draw further customers, of whom it is not known yet whether they will leave."""
-    customers = make_customers(n_rows, seed=1).drop(columns="churned")
-    return customers.assign(customer=[f"N{number:04d}" for number in range(1, n_rows + 1)])
+def make_example_files() -> dict[str, pd.DataFrame]:
+    """Draw the tables in example_files/: those to study, to confirm on, and to predict."""
+    return {
+        "churn.csv": make_customers(),
+        "later_customers.csv": make_customers(500, seed=2, first_id=2001),
+        "new_customers.csv": make_customers(20, seed=1, first_id=3001).drop(columns="churned"),
+    }

@@ -43,15 +43,16 @@ def find_objective(results: "Results | None", hydra: Any) -> float:
     """Return the job's best score on `rank_by`, with the sign that makes the sweeper seek it.
 
     Only the searched classifiers count, or a better one beside them would hide their differences.
+    One that a race stopped counts with its score on the splits that it ran.
     A job that failed, or has no such score, gets the worst value that there is.
     """
     signed = [-math.inf]
     if results is not None:
         leaderboard, searched = results.leaderboards[0], OmegaConf.select(hydra, SEARCHED_KEY)
         rank_by, ideal = leaderboard.rank_by, leaderboard.ideals.get(leaderboard.rank_by)
-        for name in leaderboard.ranked:
-            if not searched or name in searched:
-                value = leaderboard.estimate(name).value
+        for name in (*leaderboard.ranked, *leaderboard.benchmark.stopped):
+            value = leaderboard.estimate(name).value
+            if (not searched or name in searched) and not math.isnan(value):
                 value = value if ideal is None else abs(value - ideal)
                 signed.append(value if leaderboard.greater_is_better[rank_by] else -value)
     return float(max(signed) if _maximises(hydra) else -max(signed))

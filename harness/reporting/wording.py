@@ -30,11 +30,11 @@ def describe_job(job: Job) -> str:
 
 
 def write_title(results: Results) -> str:
-    """Return the question that the results answer, after the study's name if it was given one."""
+    """Say what the results are for, after the study's name if it was given one."""
     purposes = {describe_purpose(benchmark) for benchmark in results.benchmarks}
-    question = f"Which classifier to use{purposes.pop() if len(purposes) == 1 else ''}"
+    title = f"Choosing a classifier{purposes.pop() if len(purposes) == 1 else ''}"
     name = results.options.name
-    return question if name == Options().name else f"{name}: {question}"
+    return title if name == Options().name else f"{name}: {title}"
 
 
 def describe_subject(results: Results) -> str:

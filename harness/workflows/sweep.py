@@ -10,6 +10,7 @@ from harness.cautions import Caution
 from harness.inference.gate import Gate
 from harness.options import Options
 from harness.results import Job, Results, labels
+from harness.text import join_words
 from harness.workflows.merge import RunBenchmark, merge_benchmarks, name_identifies_rows
 
 _KEYS_OF_THE_FIRST_JOB = (
@@ -17,6 +18,7 @@ _KEYS_OF_THE_FIRST_JOB = (
     *labels.OWN_SPLITS_KEYS,
     "learning_curve",
     "errors",
+    "final_model",
 )
 _KEYS_OF_ESTIMATES = ("metrics", "rank_by", "level", "interval", "seed", "train_scores")
 
@@ -44,7 +46,7 @@ def combine_jobs(jobs: Sequence[tuple[Job, Results | None]], options: Options) -
     results = analyse_benchmarks("sweep", benchmarks, without_gate(options), earlier=earlier)
 
     swept_keys = labels.varying_keys([job.overrides for job, _ in jobs])
-    failed = [_failed_job(job, swept_keys) for job, _ in jobs if job.error]
+    failed = list(_describe_failures([job for job, _ in jobs], swept_keys))
     from_first_job = [
         f"{key} is swept; the joint tables use the first job's"
         for key in swept_keys
@@ -91,8 +93,15 @@ def _name_job(gate: Gate, job: Job, swept_keys: Sequence[str]) -> Gate:
     return replace(gate, reason=f"in job {_label_job(job, swept_keys)}, {gate.reason}")
 
 
-def _failed_job(job: Job, swept_keys: Sequence[str]) -> Caution:
-    return Caution("failed_job", f"Job {_label_job(job, swept_keys)} failed: {job.error}")
+def _describe_failures(jobs: Sequence[Job], swept_keys: Sequence[str]) -> Iterator[Caution]:
+    """Yield a caution for each cause, with the jobs that failed of it."""
+    by_cause = defaultdict(list)
+    for job in jobs:
+        if job.error:
+            by_cause[job.error].append(_label_job(job, swept_keys))
+    for cause, names in by_cause.items():
+        subject = f"{'Jobs' if names[1:] else 'Job'} {join_words(names, most=4)}"
+        yield Caution("failed_job", f"{subject} failed: {cause}")
 
 
 def _label_job(job: Job, swept_keys: Sequence[str]) -> str:

@@ -1,15 +1,15 @@
 """The manual's example files."""
 
-from harness.examples import make_customers, make_new_customers
+from harness.examples import make_example_files
 from tests.command import run
 
 
 def test_the_files_are_those_that_the_source_draws(tmp_path):
+    files = make_example_files()
     for _ in range(2):
-        assert run(tmp_path, "examples").out == "Wrote churn.csv\nWrote new_customers.csv\n"
-    for name, make in {"churn": make_customers, "new_customers": make_new_customers}.items():
-        drawn = make().to_csv(index=False, lineterminator="\n")
-        assert (tmp_path / f"{name}.csv").read_text() == drawn
+        assert run(tmp_path, "examples").out == "".join(f"Wrote {name}\n" for name in files)
+    for name, frame in files.items():
+        assert (tmp_path / name).read_text() == frame.to_csv(index=False, lineterminator="\n")
 
 
 def test_a_file_of_the_users_is_never_replaced(tmp_path):

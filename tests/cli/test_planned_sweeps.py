@@ -83,6 +83,16 @@ def test_every_config_is_checked_before_the_first_fit(tmp_path):
     ]
 
 
+def test_a_cause_that_jobs_share_is_said_once(tmp_path):
+    ran = run(tmp_path, *SWEEP, f"{DEPTH}=1,2,3", "rank_by=rocauc", status=2)
+    assert ran.err.count("unknown metric") == 1
+    assert 'Did you mean "roc_auc"?' in ran.err
+    assert "mcc, kappa, roc_auc, average_precision" in ran.err
+    ran = run(tmp_path, *SWEEP, f"{DEPTH}=1,2,3", "rank_by=accuracy,rocauc", status=1)
+    assert "jobs 1, 3 and 5: failed: unknown metric" in ran.err
+    assert (ran.err.count("unknown metric"), ran.out.count("unknown metric")) == (1, 1)
+
+
 def test_data_sets_that_are_too_large_together_take_turns(tmp_path, queues, monkeypatch):
     monkeypatch.setattr("harness.cli.studies.MAX_BYTES_AT_ONCE", 10_000)
     ran = run(tmp_path, *SWEEP, f"{DEPTH}=1,2", "dataset=iris,wine,moons")

@@ -68,7 +68,7 @@ def test_control_characters_in_a_message_are_spelled_out(tmp_path):
     ran = run(tmp_path, "red\x1b[31m\u202e", status=2)
     assert ran.err.splitlines() == [
         r'error: unknown command "red\x1b[31m\u202e".',
-        "  Choose from: score, compare, predict, ui, sync, list, cache",
+        "  Choose from: score, compare, predict, ui, sync, list, cache, examples",
     ]
 
 

@@ -2,8 +2,13 @@
 
 import pytest
 import yaml
+from omegaconf import OmegaConf
 from pytest import approx
+from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
 
+from harness.cli.search import find_objective
+from tests.builders import evaluate, signal, value
 from tests.command import INLINE, run
 
 SEARCH = ["-m", "hydra/sweeper=optuna", "hydra.sweeper.sampler.seed=0", "hydra.sweeper.n_trials=6"]
@@ -55,3 +60,11 @@ def test_trials_in_other_processes_return_their_scores(tmp_path, joblib_launcher
 def test_several_objectives_are_refused(tmp_path):
     keys = [f"{DEPTH}=range(1,4)", "hydra.sweeper.direction=[minimize,maximize]"]
     assert "a search has only rank_by" in run(tmp_path, *SEARCH, *keys, status=2).err
+
+
+def test_a_searched_classifier_that_a_race_stops_still_steers_the_search():
+    learners = {"stump": DecisionTreeClassifier(max_depth=1)} | {n: GaussianNB() for n in "ab"}
+    results = evaluate(*signal(300, classes=4, strength=3), learners, race=True)
+    assert results.benchmarks[0].status("stump") == "stopped"
+    hydra = OmegaConf.create({"callbacks": {"sweep": {"searched": ["stump"]}}})
+    assert find_objective(results, hydra) == -value(results, "stump").value

@@ -53,7 +53,7 @@ def test_it_never_advises_a_classifier_that_is_beaten_or_fails_the_gate(made, ki
     if not advice.startswith("Use ") or len(parts) > 1:
         return
     (ranks,) = parts
-    listed = re.split(r" to tell | to predict | on data like |, or one of |\.$", advice[4:])[0]
+    listed = re.split(r" to tell | to predict | on data like |, though it is |\.$", advice[4:])[0]
     names = {escape_controls(name): name for name in ranks.ranked}
     advised = [listed] if listed in names else re.split(", | or ", listed)
     for name in map(names.__getitem__, advised):
@@ -198,6 +198,14 @@ def test_a_failed_gate_and_a_leak_come_before_the_score():
         "Do not use logistic to predict churned yet: it has the best score, but fails the gate.",
         "Read the cautions first: a feature may give the answer away.",
     ]
+
+
+def test_of_two_that_tie_only_the_one_that_passed_the_gate_is_advised():
+    learners = {"nb": GaussianNB(), "lr": LogisticRegression()}
+    for name in learners:
+        compare = {"gate": name, "at_least": {"accuracy": 0.5}}
+        results = evaluate(*signal(), learners, compare=compare, **QUICK)
+        assert opening(results).startswith(f"Use {name} to tell")
 
 
 def test_a_nearly_perfect_score_is_not_rounded_to_100():

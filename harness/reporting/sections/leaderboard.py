@@ -34,7 +34,6 @@ def tabulate_leaderboard(leaderboard: Leaderboard, results: Results) -> Iterator
             scale=Scale.around(spans),
         ),
         *_make_valid_column(leaderboard),
-        *(_make_column(leaderboard, m, "detail") for m in _list_constrained(leaderboard)),
         *_make_detail_columns(leaderboard),
         *(_make_column(leaderboard, m, "optional") for m in _choose_metrics(leaderboard, options)),
     ]
@@ -75,7 +74,7 @@ def _list_constrained(leaderboard: Leaderboard) -> list[str]:
 
 
 def _make_detail_columns(leaderboard: Leaderboard) -> list[Column]:
-    """Make the columns of the training score, the corrected estimates and accuracy.
+    """Make the columns of the training score, corrections, constrained rates and accuracy.
 
     The training score stands next to the same metric's test score.
     """
@@ -84,6 +83,7 @@ def _make_detail_columns(leaderboard: Leaderboard) -> list[Column]:
         _make_column(leaderboard, rank_by, "detail", extra=key)
         for key in cells.list_corrections(leaderboard)
     ]
+    columns += (_make_column(leaderboard, m, "detail") for m in _list_constrained(leaderboard))
     if rank_by != "accuracy" and _has_scores(leaderboard, "accuracy"):
         columns.append(_make_column(leaderboard, "accuracy", "detail"))
     if trained:

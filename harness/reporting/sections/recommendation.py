@@ -73,8 +73,8 @@ def _recommend(results: Results) -> Iterator[str]:
     return _recommend_across(results.rankings or results.leaderboards, results)
 
 
-def _advise(names: Sequence[str], purpose: str, results: Results) -> Iterator[str]:
-    """Say which of these to use. A classifier that fails the gate is never advised."""
+def _advise(names: Sequence[str], purpose: str, results: Results, most: int = 1) -> Iterator[str]:
+    """Advise up to `most` of these, or else the first. None that fails the gate is advised."""
     failed = results.gate.candidate if results.gate and not results.gate.passed else None
     its_settings = {
         name
@@ -87,8 +87,12 @@ def _advise(names: Sequence[str], purpose: str, results: Results) -> Iterator[st
     if names[0] not in usable:
         yield f"Do not use {failed}{purpose} yet: it has the best score, but {reason}."
         return
-    if len(usable) > _MAX_ALTERNATIVES:
-        yield f"Use {usable[0]}{purpose}, or one of the {len(usable) - 1} that are close to it."
+    if results.gate and results.gate.passed and results.gate.candidate in usable:
+        usable = [results.gate.candidate]  # No other has been through the gate.
+    elif results.confirmation:
+        usable = usable[:1]  # No other has been through the final test.
+    if len(usable) > most:
+        yield f"Use {usable[0]}{purpose}, though it is not shown to be the best."
     else:
         listed = " or ".join(filter(None, [", ".join(usable[:-1]), usable[-1]]))
         yield f"Use {listed}{purpose}."
@@ -115,7 +119,7 @@ def _recommend_one(leaderboard: Leaderboard, results: Results) -> Iterator[str]:
         return
     standings = {name: leaderboard.standing(best, name) for name in learners[1:]}
     close = [n for n, one in standings.items() if one and (one.relation in _CLOSE or one.fragile)]
-    yield from _advise([best, *close], purpose, results)
+    yield from _advise([best, *close], purpose, results, _MAX_ALTERNATIVES)
     yield f"{best} {score}."
     yield from _allow_for_selection(leaderboard, best)
     beaten = [n for n, one in standings.items() if one and one.relation == "better"]
@@ -168,6 +172,8 @@ def _describe_tie(
         doubt = explain_doubt(standing, options, name_test=False)
         yield f"{evidence} cannot separate {best} from {rival}{doubt}: it leads by {lead}."
         yield from describe_outlook(leaderboard, standing, options)
+    if close[1:]:
+        yield f"Nor is {best} shown to beat {join_names(close[1:])}."
     yield from _name_quickest(leaderboard, [best, *close])
 
 
