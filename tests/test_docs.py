@@ -16,9 +16,7 @@ from tests.command import run
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SCALED_DOWN = {"README": ["classifiers.forest.estimator.n_estimators=5", "protocol.repeats=1"]}
-SCALED_DOWN["protocols"] = ["protocol.repeats=5"]
-SCALED_DOWN["data"] = ["protocol.repeats=1"]
+SCALED_DOWN = {"protocols": ["protocol.repeats=5"], "data": ["protocol.repeats=1"]}
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
@@ -34,11 +32,12 @@ def blocks(page):
     ids=lambda page: page.stem,
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
-    """A block that opens with a file's name is that file. CI itself runs the `make` lines."""
+    """A block that opens with a file's name is that file. An `output` quotes the last command."""
     monkeypatch.chdir(tmp_path)
     # Workers would spend longer on their imports than on these fits, and give the same numbers.
     monkeypatch.setattr(session, "open_executor", lambda *_, **__: InlineExecutor())
     monkeypatch.setattr("harness.inference.metric_scores.N_RESAMPLES_OF_CUSTOM_METRIC", 30)
+    is_quoted, ran = any(kind == "output" for kind, _ in blocks(page)), None
     for kind, text in blocks(page):
         if named := re.match(r"# (\S+\.(?:yaml|csv))\n", text):
             (tmp_path / named[1]).parent.mkdir(parents=True, exist_ok=True)
@@ -47,25 +46,51 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             exec(compile(text, page.name, "exec"), {"__name__": "__main__"})
         elif kind == "sh":
             for line in text.replace("\\\n", " ").splitlines():
-                program, *arguments = shlex.split(line, comments=True)
-                if program == "make":
-                    assert f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
-                else:
-                    assert Path(program).name == "harness"
-                    arguments += SCALED_DOWN.get(page.stem, [])
-                    if "protocol=kfold" in arguments:
-                        arguments.append("protocol.folds=3")
-                    ran = run(tmp_path, *arguments, tracked=page.stem == "mlflow")
-                    if arguments[0] == "predict":
-                        assert len(pd.read_csv(arguments[-1])) == len(pd.read_csv(arguments[2]))
-                    elif arguments[0] not in ("cache", "examples", "list"):
-                        assert ran.index["verdict"].split()[0] in ran.out
+                ran = run_line(line, page, tmp_path, is_quoted) or ran
+        elif kind == "output":
+            for excerpt in text.split("\n...\n"):
+                assert without_layout(excerpt) in without_layout(ran.err + ran.out)
+
+
+def run_line(line, page, folder, is_quoted):
+    """Run one line of a shell. CI itself installs harness, and runs the targets of make."""
+    program, *arguments = shlex.split(line, comments=True)
+    if program == ".":
+        assert arguments == [".venv/bin/activate"]
+        return None
+    if program == "make":
+        assert f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
+        return run(folder) if arguments == ["demo"] else None
+    assert program == "harness"
+    if arguments[:1] not in (["examples"], ["list"], ["cache"]) and not is_quoted:
+        arguments += SCALED_DOWN.get(page.stem, [])
+        if "protocol=kfold" in arguments:
+            arguments.append("protocol.folds=3")
+    status = re.search(r"# exits with (\d)", line)
+    ran = run(
+        folder, *arguments, status=int(status[1]) if status else 0, tracked=page.stem == "mlflow"
+    )
+    if arguments[:1] == ["predict"]:
+        assert len(pd.read_csv(arguments[-1])) == len(pd.read_csv(arguments[2]))
+    elif arguments[:1] not in (["examples"], ["list"], ["cache"], ["sync"]):
+        assert ran.index["verdict"].split()[0] in ran.out
+    return ran
+
+
+def without_layout(text):
+    """Ignore line breaks, and all that depends on how long the fits took."""
+    timed = r"[\d.]+ s\b|They take about as long to fit\.|\w+ is the quick[\w ]+ to fit\."
+    return " ".join(re.sub(timed, "", " ".join(text.split())).split())
 
 
 @every_page
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}
     assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()
 
 

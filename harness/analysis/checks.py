@@ -174,7 +174,7 @@ def _no_better_than_majority(leaderboard: Leaderboard) -> Iterator[str]:
         ]:
             yield (
                 f"{_describe_guess(leaderboard, guess)}, and {join_names(names)} "
-                f"{'do' if names[1:] else 'does'} no better. Use another classifier."
+                f"{'do no better, so avoid them' if names[1:] else 'does no better, so avoid it'}."
             )
 
 
