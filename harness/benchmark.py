@@ -24,6 +24,9 @@ Status = Literal["complete", "failed", "stopped"]
 TRAIN = "train"
 """The auxiliary predictions that each split's model made for its own training rows."""
 
+TUNED = "tuned"
+"""What `ClassifierInfo.params` has for an argument that a search decides in each fit."""
+
 LEARNING_CURVE = "learning_curve"
 """The start of the name of each auxiliary partition that has smaller training sets."""
 

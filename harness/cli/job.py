@@ -15,7 +15,7 @@ from harness.cli.interpolation import check_hydra_settings, edit_texts, use_hydr
 from harness.cli.invocation import Invocation
 from harness.cli.job_outcome import JobOutcome
 from harness.cli.output import finish_run
-from harness.cli.search import check_direction, find_objective
+from harness.cli.search import check_direction, find_objective, read_swept
 from harness.cli.studies import evaluate, recording_failure, report_failures, save_job
 from harness.cli.study import StudyConfig
 from harness.plain import plain
@@ -61,7 +61,8 @@ def _run_in_sweep(
     """Run the job, or only note it if the sweep is planned whole."""
     hydra = HydraConfig.get()
     check_direction(hydra)
-    outcome, results = JobOutcome(int(hydra.job.num), plain(_list_overrides())), None
+    swept = read_swept(hydra)
+    outcome, results = JobOutcome(int(hydra.job.num), plain(_list_overrides()), swept=swept), None
     with recording_failure({folder: outcome}, invocation):
         invocation.studies[folder.resolve()] = study = _build_study(config, invocation)
         if invocation.planned is not None:

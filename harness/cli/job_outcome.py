@@ -1,7 +1,7 @@
 """What a job of a sweep leaves in its folder for the end of the sweep."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from harness.disk import atomic
@@ -16,12 +16,14 @@ class JobOutcome:
     Attributes:
         error: Why the job failed, if it did.
         unlogged: Whether the job ran in another process, and MLflow did not get its run.
+        swept: The keys for which the sweep has several values.
     """
 
     number: int
     overrides: list[str]
     error: str | None = None
     unlogged: bool = False
+    swept: list[str] = field(default_factory=list)
 
     def write(self, folder: Path) -> None:
         with atomic(folder / _FILE) as scratch:

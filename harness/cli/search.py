@@ -1,4 +1,4 @@
-"""What a search sweeper, such as Hydra's plugin for Optuna, needs from the jobs."""
+"""The keys that a sweep varies, and what a search sweeper such as Optuna's needs from the jobs."""
 
 import math
 from collections.abc import Iterable
@@ -10,23 +10,28 @@ from omegaconf import ListConfig, OmegaConf
 
 from harness.cli.hydra_internals import parse_override
 from harness.errors import HarnessError
+from harness.results import labels
 
 if TYPE_CHECKING:
     from harness.results import Results
 
-SEARCHED_KEY = "callbacks.sweep.searched"
-"""Where in Hydra's settings a job finds the classifiers whose arguments are searched."""
+SWEPT_KEY = "callbacks.sweep.swept"
+"""Where in Hydra's settings a job finds the keys for which its sweep has several values."""
 
 
-def list_searched(overrides: Iterable[str]) -> list[str]:
-    """Return the classifiers for whose keys these overrides give several values."""
-    names = []
+def list_swept(overrides: Iterable[str]) -> list[str]:
+    """Return the keys for which these overrides give several values. A key's last one counts."""
+    is_swept = {}
     for word in overrides:
         with suppress(HydraException):
-            group, _, rest = (override := parse_override(word)).key.partition(".")
-            if override.is_sweep and group == "classifiers" and rest:
-                names.append(rest.partition(".")[0])
-    return list(dict.fromkeys(names))
+            override = parse_override(word)
+            is_swept[override.key] = override.is_sweep
+    return [key for key in is_swept if is_swept[key]]
+
+
+def read_swept(hydra: Any) -> list[str]:
+    """Return the keys that the job's sweep varies."""
+    return list(OmegaConf.select(hydra, SWEPT_KEY) or [])
 
 
 def check_direction(hydra: Any) -> None:
@@ -48,7 +53,7 @@ def find_objective(results: "Results | None", hydra: Any) -> float:
     """
     signed = [-math.inf]
     if results is not None:
-        leaderboard, searched = results.leaderboards[0], OmegaConf.select(hydra, SEARCHED_KEY)
+        leaderboard, searched = results.leaderboards[0], labels.swept_classifiers(read_swept(hydra))
         rank_by, ideal = leaderboard.rank_by, leaderboard.ideals.get(leaderboard.rank_by)
         for name in (*leaderboard.ranked, *leaderboard.benchmark.stopped):
             value = leaderboard.estimate(name).value

@@ -9,6 +9,7 @@ from pathlib import Path
 from harness.cli.invocation import Invocation
 from harness.cli.job_outcome import JobOutcome
 from harness.cli.output import format_model_lines, print_notices
+from harness.cli.overrides import parse_settings
 from harness.cli.status import print_message
 from harness.cli.study import StudyConfig
 from harness.data import Dataset, load_dataset
@@ -75,7 +76,9 @@ def save_job(results: Results, folder: Path, outcome: JobOutcome, invocation: In
     results = save_run(results, folder, with_report=False)
     invocation.results[folder.resolve()] = replace(results, models={})
     if results.options.tracking.enabled:
-        invocation.session.tracker(results.options).submit(results)
+        settings = parse_settings(outcome.overrides)
+        swept = {key: value for key, value in settings.items() if key in outcome.swept}
+        invocation.session.tracker(results.options).submit(results, swept)
     counts = (f"{count} {kind}" for kind, count in results.fit_counts.items() if count)
     lines = [f"job {outcome.number}: {', '.join(counts)}", *format_model_lines(results, folder)]
     print_message("\n".join(lines))

@@ -23,7 +23,7 @@ from harness.cli.invocation import Invocation
 from harness.cli.job_outcome import delete_outcomes, read_outcomes
 from harness.cli.output import finish_run, print_notices
 from harness.cli.overrides import expand_glob, merge_into_sweep, parse_settings
-from harness.cli.search import SEARCHED_KEY, list_searched
+from harness.cli.search import SWEPT_KEY, list_swept
 from harness.cli.status import ExitStatus
 from harness.cli.studies import plan, report_failures, run_planned_jobs
 from harness.cli.study import StudyConfig
@@ -42,11 +42,11 @@ class SweepCallback(Callback):
     """Hydra's hooks. Every saved multirun.yaml names this class and module, so neither may move.
 
     Args:
-        searched: The classifiers whose keys a search varies. The callback only accepts it, so that
-            it can stand in Hydra's settings, where each job reads it.
+        swept: The keys that the sweep varies. The callback only accepts it, so that it can stand
+            in Hydra's settings, where each job reads it.
     """
 
-    def __init__(self, searched: Sequence[str] = ()) -> None:
+    def __init__(self, swept: Sequence[str] = ()) -> None:
         pass
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
@@ -87,17 +87,16 @@ class SweepCallback(Callback):
 
 
 def _prepare_sweeper(hydra: Any, invocation: Invocation) -> None:
-    """Plan the sweep whole if nothing needs a job's result at once, and prepare any search."""
+    """Tell the jobs what is swept, and plan them whole if nothing needs a result at once."""
     params = OmegaConf.select(hydra, "sweeper.params") or {}
     for key in [key for key in params if str(key).lstrip("+") == "dataset.path"]:
         params[key] = expand_glob(str(params[key]))
     # A job's variables last only while Hydra runs it, and a user's callback may read its files.
     can_wait = is_local_launcher(hydra) and not hydra.job.env_set and len(hydra.callbacks) == 1
-    if not is_grid_sweeper(hydra):
-        overrides = [*(f"{key}={value}" for key, value in params.items()), *hydra.overrides.task]
-        names = ",".join(map(quote_text, list_searched(overrides)))
-        hydra.overrides.hydra.append(f"++hydra.{SEARCHED_KEY}=[{names}]")
-    elif can_wait:
+    overrides = [*(f"{key}={value}" for key, value in params.items()), *hydra.overrides.task]
+    keys = ",".join(map(quote_text, list_swept(overrides)))
+    hydra.overrides.hydra.append(f"++hydra.{SWEPT_KEY}=[{keys}]")
+    if can_wait and is_grid_sweeper(hydra):
         invocation.planned = {}
         invocation.enter_context(composing_jobs_once())
 

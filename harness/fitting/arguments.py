@@ -36,15 +36,20 @@ def clone_with(estimator: Any, params: dict[str, Any]) -> Any:
     fresh = clone(estimator)
     if not params:
         return fresh
-    renamed: dict[str, Any] = {}
-    for key, value in clone(params, safe=False).items():
-        owner, prefix, name = _locate(fresh, key)
-        names = [name]
-        if library := find_library(owner):
-            # If the booster has the argument by another name, that value could win over this one.
-            names = [one for one in library.list_synonyms(name) if one in owner.get_params()]
-        renamed |= {prefix + one: value for one in names or [name]}
+    renamed = {
+        name: value
+        for key, value in clone(params, safe=False).items()
+        for name in list_names(fresh, key)
+    }
     return make_cloneable(fresh.set_params(**renamed))
+
+
+def list_names(estimator: Any, key: str) -> list[str]:
+    """Return the keys to set for an argument. A booster may have it by other names, which win."""
+    owner, prefix, name = _locate(estimator, key)
+    library = find_library(owner)
+    synonyms = library.list_synonyms(name) if library else ()
+    return [prefix + one for one in synonyms if one in owner.get_params()] or [key]
 
 
 def _locate(estimator: Any, key: str) -> tuple[Any, str, str]:

@@ -39,6 +39,7 @@ class FinalModel:
         input_form: The form of the caller's own X, if the estimator takes that.
         category_reader: Reads the categorical features of that X, to find unseen categories.
         untrained_categories: By column, the categories that only rows of a final test had.
+        best_params: The arguments that tuning chose for it, if it was tuned.
     """
 
     reader: Any
@@ -56,6 +57,7 @@ class FinalModel:
     input_form: InputForm | None = None
     category_reader: Any = None
     untrained_categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    best_params: Mapping[str, Any] | None = None
 
     @classmethod
     def of(
@@ -88,6 +90,7 @@ class FinalModel:
             input_example=add_cost_columns(example, cost_reader),
             cost_reader=cost_reader,
             id_column=dataset.id_column,
+            best_params=fit.best_params or None,
             input_form=InputForm.of(dataset.raw, dataset.raw_names, example)
             if takes_raw_columns
             else None,

@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from harness.benchmark import ClassifierInfo, TuningInfo
+from harness.benchmark import TUNED, ClassifierInfo, TuningInfo
 from harness.cautions import Caution
 from harness.data.dataset import Dataset
 from harness.errors import listing, nearest
@@ -17,13 +17,13 @@ from harness.fitting.spec import ClassifierSpec
 from harness.options import Preprocess
 from harness.plain import plain
 
+_STAND_IN_SEED = 1_234_567_891
+"""Shows which arguments harness seeds. Each split has a seed of its own."""
+
 
 def describe_classifier(spec: ClassifierSpec, name: str) -> ClassifierInfo:
     """Return the description that is kept with the results."""
-    given = spec.estimator.get_params(deep=True)
-    steps = {key: type(step).__name__ for key, step in given.items() if hasattr(step, "fit")}
-    values = {key: v for key, v in given.items() if key not in steps and key != "steps"}
-    params = {key: str(value) for key, value in plain(steps | values).items()}
+    params = _describe_arguments(spec)
     keys: dict[str, Any] = {
         "preprocess": spec.preprocess or "none",
         "multiclass": spec.multiclass,
@@ -57,6 +57,25 @@ def describe_classifier(spec: ClassifierSpec, name: str) -> ClassifierInfo:
         weighted=spec.is_weighted,
         takes_weights=spec.takes_weights,
     )
+
+
+def _describe_arguments(spec: ClassifierSpec) -> dict[str, str]:
+    """Return the estimator's arguments, without any value that its fits replace."""
+    given = spec.estimator.get_params(deep=True)
+    built = arguments.set_defaults(arguments.clone_with(spec.estimator, {}), _STAND_IN_SEED)
+    for key, value in built.get_params(deep=True).items():
+        if key in given and given[key] is None:
+            is_seed = isinstance(value, int) and value == _STAND_IN_SEED
+            given[key] = "from seed" if is_seed else value
+    steps = {key: type(step).__name__ for key, step in given.items() if hasattr(step, "fit")}
+    values = {key: v for key, v in given.items() if key not in steps and key != "steps"}
+    params = {key: str(value) for key, value in plain(steps | values).items()}
+    for searched in spec.search.space if spec.search else ():
+        names = arguments.list_names(spec.estimator, searched)
+        # If a whole step is tuned, the arguments of the step that it replaces are not used either.
+        parts = [key for key in params if key.startswith(f"{searched}__")]
+        params |= dict.fromkeys([*names, *parts], TUNED)
+    return params
 
 
 def list_notices(spec: ClassifierSpec, name: str, dataset: Dataset) -> Iterator[str]:

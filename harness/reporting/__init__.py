@@ -8,13 +8,14 @@ from harness.reporting.files import write_report, write_summary
 from harness.reporting.progress import progress_bar
 from harness.reporting.render.html import render_notebook
 from harness.reporting.render.markdown import escape_markdown
-from harness.reporting.render.mlflow import RunDescription, describe_run
+from harness.reporting.render.mlflow import RunDescription, describe_gate, describe_run
 from harness.reporting.render.terminal import format_results, print_results
 from harness.reporting.standings import describe_standing
 from harness.reporting.wording import describe_job
 
 __all__ = [
     "RunDescription",
+    "describe_gate",
     "describe_job",
     "describe_run",
     "describe_standing",

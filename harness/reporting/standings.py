@@ -7,25 +7,25 @@ from harness.results import Leaderboard, Ranking
 def describe_standing(ranks: Leaderboard | Ranking, classifier: str) -> str:
     """Say how a classifier stands, as in "leads", "worse than knn" or "not ranked: fits failed".
 
-    On a leaderboard it is compared with the baseline, or else the best. In a ranking over data
-    sets it is compared with the best. The text is empty if there is nothing to compare it with.
+    It is compared with the baseline, or else the best, as in the terminal's table. The text is
+    empty if there is nothing to compare it with.
     """
-    if isinstance(ranks, Ranking):
-        reference: str | None = ranks.ranked[0]
-    elif reason := ranks.unranked_reason(classifier):
+    if isinstance(ranks, Leaderboard) and (reason := ranks.unranked_reason(classifier)):
         reasons = {
             "failed": "fits failed",
             "stopped": "stopped",
             "undefined": f"{ranks.rank_by} is undefined",
         }
         return f"not ranked: {reasons[reason]}"
-    elif classifier == ranks.baseline:
+    if classifier == ranks.baseline:
         return "baseline"
-    else:
-        reference = ranks.reference
-    if reference is None or len(ranks.ranked) < 2:
+    if len(ranks.ranked) < 2:
         return ""
+    reference = ranks.baseline or ranks.ranked[0]
     if classifier == reference:
         return "shares the lead" if ranks.lead_is_shared else "leads"
-    standing = ranks.standing(classifier, reference)
-    return f"{RELATIONS[standing.relation][1]} {reference}" if standing else ""
+    if (standing := ranks.standing(classifier, reference)) is None:
+        return ""
+    # The warning comes before the other's name, where a narrow column cannot cut it off.
+    words = f"{RELATIONS[standing.relation][1]} {reference}"
+    return f"fragile: {words}" if standing.fragile else words

@@ -42,6 +42,11 @@ def varying_keys(jobs: Collection[Overrides]) -> list[str]:
     return [key for key in keys if len({job.get(key) for job in jobs}) > 1]
 
 
+def swept_classifiers(swept: Iterable[str]) -> set[str]:
+    """Return the classifiers that have one of these keys as their own."""
+    return {key.split(".")[1] for key in swept if key.startswith("classifiers.")}
+
+
 def classifier_keys(
     classifier: str, swept: Iterable[str], varying_here: Iterable[str]
 ) -> list[str]:

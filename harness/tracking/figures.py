@@ -52,8 +52,8 @@ def list_estimates(
 def list_versus(leaderboard: Leaderboard, classifier: str) -> dict[str, float]:
     """Return the deciding test against the leaderboard's reference, if there is one."""
     standing = leaderboard.reference and leaderboard.standing(classifier, leaderboard.reference)
-    names = ("difference", "low", "high", "p", "p_adjusted") if standing else ()
-    return {f"versus.{name}": getattr(standing, name) for name in names}
+    names = ("difference", "low", "high", "p", "p_adjusted", "fragile") if standing else ()
+    return {f"versus.{name}": float(getattr(standing, name)) for name in names}
 
 
 def list_final_test(results: Results, classifier: str) -> dict[str, float]:

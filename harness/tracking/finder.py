@@ -57,7 +57,7 @@ class RunFinder:
         return next((run for run in equal if self._is_whole(run, n_children)), None)
 
     def _is_whole(self, run: Run, n_children: int) -> bool:
-        """Whether none of a run's classifiers and models has been deleted."""
+        """Whether none of a run's children and models has been deleted."""
         where = lookup.format_children_filter(run.info.run_id)
         if len(self.search_runs([run.info.experiment_id], where)) < n_children:
             return False

@@ -255,6 +255,18 @@ def make_model_history(models: Collection[Mapping[str, Any]]) -> tuple[str, str]
     return "mlflow.log-model.history", json.dumps(history, default=str)
 
 
+def add_model_version(tags: Mapping[str, str], name: str, version: str) -> dict[str, str]:
+    """Return the tag without which a logged model's page says "Not registered".
+
+    A server sets it as it makes the version, and MLflow's client does not.
+    """
+    key = "mlflow.modelVersions"
+    listed = json.loads(tags.get(key, "[]"))
+    if (name, version) not in [(one["name"], str(one["version"])) for one in listed]:
+        listed.append({"name": name, "version": version})
+    return {key: json.dumps(listed)}
+
+
 # The UI. If these change, a link opens another page or the default columns, and no run is affected.
 
 
@@ -269,7 +281,7 @@ def make_workspace_headers() -> dict[str, str]:
 
 
 def format_link(experiment_id: str, *path: str, view: str | None = None) -> str:
-    """Return the link to an experiment's runs, or to a page below them, from the server's root."""
+    """Return the link to a page of an experiment, from the server's root."""
     query = {
         # Without this argument an experiment opens in the GenAI view, which shows no runs.
         "workflowType": "machine_learning",
@@ -277,32 +289,78 @@ def format_link(experiment_id: str, *path: str, view: str | None = None) -> str:
         "viewStateShareKey": view,
     }
     arguments = urlencode({name: value for name, value in query.items() if value})
-    return f"#/experiments/{'/'.join([experiment_id, 'runs', *path])}?{arguments}"
+    return f"#/experiments/{'/'.join([experiment_id, *path])}?{arguments}"
+
+
+def format_runs_link(experiment_id: str, view: str | None, *, is_mlflow_2: bool) -> str:
+    """Return the link to an experiment's table of runs, which MLflow 3 moved to a tab."""
+    return format_link(experiment_id, *([] if is_mlflow_2 else ["runs"]), view=view)
+
+
+def adapt_markdown(markdown: str) -> str:
+    r"""Turn CommonMark's escapes into entities, since the UI shows the backslash of most.
+
+    >>> print(adapt_markdown(r"\<=50K, \\ and :x:"))
+    &#60;=50K, &#92; and &#58;x:
+    """
+    # The UI would also take :x: for an emoji.
+    escapes = r"\\(.)|(:)(?=[\w+-]+:)"
+    return re.sub(escapes, lambda found: f"&#{ord(found[1] or found[2])};", markdown)
+
+
+def name_view_tag(key: str) -> str:
+    """Return the name of the experiment's tag that holds a saved view."""
+    return f"mlflow.sharedViewState.{key}"
 
 
 def encode_saved_view(
     *,
-    run_id: str,
+    key: str,
     name: str,
     created: int,
     search_filter: str,
     name_width: int,
     column_widths: Mapping[str, int],
-    order: tuple[str, bool] | None,
+    order: tuple[str, bool] | None = None,
+    scatter_plots: Sequence[tuple[str, str]] = (),
 ) -> tuple[str, str]:
-    """Return the experiment's tag that `format_link(..., view=run_id)` opens.
+    """Return the experiment's tag that `format_link(..., view=key)` opens.
 
     Args:
-        order: The column that sorts the runs, and whether it ascends.
+        order: The column that sorts the runs, and whether it ascends. The column of start times,
+            which cannot be hidden, is then made just wide enough for its icon of the status.
+        scatter_plots: The param and the metric of each plot in the view's chart mode.
     """
-    widths = {"attributes.`Run Name`": name_width, **column_widths}
-    state = {
+    widths = {"attributes.`Run Name`": name_width, "runDateAndNestInfo": 44 if order else 150}
+    widths |= column_widths
+    table = {
         "searchFilter": search_filter,
         "selectedColumns": list(column_widths),
-        "columnOrder": list(widths),
-        "columnWidths": widths,
-        "runsExpanded": {run_id: True},
         **({"orderByKey": order[0], "orderByAsc": order[1]} if order else {}),
     }
+    state = table | {"columnOrder": list(widths), "columnWidths": widths}
+    if scatter_plots:
+        state |= _encode_scatter_plots(scatter_plots)
     envelope = {"name": name, "createdAt": created, "state": json.dumps(state)}
-    return f"mlflow.sharedViewState.{run_id}", json.dumps(envelope)
+    # An older UI takes the envelope itself for the state, and has no defaults for these.
+    envelope |= table | {"runsExpanded": {}, "runsPinned": [], "runsHidden": []}
+    return name_view_tag(key), json.dumps(envelope)
+
+
+def _encode_scatter_plots(plots: Sequence[tuple[str, str]]) -> dict[str, Any]:
+    charts = [
+        {
+            "uuid": f"swept-{number}",
+            "type": "SCATTER",
+            "metricSectionId": "swept",
+            "xaxis": {"type": "PARAM", "key": param},
+            "yaxis": {"type": "METRIC", "key": metric},
+        }
+        for number, (param, metric) in enumerate(plots)
+    ]
+    return {
+        "compareRunCharts": charts,
+        "compareRunSections": [{"uuid": "swept", "name": "Sweep", "display": True, "columns": 1}],
+        "isAccordionReordered": True,
+        "runsHiddenMode": "SHOW_ALL",
+    }

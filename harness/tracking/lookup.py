@@ -5,6 +5,7 @@ import os
 from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from harness.errors import one_line
@@ -48,12 +49,19 @@ class RestClient:
 
     def request(self, endpoint: str, query: dict[str, Any] | None = None) -> dict[str, Any]:
         """POST the query, or GET the endpoint if there is none."""
+        try:
+            return dict(json.loads(self.fetch(f"api/2.0/mlflow/{endpoint}", query)))
+        except (ValueError, TypeError) as error:
+            raise LookupFailed(self.address.scrub(one_line(error))) from error
+
+    def fetch(self, path: str, query: dict[str, Any] | None = None) -> bytes:
+        """Return the server's answer as it is. `path` starts at the server's root."""
         from http.client import HTTPException
         from urllib.error import HTTPError
         from urllib.request import ProxyHandler, Request, build_opener
 
         request = Request(
-            f"{self.address.public}/api/2.0/mlflow/{endpoint}",
+            f"{self.address.public}/{path}",
             None if query is None else json.dumps(query).encode(),
             {"Content-Type": "application/json", **internals.make_workspace_headers()},
         )
@@ -62,8 +70,8 @@ class RestClient:
         opener = build_opener(ProxyHandler({} if self.direct else None))
         try:
             with opener.open(request, timeout=self.timeout) as response:
-                return dict(json.load(response))
-        except (OSError, HTTPException, ValueError, TypeError) as error:
+                return bytes(response.read())
+        except (OSError, HTTPException, ValueError) as error:
             if isinstance(error, HTTPError):
                 error.close()
             raise LookupFailed(self.address.scrub(one_line(error))) from error
@@ -85,6 +93,15 @@ class RestClient:
         if login := self.address.login or (user and password and (user, password)):
             return f"Basic {b64encode(':'.join(login).encode()).decode()}"
         return token and f"Bearer {token}"
+
+
+@cache
+def is_mlflow_2(address: Address) -> bool:
+    """Whether the store is a server that says it runs MLflow 2."""
+    if address.kind == "http":
+        with suppress(LookupFailed):
+            return RestClient(address).fetch("version").startswith(b"2.")
+    return False
 
 
 def _get_tags(run: dict[str, Any]) -> dict[str, str]:
@@ -125,8 +142,8 @@ def _search_server(server: RestClient, identity: str) -> tuple[str, str] | None:
 
 
 def format_children_filter(run_id: str) -> str:
-    """Return MLflow's filter for the classifiers' runs that were logged under this one."""
-    return f"tags.`{Tag.PARENT}` = '{run_id}' AND tags.`{Tag.ROLE}` = 'classifier'"
+    """Return MLflow's filter for the runs that harness logged under this one."""
+    return f"tags.`{Tag.PARENT}` = '{run_id}' AND tags.`{Tag.ROLE}` LIKE '%'"
 
 
 def format_identity_filter(identity: str) -> str:

@@ -22,13 +22,11 @@ from harness.fitting.code_sources import CodeSources
 from harness.fitting.final_model import FinalModel
 from harness.tracking import environment, internals, loader
 from harness.tracking.names import model_folder
+from harness.tracking.payload import MLMODEL
 from harness.version import VERSION
 
 FORMAT = 2
 """A model whose metadata has no format has format 1, and prefers an installed harness."""
-
-DESCRIPTION = "MLmodel"
-"""The file that marks a saved model's folder."""
 
 _NEEDED = ("mlflow", "cloudpickle", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 
@@ -56,6 +54,7 @@ def save_models(models: Mapping[str, FinalModel], folder: Path) -> None:
                     input_example=model.input_example,
                     pip_requirements=_list_requirements(model.sources),
                     metadata={
+                        "best_params": dict(model.best_params or {}),
                         "classifier": name,
                         "classes": list(model.classes),
                         "fitted_on": model.fitted_on,
@@ -73,7 +72,7 @@ def open_model(folder: Path) -> Iterator[tuple[str, FinalModel, Any]]:
     """
     with ExitStack() as stack:
         try:
-            description = yaml.safe_load((folder / DESCRIPTION).read_bytes())
+            description = yaml.safe_load((folder / MLMODEL).read_bytes())
             flavor, about = description["flavors"]["python_function"], description["metadata"]
             name, saved_format = str(about["classifier"]), about.get("format", 1)
             if saved_format > FORMAT:

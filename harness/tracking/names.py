@@ -50,6 +50,11 @@ def make_family_key(*parts: str, between: str = ".") -> str:
     return joined if len(joined) <= _LONGEST_KEY else _append_hash(joined, joined[:_LONGEST_KEY])
 
 
+def make_param_key(name: str) -> str:
+    """Do as `make_key` for a dotted name, such as `preprocess.scale`."""
+    return make_key(*name.split("."))
+
+
 def model_folder(name: str) -> str:
     """Name a final model's folder, distinct even where the file system ignores case."""
     safe = re.sub(r"[^a-z0-9_-]+", "_", name.lower())

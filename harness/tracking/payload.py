@@ -6,7 +6,7 @@ fields are a stored format.
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,8 +17,13 @@ from harness.disk import atomic
 INDEX = "results.json"
 REPORT = "report.html"
 FINAL_TEST = "final_test"
+MLMODEL = "MLmodel"
+"""The file that marks a saved model's folder, and describes the model."""
 STATE = ".mlflow"
 """The subfolder of a run that holds its payload and its receipt."""
+
+LONGEST_VALUE = 5000
+"""The characters of a param or a tag that every MLflow store keeps."""
 
 _FORMAT = 1
 _PAYLOAD = f"{STATE}/records.json"
@@ -26,7 +31,7 @@ _RECEIPT = f"{STATE}/receipt.json"
 
 
 class Tag:
-    """The tags by which runs are found again."""
+    """The tags that the logger writes or searches by."""
 
     NAME = "harness.name"
     ROLE = "harness.role"
@@ -69,6 +74,9 @@ class RunPayload:
         series: By key, pairs of a step and a value.
         inputs: The arguments of MLflow's `Dataset`, for each data set.
         listed: Whether it is a row of the study's leaderboard.
+        summary: Markdown that says how a child did.
+        tuned: The params that a search decided, as they are for a final model whose own choice
+            is not known.
     """
 
     name: str
@@ -79,16 +87,23 @@ class RunPayload:
     inputs: list[dict[str, str]] = field(default_factory=list)
     failed: bool = False
     listed: bool = True
+    summary: str = ""
+    tuned: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
 class SavedView:
-    """The columns of the leaderboard in MLflow's UI, and the metric that sorts it."""
+    """The columns of the leaderboard in MLflow's UI, and the metric that sorts it.
+
+    Attributes:
+        swept: The params against which the first of `metrics` is plotted.
+    """
 
     metrics: list[str]
     tags: list[str]
     order_by: str | None
     ascending: bool
+    swept: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,8 +127,11 @@ class Payload:
     Attributes:
         store: The MLflow store that it was meant for, without credentials. None for the default.
         started, ended: In milliseconds since 1970.
-        verdict, remarks: The Markdown before and after the link to the report.
+        verdict, remarks: The description's paragraphs, and the items of the list below them.
+            Like `alert` and the labels of `jobs`, they are Markdown.
         jobs: For a sweep, each job's label by its folder.
+        alert: What must be seen before all else, such as that the gate failed.
+        swept: For a sweep's job, the keys that the sweep varies.
     """
 
     digest: str
@@ -129,6 +147,8 @@ class Payload:
     files: list[str]
     jobs: dict[str, str]
     registration: Registration | None = None
+    alert: str = ""
+    swept: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -142,13 +162,19 @@ class Receipt:
 
 
 def compute_identity(
-    folder: Path, experiment: str, *, has_report: bool, jobs: Sequence[Receipt]
+    folder: Path,
+    experiment: str,
+    *,
+    has_report: bool,
+    jobs: Sequence[Receipt],
+    swept: Iterable[str],
 ) -> str:
     """Return a digest that is equal for two MLflow runs only if one can stand for the other.
 
     Equal results are not enough: a job's run has no report, and a sweep's run links its jobs' runs.
     The results' digest covers their name, so the experiment counts only where it has another.
-    It leaves out `tracking`, so a run's own name is added here.
+    It leaves out `tracking`, so a run's own name is added here. The swept keys decide a job's name
+    and whose score it has.
     """
     index = read_index(folder)
     parts = [index["digest"], str(has_report), *(job.run_id for job in jobs)]
@@ -156,6 +182,7 @@ def compute_identity(
         parts.append(experiment)
     if run_name := index["config"].get("tracking", {}).get("run_name"):
         parts.append(f"run_name={run_name!r}")
+    parts += (f"swept={key!r}" for key in sorted(swept))
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:32]
 
 

@@ -108,4 +108,19 @@ def _ensure_payload(folder: Path, address: Address) -> None:
         from harness.results import load
         from harness.tracking.translation import translate
 
-        payload.write_payload(folder, translate(load(folder), folder, address))
+        swept = _find_swept(folder)
+        payload.write_payload(folder, translate(load(folder), folder, address, swept))
+
+
+def _find_swept(folder: Path) -> dict[str, str]:
+    """If the folder is a job of a finished sweep, return its value of each swept key."""
+    from harness.results import labels
+
+    folder = folder.resolve()
+    for sweep in folder.parents:
+        jobs = {
+            job["folder"]: job["overrides"] for job in payload.read_index(sweep).get("jobs", [])
+        }
+        if (own := jobs.get(folder.relative_to(sweep).as_posix())) is not None:
+            return {key: own[key] for key in labels.varying_keys(jobs.values()) if key in own}
+    return {}

@@ -4,6 +4,7 @@ from typing import Any
 
 from mlflow.exceptions import MlflowException
 
+from harness.tracking import internals
 from harness.tracking.finder import RunFinder
 from harness.tracking.payload import Registration, Tag
 
@@ -50,7 +51,7 @@ def _create_version(finder: RunFinder, run_id: str, registration: Registration) 
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
     finder.watchdog.begin_step()
-    return client.create_model_version(
+    version = client.create_model_version(
         registration.name,
         f"models:/{model_id}" if model_id else source,
         run_id,
@@ -59,3 +60,8 @@ def _create_version(finder: RunFinder, run_id: str, registration: Registration) 
         await_creation_for=0,
         model_id=model_id,
     )
+    if model_id:
+        tags = client.get_logged_model(model_id).tags
+        listed = internals.add_model_version(tags, registration.name, str(version.version))
+        client.set_logged_model_tags(model_id, listed)
+    return version

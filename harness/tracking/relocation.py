@@ -65,7 +65,8 @@ def _was_on_this_host(database: Connection, root: str) -> bool:
     if database.dialect.name == "sqlite":
         return True
     runs = internals.read_run_tag(database, Tag.OWNER)
-    return all(tag and owner.is_on_this_host(tag) for uri, tag in runs if uri.startswith(root))
+    owners = (tag for uri, tag in runs if uri.startswith(f"{root}/"))
+    return all(tag and owner.is_on_this_host(tag) for tag in owners)
 
 
 def _exists(uri: str) -> bool:

@@ -1,13 +1,15 @@
 """Handing results to MLflow without waiting for it."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from harness.disk import writing
 from harness.errors import HarnessError
 from harness.options import TrackingOptions
-from harness.tracking import lookup, payload, views
+from harness.tracking import lookup, payload
 from harness.tracking.address import resolve
+from harness.tracking.links import make_outcome
 from harness.tracking.logger import Logger
 from harness.tracking.names import name_experiment
 from harness.tracking.payload import Logged, Receipt
@@ -42,24 +44,26 @@ class Tracker:
         """Start the logger early, so that MLflow is ready by the time the results are."""
         self._logger.start()
 
-    def submit(self, results: "Results") -> None:
-        """Start logging results that have been written to their folder."""
+    def submit(self, results: "Results", swept: Mapping[str, str] | None = None) -> None:
+        """Start logging results that have been written to their folder.
+
+        Args:
+            swept: For a sweep's job, its value of each key that the sweep varies.
+        """
         from harness.tracking.translation import translate
 
-        folder = results.folder
+        folder, swept = results.folder, swept or {}
         if folder is None or not (digest := payload.read_index(folder).get("digest")):
             raise HarnessError("only saved results can be logged.", "Call harness.save first.")
         try:
             with writing(folder):
                 payload.delete_state(folder)
-            if receipt := self._find_equal_run(results, folder, digest):
+            if receipt := self._find_equal_run(results, folder, digest, swept):
                 payload.write_receipt(folder, receipt)
-                self._outcomes.append(
-                    views.make_outcome(folder, receipt, self._address, reused=True)
-                )
+                self._outcomes.append(make_outcome(folder, receipt, self._address, reused=True))
                 return
             self.warm()
-            payload.write_payload(folder, translate(results, folder, self._address))
+            payload.write_payload(folder, translate(results, folder, self._address, swept))
         except HarnessError as error:
             self._outcomes.append(Logged(folder, error=f"The run was not logged: {error.cause}"))
         else:
@@ -72,7 +76,9 @@ class Tracker:
         answers = iter(self._logger.collect())
         return [outcome or next(answers) for outcome in outcomes]
 
-    def _find_equal_run(self, results: "Results", folder: Path, digest: str) -> Receipt | None:
+    def _find_equal_run(
+        self, results: "Results", folder: Path, digest: str, swept: Iterable[str]
+    ) -> Receipt | None:
         """Look for the results in MLflow without starting the logger, which would look itself."""
         # Only the logger can ask the registry.
         if self._logger.started or results.options.tracking.register:
@@ -83,7 +89,11 @@ class Tracker:
             return None
         experiment = name_experiment(results.options.name)
         identity = payload.compute_identity(
-            folder, experiment, has_report=(folder / payload.REPORT).exists(), jobs=linked
+            folder,
+            experiment,
+            has_report=(folder / payload.REPORT).exists(),
+            jobs=linked,
+            swept=swept,
         )
         found = lookup.find_equal_run(self._address, identity)
         return Receipt(digest, self._address.public, *found) if found else None

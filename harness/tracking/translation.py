@@ -6,32 +6,51 @@ Users sort and filter by these keys and tags, which docs/mlflow.md lists, so the
 import getpass
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.benchmark import Benchmark
+from harness.benchmark import TUNED, Benchmark
 from harness.credentials import without_credentials
-from harness.reporting import describe_job, describe_run, describe_standing, escape_markdown
-from harness.results import RUN_FILES, Leaderboard, Ranking, Results
+from harness.reporting import (
+    describe_gate,
+    describe_run,
+    describe_standing,
+    escape_markdown,
+)
+from harness.results import RUN_FILES, Job, Leaderboard, Ranking, Results, labels
 from harness.results.folder import FINAL_TEST, ROW_VALUE_FILES
-from harness.text import truncate_text
-from harness.tracking import figures
+from harness.text import digits_for, format_interval, format_number, truncate_text
+from harness.tracking import figures, params, run_names
 from harness.tracking.address import DEFAULT_FILE, Address
-from harness.tracking.names import make_family_key, make_key, name_experiment
-from harness.tracking.payload import INDEX, REPORT, Payload, RunPayload, SavedView, Tag, read_index
+from harness.tracking.names import make_family_key, make_key, make_param_key, name_experiment
+from harness.tracking.payload import (
+    INDEX,
+    LONGEST_VALUE,
+    REPORT,
+    Payload,
+    RunPayload,
+    SavedView,
+    Tag,
+    read_index,
+)
 from harness.tracking.registration import plan_registration
 
 # Only these are uploaded: the folder may hold the user's files, or Hydra's with credentials.
 _FILES = (REPORT, "summary.md", "leaderboard.md", "leaderboard.tex", *RUN_FILES)
-_LONGEST_VALUE = 5000
-_LIMITS = (("compare", "at_least"), ("compare", "at_most"))
+_MAX_PLOTS = 4
 
 
-def translate(results: Results, folder: Path, address: Address) -> Payload:
-    """Return all that is to be logged of results that are saved in `folder`."""
+def translate(
+    results: Results, folder: Path, address: Address, swept: Mapping[str, str]
+) -> Payload:
+    """Return all that is to be logged of results that are saved in `folder`.
+
+    For a sweep's job, `swept` has its value of each key that the sweep varies.
+    """
     files, digest = _list_files(results, folder), read_index(folder)["digest"]
     common = {Tag.USER: _get_user(), "mlflow.source.name": "harness", "mlflow.source.type": "LOCAL"}
     if commit := results.versions.get("git_commit"):
@@ -39,7 +58,12 @@ def translate(results: Results, folder: Path, address: Address) -> Payload:
     role = results.kind if REPORT in files else "job"
     ended = (folder / INDEX).stat().st_mtime_ns // 1_000_000
     verdict, remarks = describe_run(results)
-    parent = _make_parent(results, folder, role, digest)
+    if role == "job":
+        parent = _make_job(results, folder, digest, swept)
+    else:
+        parent = _make_parent(results, folder, digest)
+    children = list(_make_children(results))
+    swept_keys = labels.varying_keys([job.overrides for job in results.jobs])
     return Payload(
         digest=digest,
         experiment=name_experiment(results.options.name),
@@ -50,17 +74,35 @@ def translate(results: Results, folder: Path, address: Address) -> Payload:
         remarks=remarks,
         parent=_make_storable(parent, common | {Tag.ROLE: role}),
         children=[
-            _make_storable(child, common | {Tag.ROLE: "classifier"})
-            for child in _make_children(results)
+            *(_make_storable(child, common | {Tag.ROLE: "classifier"}) for child in children),
+            *(
+                _make_storable(job, common | {Tag.ROLE: "job"})
+                for job in _make_failed_jobs(results, swept_keys)
+            ),
         ],
-        view=_make_view(results),
+        view=_make_view(results, children),
         files=files,
-        jobs={job.folder: escape_markdown(describe_job(job)) for job in results.jobs},
+        jobs={job.folder: escape_markdown(_label_job(job, swept_keys)) for job in results.jobs},
         registration=None if role == "job" else plan_registration(results, digest),
+        alert=escape_markdown(_state_alert(results, parent)),
+        swept=list(swept),
     )
 
 
-def _make_parent(results: Results, folder: Path, role: str, digest: str) -> RunPayload:
+def _state_alert(results: Results, parent: RunPayload) -> str:
+    """Say that the gate failed, or that the run's metrics are not its leader's."""
+    sentences = []
+    if results.gate and not results.gate.passed:
+        sentences.append(f"Gate failed for {results.gate.candidate or 'every classifier'}.")
+    if (shown := parent.tags.get("scores_of")) and shown != parent.tags["best"]:
+        sentences.append(f"This run's metrics are those of {shown}, which is swept.")
+    return " ".join(sentences)
+
+
+def _make_parent(
+    results: Results, folder: Path, digest: str, candidates: Container[str] = ()
+) -> RunPayload:
+    """The scores are the leader's, or those of the best of `candidates` if there are any."""
     tags = {
         "verdict": results.verdict,
         "harness.folder": str(folder.absolute()),
@@ -70,9 +112,9 @@ def _make_parent(results: Results, folder: Path, role: str, digest: str) -> RunP
         **{make_key("version", name): version for name, version in results.versions.items()},
     }
     tags.pop("version.git_commit", None)
-    if results.gate:
+    if results.gate and (line := describe_gate(results)):
         tags["harness.gate"] = "passed" if results.gate.passed else "failed"
-        tags |= {"gate.classifier": results.gate.candidate, "gate.reason": results.gate.reason}
+        tags |= {"gate.classifier": results.gate.candidate, "gate.reason": line.text}
     metrics = figures.list_gate(results)
     for leaderboard in results.leaderboards:
         prefix, shown = "", list(leaderboard.greater_is_better)
@@ -82,7 +124,8 @@ def _make_parent(results: Results, folder: Path, role: str, digest: str) -> RunP
             shown = [leaderboard.rank_by]
         tags |= _add_prefix(prefix, _make_benchmark_tags(leaderboard.benchmark))
         if leaderboard.ranked:
-            tags[f"{prefix}best"] = best = leaderboard.ranked[0]
+            tags[f"{prefix}best"] = leaderboard.ranked[0]
+        if best := _find_best(leaderboard, candidates):
             metrics |= _add_prefix(prefix, figures.list_estimates(leaderboard, best, shown))
             metrics |= figures.list_final_test(results, best)
     for ranking in results.rankings:
@@ -93,40 +136,85 @@ def _make_parent(results: Results, folder: Path, role: str, digest: str) -> RunP
             metrics[f"{prefix}friedman.{name}"] = getattr(ranking.friedman, name)
     inputs = {str(one): one for benchmark in results.benchmarks for one in _list_inputs(benchmark)}
     return RunPayload(
-        name=_name_parent(results, folder, role),
-        params=_list_params(results, folder),
+        name=run_names.name_parent(results, digest),
+        params=params.list_config(results, folder),
         tags=tags,
         metrics=metrics | _add_prefix("fits.", results.fit_counts),
         inputs=list(inputs.values()),
     )
 
 
-def _name_parent(results: Results, folder: Path, role: str) -> str:
-    if given := results.options.tracking.run_name:
-        return f"{given}, job {folder.name}" if role == "job" else given
-    datasets = list(dict.fromkeys(leaderboard.dataset for leaderboard in results.leaderboards))
-    datasets = datasets or [name for ranking in results.rankings for name in ranking.datasets]
-    protocols = list(dict.fromkeys(leaderboard.protocol for leaderboard in results.leaderboards))
-    parts = [
-        names[0] if len(names) == 1 else f"{len(names)} {plural}"
-        for names, plural in ((datasets, "data sets"), (protocols, "protocols"))
-        if names
-    ]
-    kind = f"job {folder.name}" if role == "job" else role
-    return f"{kind}: {', '.join(parts)}" if parts else kind
+def _make_job(results: Results, folder: Path, digest: str, swept: Mapping[str, str]) -> RunPayload:
+    """Give a job the swept classifier's scores, since a better one beside it would hide them."""
+    leaderboard, settings = results.leaderboards[0], labels.pick_settings(swept, swept)
+    settings = {key: without_credentials(value) for key, value in settings.items()}
+    candidates = labels.swept_classifiers(swept).intersection(leaderboard.order)
+    run, shown = (
+        _make_parent(results, folder, digest, candidates),
+        _find_best(leaderboard, candidates),
+    )
+    metric = figures.name_metric(leaderboard, leaderboard.rank_by)
+    each = {
+        f"classifiers/{make_key(name)}/{metric}": leaderboard.estimate(name).value
+        for name in leaderboard.ranked
+    }
+    return replace(
+        run,
+        name=run_names.name_job(results, folder, settings, shown),
+        params=run.params | params.list_swept(settings),
+        tags=run.tags | {"scores_of": shown or ""},
+        metrics=run.metrics | each,
+    )
+
+
+def _find_best(leaderboard: Leaderboard, candidates: Container[str]) -> str | None:
+    return next((name for name in leaderboard.ranked if not candidates or name in candidates), None)
+
+
+def _make_failed_jobs(results: Results, swept_keys: Collection[str]) -> Iterator[RunPayload]:
+    """A job that failed has no results and so no run of its own. It gets a row under its sweep."""
+    for job in results.jobs:
+        if job.error:
+            yield RunPayload(
+                name=f"job {_label_job(job, swept_keys)}",
+                params=params.list_swept(labels.pick_settings(job.overrides, swept_keys)),
+                tags={"verdict": "not ranked: job failed", "failure": job.error},
+                failed=True,
+                summary=escape_markdown(f"The job failed: {job.error}"),
+            )
+
+
+def _label_job(job: Job, swept_keys: Collection[str]) -> str:
+    label = labels.with_settings(job.folder, labels.pick_settings(job.overrides, swept_keys))
+    return truncate_text(without_credentials(label), 200)
 
 
 def _make_children(results: Results) -> Iterator[RunPayload]:
     """Yield the best first. If there are ranks over data sets, the saved view lists only those."""
     for ranking in results.rankings:
-        yield from (_make_rank_child(results, ranking, name) for name in ranking.ranked)
+        for name in ranking.ranked:
+            child = _make_rank_child(results, ranking, name)
+            yield _add_gate(child, results) if len(results.rankings) == 1 else child
     for leaderboard in results.leaderboards:
         for classifier in leaderboard.order:
             child = _make_child(results, leaderboard, classifier)
-            name = classifier
-            if len(results.leaderboards) > 1:
+            if len(results.leaderboards) == 1:
+                yield _add_gate(child, results)
+            else:
                 name = f"{classifier} on {leaderboard.dataset}, {leaderboard.protocol}"
-            yield replace(child, name=name, listed=not results.rankings)
+                yield replace(child, name=name, listed=not results.rankings)
+
+
+def _add_gate(child: RunPayload, results: Results) -> RunPayload:
+    """Put the gate's outcome on the run of the classifier that it checked."""
+    gate, line = results.gate, describe_gate(results)
+    if gate is None or line is None or gate.candidate != child.name:
+        return child
+    return replace(
+        child,
+        tags=child.tags | {"gate": "passed" if gate.passed else "failed"},
+        summary=f"{escape_markdown(str(line))}\n{child.summary}",
+    )
 
 
 def _make_child(results: Results, leaderboard: Leaderboard, classifier: str) -> RunPayload:
@@ -156,27 +244,47 @@ def _make_child(results: Results, leaderboard: Leaderboard, classifier: str) -> 
     if result.failures:  # A ranked classifier may have some too, on an auxiliary partition.
         tags["failure"] = result.failures[0].cause
         metrics["fits.failed"] = len(result.failures)
-    params = result.info.params | _add_prefix("swept.", result.info.settings)
     return RunPayload(
         name=classifier,
-        params={make_key(*name.split(".")): value for name, value in params.items()},
+        params=params.list_arguments(benchmark, classifier),
         tags=tags,
         metrics=metrics,
         series=_add_prefix(prefix, series),
         inputs=_list_inputs(benchmark),
         failed=is_incomplete,
+        summary=_summarise(classifier, _state_estimate(leaderboard, classifier), tags),
+        tuned={make_param_key(name): TUNED for name in params.list_tuned(result)},
     )
+
+
+def _state_estimate(leaderboard: Leaderboard, classifier: str) -> str:
+    if classifier not in leaderboard.ranked:
+        return ""
+    estimate = leaderboard.estimate(classifier)
+    digits = digits_for(estimate.high - estimate.low)
+    interval = format_interval(estimate.low, estimate.high, digits)
+    return f"{leaderboard.rank_by} {format_number(estimate.value, digits)} {interval}".rstrip()
+
+
+def _summarise(classifier: str, score: str, tags: Mapping[str, str]) -> str:
+    """Put a child's row of the leaderboard into a sentence of Markdown."""
+    row = "; ".join(filter(None, [score, tags["verdict"], tags.get("failure")]))
+    return escape_markdown(f"{classifier}: {row.rstrip('.')}.")
 
 
 def _make_rank_child(results: Results, ranking: Ranking, classifier: str) -> RunPayload:
     metrics = {"mean_rank": ranking.mean_ranks[classifier], **ranking.tallies[classifier]._asdict()}
-    for dataset, score in zip(ranking.datasets, ranking.scores[classifier], strict=True):
-        is_family = any(figures.is_family(one, ranking.metric) for one in results.leaderboards)
-        make = make_family_key if is_family else make_key
-        metrics[make(ranking.metric, dataset, between="/")] = score
+    metrics |= zip(_name_dataset_scores(results, ranking), ranking.scores[classifier], strict=True)
     verdict = describe_standing(ranking, classifier)
     tags = {"classifier": classifier, "protocol": ranking.protocol, "verdict": verdict}
-    return RunPayload(name=classifier, tags=tags, metrics=metrics)
+    summary = _summarise(classifier, f"mean rank {ranking.mean_ranks[classifier]:.2f}", tags)
+    return RunPayload(name=classifier, tags=tags, metrics=metrics, summary=summary)
+
+
+def _name_dataset_scores(results: Results, ranking: Ranking) -> list[str]:
+    is_family = any(figures.is_family(one, ranking.metric) for one in results.leaderboards)
+    make = make_family_key if is_family else make_key
+    return [make(ranking.metric, dataset, between="/") for dataset in ranking.datasets]
 
 
 def _make_benchmark_tags(benchmark: Benchmark) -> dict[str, str]:
@@ -211,15 +319,18 @@ def _list_inputs(benchmark: Benchmark) -> list[dict[str, str]]:
     ]
 
 
-def _make_view(results: Results) -> SavedView:
+def _make_view(results: Results, children: Sequence[RunPayload]) -> SavedView:
     tags = []
     if not results.rankings and len({one.dataset for one in results.leaderboards}) > 1:
         tags.append("dataset")
     if len({one.protocol for one in results.rankings or results.leaderboards}) > 1:
         tags.append("protocol")
     tags.append("verdict")
+    if any("gate" in child.tags for child in children):
+        tags.append("gate")
     if results.rankings:
-        columns = ["mean_rank", "wins", "ties", "losses"]
+        scores = (key for one in results.rankings for key in _name_dataset_scores(results, one))
+        columns = ["mean_rank", *dict.fromkeys(scores), "wins", "ties", "losses"]
         return SavedView(metrics=columns, tags=tags, order_by="mean_rank", ascending=True)
     if not results.leaderboards:
         return SavedView(metrics=[], tags=tags, order_by=None, ascending=True)
@@ -236,7 +347,21 @@ def _make_view(results: Results) -> SavedView:
         columns.append(order_by)
     if results.confirmation:
         columns.append(f"{FINAL_TEST}/{columns[0]}")
-    return SavedView(metrics=columns, tags=tags, order_by=order_by, ascending=ascending)
+    swept = _list_numeric_swept(children)[:_MAX_PLOTS]
+    return SavedView(
+        metrics=columns, tags=tags, order_by=order_by, ascending=ascending, swept=swept
+    )
+
+
+def _list_numeric_swept(children: Sequence[RunPayload]) -> list[str]:
+    """Name the swept params that take several numbers."""
+    numbers = defaultdict(set)
+    for child in children:
+        for key, value in child.params.items():
+            if key.startswith("swept."):
+                with suppress(ValueError):
+                    numbers[key].add(float(value))
+    return [key for key in numbers if len(numbers[key]) > 1]
 
 
 def _list_files(results: Results, folder: Path) -> list[str]:
@@ -257,31 +382,6 @@ def _add_prefix(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
     return {prefix + key: value for key, value in values.items()}
 
 
-def _list_params(results: Results, folder: Path) -> dict[str, str]:
-    """A sweep's params are what its jobs share, and the values of what was swept."""
-    params = dict(_flatten(results.config))
-    for job in results.jobs:
-        if index := read_index(folder / job.folder):
-            own = dict(_flatten(index["config"]))
-            params = {name: value for name, value in params.items() if own.get(name) == value}
-    for name in dict.fromkeys(name for job in results.jobs for name in job.overrides):
-        values = dict.fromkeys(job.overrides[name] for job in results.jobs if name in job.overrides)
-        if len(values) > 1:
-            params[make_key("swept", *name.split("."))] = ", ".join(
-                map(without_credentials, values)
-            )
-    return params
-
-
-def _flatten(config: Mapping[Any, Any], *path: str) -> Iterator[tuple[str, str]]:
-    for name, value in config.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, *path, str(name))
-        elif value is not None:
-            make = make_family_key if path in _LIMITS else make_key
-            yield make(*path, str(name)), str(value)
-
-
 def _make_storable(run: RunPayload, tags: dict[str, str]) -> RunPayload:
     """Truncate long text, and drop undefined values, which MLflow would show as 0 or 1.8e308."""
     series = {
@@ -292,9 +392,9 @@ def _make_storable(run: RunPayload, tags: dict[str, str]) -> RunPayload:
     return replace(
         run,
         name=truncate_text(run.name, 240),
-        params={name: truncate_text(value, _LONGEST_VALUE) for name, value in run.params.items()},
+        params={name: truncate_text(value, LONGEST_VALUE) for name, value in run.params.items()},
         tags={
-            name: truncate_text(text, _LONGEST_VALUE)
+            name: truncate_text(text, LONGEST_VALUE)
             for name, text in (run.tags | tags).items()
             if text
         },

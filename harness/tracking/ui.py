@@ -18,9 +18,10 @@ import psutil
 from harness.disk import OUTPUTS
 from harness.errors import HarnessError, unknown
 from harness.processes import is_alive
-from harness.tracking import environment, payload, views
+from harness.tracking import environment, internals, payload
 from harness.tracking.address import VARIABLE, Address, format_local_uri, resolve
 from harness.tracking.causes import describe_failure
+from harness.tracking.links import STUDIES_VIEW, Links
 from harness.tracking.lookup import LookupFailed, RestClient
 from harness.tracking.payload import Tag
 from harness.tracking.watchdog import Watchdog
@@ -34,6 +35,7 @@ _OTHER_STORES = (
     "MLFLOW_READ_REPLICA_BACKEND_STORE_URI",
     "MLFLOW_WORKSPACE_STORE_URI",
 )
+_SWITCH_HINT = 'If a page shows no runs, choose "Model training" at its top left.'
 _PORTS_TRIED = 20
 _START_SECONDS = 180
 _STUDIES = (
@@ -114,10 +116,16 @@ def _print_links(server: RestClient, store: Address, name: str | None) -> None:
     for where in [*filters, _STUDIES]:
         for run in server.search_runs(experiments, where, 1):
             experiment_id, run_id = run["info"]["experiment_id"], run["info"]["run_id"]
-            report = views.format_run_link(experiment_id, run_id, payload.REPORT)
-            print(f"Leaderboard  {base}/{views.format_leaderboard_link(experiment_id, run_id)}")
-            print(f"Report       {base}/{report}")
-            print(f"All runs     {base}/{views.format_runs_link(experiment_id)}", flush=True)
+            links = Links.of(store, experiment_id)
+            print(f"Leaderboard  {base}/{links.to_runs(run_id)}")
+            print(f"Report       {base}/{links.to_report(run_id)}")
+            (tags,) = (one["tags"] for one in experiments if one["experiment_id"] == experiment_id)
+            # An experiment that only release 1.0 has logged to lacks this view.
+            if any(tag["key"] == internals.name_view_tag(STUDIES_VIEW) for tag in tags):
+                print(f"All studies  {base}/{links.to_runs(STUDIES_VIEW)}")
+            print(f"All runs     {base}/{links.to_runs()}", flush=True)
+            if not links.is_mlflow_2:
+                print(_SWITCH_HINT, file=sys.stderr)
             return
     print(f"MLflow       {base}", flush=True)
 

@@ -17,10 +17,11 @@ from mlflow.entities import Dataset, DatasetInput, Experiment, InputTag, Metric,
 from mlflow.exceptions import MlflowException
 
 from harness.errors import HarnessError
-from harness.tracking import environment, known_runs, lookup, owner, views
+from harness.tracking import descriptions, environment, known_runs, lookup, owner, views
 from harness.tracking.address import Address
 from harness.tracking.causes import describe_failure
 from harness.tracking.finder import RunFinder
+from harness.tracking.links import Links, make_outcome
 from harness.tracking.logged_models import ModelWriter, delete_models, name_model
 from harness.tracking.payload import (
     REPORT,
@@ -64,7 +65,7 @@ class Writer:
                 f"MLflow at {self.address} got the run, but did not register its model: {cause}."
             )
             return Logged(folder, error=error)
-        outcome = views.make_outcome(folder, receipt, self.address, reused=reused)
+        outcome = make_outcome(folder, receipt, self.address, reused=reused)
         return replace(outcome, registered=registered)
 
     def clear_abandoned(self) -> None:
@@ -92,7 +93,11 @@ class Writer:
             raise HarnessError(f"{folder} was moved or overwritten before it was logged")
         jobs = {name: receipt for name in payload.jobs if (receipt := self._log_job(folder / name))}
         identity = compute_identity(
-            folder, payload.experiment, has_report=REPORT in payload.files, jobs=list(jobs.values())
+            folder,
+            payload.experiment,
+            has_report=REPORT in payload.files,
+            jobs=list(jobs.values()),
+            swept=payload.swept,
         )
         with self._lock(folder):
             self.watchdog.begin_step()
@@ -136,6 +141,9 @@ class Writer:
         found = next(one for one in candidates if one.lifecycle_stage == "active")
         if Tag.NAME not in found.tags:
             self.client.set_experiment_tag(found.experiment_id, Tag.NAME, name)
+        key, view = views.make_list_of_studies(found.creation_time or 0)
+        if key not in found.tags:
+            self.client.set_experiment_tag(found.experiment_id, key, view)
         return str(found.experiment_id)
 
     def _get_or_create(self, title: str, name: str) -> Experiment:
@@ -151,6 +159,8 @@ class Writer:
             if found := self.client.get_experiment_by_name(title):
                 return found  # Another process was quicker.
             raise
+        note = descriptions.describe_experiment(Links.of(self.address, created))
+        self.client.set_experiment_tag(created, Tag.NOTE, note)
         return self.client.get_experiment(created)
 
     def _write(
@@ -164,10 +174,11 @@ class Writer:
         parent = self._start(
             experiment_id, payload.parent, payload.started, {Tag.IDENTITY: identity}
         )
-        models = ModelWriter(self.client, experiment_id, parent, self._begin_upload)
+        links = Links.of(self.address, experiment_id)
+        models = ModelWriter(self.client, links, parent, self._begin_upload)
         model_ids = models.log_models(folder, payload)
         tags = {
-            Tag.NOTE: views.format_description(payload, experiment_id, parent, jobs),
+            Tag.NOTE: descriptions.describe_parent(payload, links, parent, jobs, model_ids),
             Tag.LEADERBOARD: parent,
             Tag.N_CHILDREN: str(len(payload.children)),
         }
@@ -177,25 +188,33 @@ class Writer:
         # The UI breaks ties by the latest start, so each child starts a millisecond earlier.
         for place, run in enumerate(payload.children, start=1):
             tags = {Tag.PARENT: parent} | ({Tag.LEADERBOARD: parent} if run.listed else {})
+            tags[Tag.NOTE] = descriptions.describe_child(payload, run, links, parent)
             child = self._start(experiment_id, run, payload.started - place, tags)
             self._fill(child, run, payload.ended, model_ids.get(name_model(run)))
             self.client.set_terminated(child, "FAILED" if run.failed else "FINISHED", payload.ended)
         for name in payload.files:
             if (file := folder / name).is_file():
-                self._begin_upload(file.stat().st_size)
+                self._begin_upload(file.stat().st_size, 1)
                 self.client.log_artifact(parent, str(file), name.rpartition("/")[0] or None)
         for job in jobs.values():
-            self.watchdog.begin_step()
-            with suppress(MlflowException):  # Someone has deleted the job's run.
-                self.client.set_tag(job.run_id, Tag.SWEEP, parent)
+            self._link_job(job.run_id, links, parent)
         if REPORT in payload.files:
-            self.client.set_experiment_tag(experiment_id, *views.make_saved_view(payload, parent))
+            self.client.set_experiment_tag(experiment_id, *views.make_leaderboard(payload, parent))
         self.watchdog.begin_step()
         self.client.set_terminated(parent, "FINISHED", payload.ended)
         return parent
 
-    def _begin_upload(self, n_bytes: int) -> None:
-        self.watchdog.begin_step(n_bytes / _SLOWEST_UPLOAD)
+    def _link_job(self, job_id: str, links: Links, sweep_id: str) -> None:
+        self.watchdog.begin_step()
+        with suppress(MlflowException):  # Someone has deleted the job's run.
+            note = self.client.get_run(job_id).data.tags.get(Tag.NOTE, "")
+            note = descriptions.link_job_to_sweep(note, links, sweep_id)
+            tags = [RunTag(Tag.SWEEP, sweep_id), RunTag(Tag.NOTE, note)]
+            self.client.log_batch(job_id, tags=tags, synchronous=True)
+
+    def _begin_upload(self, n_bytes: int, n_files: int) -> None:
+        """Allow time for the bytes, and a second for each further file's request."""
+        self.watchdog.begin_step(n_bytes / _SLOWEST_UPLOAD + max(0, n_files - 1))
 
     def _start(
         self, experiment_id: str, run: RunPayload, started: int, tags: dict[str, str]
@@ -206,8 +225,12 @@ class Writer:
 
     def _fill(self, run_id: str, run: RunPayload, when: int, model_id: str | None = None) -> None:
         """Log a run's values. Its estimates are also those of the logged model, if it has one."""
+        source = {}
+        if model_id and len(run.inputs) == 1:  # The model's page then names the data set.
+            source = {f"dataset_{key}": run.inputs[0][key] for key in ("name", "digest")}
         metrics = [
-            Metric(key, value, when, 0, model_id=model_id) for key, value in run.metrics.items()
+            Metric(key, value, when, 0, model_id=model_id, **source)
+            for key, value in run.metrics.items()
         ]
         for key, points in run.series.items():
             metrics += [Metric(key, value, when, step) for step, value in points]

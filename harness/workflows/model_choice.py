@@ -12,7 +12,8 @@ from harness.options import Options
 from harness.results import RUN_FILES, Results
 from harness.results.folder import FINAL_TEST, INDEX, ROW_VALUE_FILES, read_options, reading_index
 from harness.tracking import model_folder
-from harness.tracking.models import DESCRIPTION, open_model
+from harness.tracking.models import open_model
+from harness.tracking.payload import MLMODEL
 from harness.workflows.arguments import PathLike, as_path
 
 _KINDS_THAT_FIT = ("study", "sweep")
@@ -56,7 +57,7 @@ class _FinishedRun:
     def locate(self, classifier: str) -> Path | None:
         """Return the folder of a classifier's saved model, if it has one."""
         folder = self.folder and self.folder / "models" / model_folder(classifier)
-        return folder if folder and (folder / DESCRIPTION).is_file() else None
+        return folder if folder and (folder / MLMODEL).is_file() else None
 
 
 @contextmanager
@@ -64,7 +65,7 @@ def choose_model(given: Results | PathLike, classifier: str | None) -> Iterator[
     """Open a classifier's final model, by default the best one's, of a run or a model folder."""
     if isinstance(given, Results):
         run = _describe_results(given)
-    elif ((folder := as_path(given, "Results")) / DESCRIPTION).is_file():
+    elif ((folder := as_path(given, "Results")) / MLMODEL).is_file():
         above = folder.resolve().parents[1]
         is_in_run = folder.resolve().parent.name == "models" and (above / INDEX).is_file()
         with open_model(folder) as (name, model, predictor):

@@ -1,5 +1,6 @@
 """What is logged, read back from one real store."""
 
+import html
 import json
 import math
 from dataclasses import replace
@@ -15,8 +16,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 import harness
+from harness.tracking.descriptions import describe_parent
+from harness.tracking.links import Links
 from harness.tracking.payload import Receipt, read_payload
-from harness.tracking.views import format_description
 from tests.tracking.helpers import FailsOnOneFold, children, log, saved, study
 
 AWKWARD = [">50K", "<=50K", "a/b", "<b>x</b>", "[red]", "$x$", "${y}", "=1+1", "a|b", "../x"]
@@ -84,7 +86,7 @@ def list_saved_view(run):
     view = json.loads(json.loads(tags[f"mlflow.sharedViewState.{info.run_id}"])["state"])
     order = f"{view['orderByKey']} {'ASC' if view['orderByAsc'] else 'DESC'}"
     rows = run.client.search_runs([info.experiment_id], view["searchFilter"], order_by=[order])
-    return [row.info.run_name for row in rows if row.info.run_id != info.run_id]
+    return [row.info.run_name for row in rows]
 
 
 def test_the_parent_holds_verdict_headline_config_and_provenance(logged):
@@ -92,7 +94,7 @@ def test_the_parent_holds_verdict_headline_config_and_provenance(logged):
     (leaderboard,), data = run.results.leaderboards, run.parent.data
     best = leaderboard.estimate(leaderboard.ranked[0], "accuracy")
     assert run.parent.info.status == "FINISHED"
-    assert data.tags["mlflow.note.content"].replace("\\", "").startswith(run.results.verdict)
+    assert run.results.verdict in html.unescape(data.tags["mlflow.note.content"])
     assert f"{run.parent.info.run_id}/artifacts/report.html" in data.tags["mlflow.note.content"]
     bounds = [data.metrics[f"accuracy{part}"] for part in ("", ".low", ".high")]
     assert bounds == [best.value, best.low, best.high]
@@ -175,7 +177,7 @@ def test_awkward_names_stay_distinct_text(logged):
     assert set(logged["awkward"].children) == set(AWKWARD)
     assert logged["awkward"].children["$x$"].data.tags["verdict"] == "shares the lead"
     description = logged["awkward"].parent.data.tags["mlflow.note.content"]
-    assert "\\<=50K" in description
+    assert "&#60;=50K" in description
     assert "<b>" not in description
     metrics = logged["datasets"].children["a"].data.metrics
     scores = logged["datasets"].results.rankings[0].scores["a"]
@@ -204,8 +206,8 @@ def test_several_leaderboards_give_no_single_headline(logged):
 def test_a_long_description_is_cut_between_links(logged):
     labels = {str(job): f"job {job}" for job in range(500)}
     payload = replace(read_payload(logged["study"].results.folder), jobs=labels)
-    text = format_description(
-        payload, "1", "r", dict.fromkeys(labels, Receipt("", "", "1", "0" * 32))
+    text = describe_parent(
+        payload, Links("1"), "r", dict.fromkeys(labels, Receipt("", "", "1", "0" * 32)), {}
     )
     assert len(text) < 8000
     assert text.endswith(f")\n- and {500 - text.count('Job [')} more")

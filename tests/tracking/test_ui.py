@@ -19,6 +19,7 @@ from harness.processes import is_alive
 from harness.tracking.payload import read_receipt
 from harness.tracking.ui import serve_ui
 from tests.command import HARNESS, run
+from tests.tracking.browser import expect, new_page, open_browser, read_table
 from tests.tracking.helpers import SMALL, children, closed_port
 
 SWEEP = ["-m", *SMALL, "classifiers.tree.estimator.max_depth=1,3,-1"]
@@ -99,9 +100,10 @@ def test_a_sweeps_run_links_its_jobs(swept):
     for job in jobs:
         assert f"/runs/{job}?" in parent.data.tags["mlflow.note.content"]
         assert swept.client.get_run(job).data.tags["harness.sweep"] == parent.info.run_id
-    assert set(children(swept.client, parent.info.run_id)) == set(
-        harness.load(swept.folder).leaderboards[0].order
-    )
+    assert set(children(swept.client, parent.info.run_id)) == {
+        *harness.load(swept.folder).leaderboards[0].order,
+        "job 2 (max_depth=-1)",
+    }
     assert parent.data.params["swept.classifiers.tree.estimator.max_depth"] == "1, 3, -1"
     assert "classifiers.tree.estimator.max_depth" not in parent.data.params
     assert "accuracy.bbc_cv" in parent.data.metrics
@@ -125,42 +127,27 @@ def test_an_unknown_experiment_is_named_with_the_nearest(served):
         serve_ui(served.link, name="dmeo")
 
 
+def test_the_command_names_the_switch_that_shows_the_runs(served):
+    assert 'choose "Model training"' in served.said
+    assert re.search(r"All studies +http\S+viewStateShareKey=studies", served.said)
+
+
 def test_the_link_opens_a_sorted_leaderboard_and_leads_to_the_report(swept, served):
-    names = ("chromium", "chromium-browser", "google-chrome")
-    if not (chromium := next(filter(None, map(shutil.which, names)), None)):
-        pytest.skip("there is no Chromium on PATH")
-    from playwright.sync_api import expect, sync_playwright
-
+    """This is a first visit, on which MLflow's assistant takes a quarter of the window."""
     results = harness.load(swept.folder)
-    opening = results.verdict[:25]
-    expect.set_options(timeout=90_000)
-    with sync_playwright() as playwright:
-        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = playwright.chromium.launch(executable_path=chromium, args=[offline])
-        page = browser.new_page(viewport={"width": 1900, "height": 1000})
-        page.set_default_timeout(90_000)
-        page.goto(served.link)
+    order = list(results.leaderboards[0].order)
+    with open_browser() as browser:
+        page = new_page(browser, served.link, is_first_visit=True)
+        table = read_table(page, "job failed")
+        assert table["Run Name"] == [*order, "job 2 (max_depth=-1)"]
+        assert (table["verdict"][0], table["verdict"][-1]) == ("leads", "not ranked: job failed")
+        assert float(table["accuracy"][0]) == pytest.approx(results.estimates.value.max())
 
-        def cells(column):
-            """The grid places its cells by coordinates, in any order."""
-            return page.locator(column).evaluate_all(
-                """cells => cells.map(cell => [cell.getBoundingClientRect(), cell.innerText.trim()])
-                    .sort(([a], [b]) => a.y - b.y || a.x - b.x).map(([, text]) => text)"""
-            )
-
-        expect(page.locator(".ag-cell[col-id*=verdict]", has_text=opening)).to_be_visible()
-        headers = cells(".ag-header-cell[col-id^=metrics]")
-        assert headers == ["accuracy", "accuracy.low", "accuracy.high"]
-        parent, *rows = cells(".ag-cell[col-id*='Run Name'] a")
-        assert rows == list(results.leaderboards[0].order)
-
-        page.get_by_role("link", name=parent).click()
-        link = page.get_by_role("link", name="Open the report")
-        expect(page.locator("p", has=link)).to_contain_text(opening)
+        page.get_by_role("link", name=order[1], exact=True).click()
         with page.expect_popup() as popup:
-            link.click()
-        expect(popup.value.frame_locator("iframe").locator("body")).to_contain_text(opening)
-        browser.close()
+            page.get_by_role("link", name="Open the report").click()
+        report = popup.value.frame_locator("iframe").locator("body")
+        expect(report).to_contain_text(results.verdict[:25])
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from harness.reporting.blocks import Block, Group, Table, Text, select_textual
 from harness.reporting.outline import build_outline
 from harness.reporting.render.markdown import escape_markdown
+from harness.reporting.sections.verdict import state_gate
 from harness.results import Results
 from harness.text import escape_controls, truncate_text
 
@@ -35,6 +36,11 @@ def describe_run(results: Results) -> RunDescription:
         "\n\n".join(map(escape_markdown, paragraphs)),
         [escape_markdown(truncate_text(remark, _MAX_REMARK_LENGTH)) for remark in remarks],
     )
+
+
+def describe_gate(results: Results) -> Text | None:
+    """Return the terminal's line about the gate, which names the classifier that it checked."""
+    return next(state_gate(results), None)
 
 
 def _select_unfolded(blocks: Iterable[Block]) -> Iterator[Text | Table]:
