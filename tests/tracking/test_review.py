@@ -314,7 +314,7 @@ def test_a_leaderboard_of_ranks_has_a_column_for_each_data_set(store, visit):
     assert table["Run Name"] == list(ranking.ranked)
     for place, dataset in enumerate(DATASETS):
         scores = [ranking.scores[name][place] for name in ranking.ranked]
-        assert list(map(float, table[f"accuracy/{dataset}"])) == pytest.approx(scores)
+        assert list(map(float, table[f"{ranking.metric}/{dataset}"])) == pytest.approx(scores)
 
 
 def read_points(page):
