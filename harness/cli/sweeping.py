@@ -93,7 +93,10 @@ def _prepare_sweeper(hydra: Any, invocation: Invocation) -> None:
         params[key] = expand_glob(str(params[key]))
     # A job's variables last only while Hydra runs it, and a user's callback may read its files.
     can_wait = is_local_launcher(hydra) and not hydra.job.env_set and len(hydra.callbacks) == 1
-    overrides = [*(f"{key}={value}" for key, value in params.items()), *hydra.overrides.task]
+    # An override may refer to the job, so it cannot be resolved yet.
+    task: Any = OmegaConf.to_container(hydra.overrides.task, resolve=False)
+    in_file: Any = OmegaConf.to_container(params, resolve=False) if params else {}
+    overrides = [*(f"{key}={value}" for key, value in in_file.items()), *task]
     keys = ",".join(map(quote_text, list_swept(overrides)))
     hydra.overrides.hydra.append(f"++hydra.{SWEPT_KEY}=[{keys}]")
     if can_wait and is_grid_sweeper(hydra):
