@@ -112,9 +112,11 @@ def _make_parent(
         **{make_key("version", name): version for name, version in results.versions.items()},
     }
     tags.pop("version.git_commit", None)
-    if results.gate and (line := describe_gate(results)):
-        tags["harness.gate"] = "passed" if results.gate.passed else "failed"
-        tags |= {"gate.classifier": results.gate.candidate, "gate.reason": line.text}
+    if (gate := results.gate) and (line := describe_gate(results)):
+        tags["harness.gate"] = "passed" if gate.passed else "failed"
+        # The terminal only counts the conditions of a gate that has passed.
+        reason = f"{gate.candidate}: {gate.reason}." if gate.passed else line.text
+        tags |= {"gate.classifier": gate.candidate, "gate.reason": reason}
     metrics = figures.list_gate(results)
     for leaderboard in results.leaderboards:
         prefix, shown = "", list(leaderboard.greater_is_better)

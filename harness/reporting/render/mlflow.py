@@ -18,8 +18,8 @@ class RunDescription(NamedTuple):
     """Markdown for a run's description, in two parts so that links can go between them.
 
     Attributes:
-        verdict: One paragraph, or one for each leaderboard or ranking if there are several.
-        remarks: Lines for a list, such as the gate, failed jobs and the first cautions.
+        verdict: The first section of the conclusion, with a paragraph for each of its blocks.
+        remarks: Lines for a list, such as the tests' verdict, the gate, failed jobs and the first cautions.
     """
 
     verdict: str
@@ -31,10 +31,10 @@ def describe_run(results: Results) -> RunDescription:
     first, *rest = (group for part in build_outline(results, "mlflow") for group in part)
     lead = "\n".join(escape_controls(_to_line(block)) for block in select_textual([first]))
     paragraphs = truncate_text(lead, _MAX_VERDICT_LENGTH).split("\n")
-    remarks = (_to_line(block) for group in rest for block in _select_unfolded(group.blocks))
+    remarks = (block for group in rest for block in _select_unfolded(group.blocks))
     return RunDescription(
         "\n\n".join(map(escape_markdown, paragraphs)),
-        [escape_markdown(truncate_text(remark, _MAX_REMARK_LENGTH)) for remark in remarks],
+        [escape_markdown(_shorten(remark)) for remark in remarks],
     )
 
 
@@ -50,6 +50,14 @@ def _select_unfolded(blocks: Iterable[Block]) -> Iterator[Text | Table]:
             yield block
         elif isinstance(block, Group) and not block.folded:
             yield from _select_unfolded(block.blocks)
+
+
+def _shorten(remark: Text | Table) -> str:
+    """A verdict among the remarks may be as long as the lead."""
+    is_verdict = isinstance(remark, Text) and remark.tone == "strong"
+    return truncate_text(
+        _to_line(remark), _MAX_VERDICT_LENGTH if is_verdict else _MAX_REMARK_LENGTH
+    )
 
 
 def _to_line(block: Text | Table) -> str:
