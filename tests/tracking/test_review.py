@@ -351,7 +351,7 @@ def test_a_users_text_shows_as_it_is_in_a_description(store, visit):
     ):
         page = visit(url)
         link = page.get_by_role("link", name="Open the report")
-        expect(page.locator("p", has=link)).to_contain_text(MARKUP)
+        expect(page.locator("p", has=link).locator("..")).to_contain_text(MARKUP)
 
 
 def test_a_models_page_says_how_to_load_it_and_its_version_has_the_signature(store, visit):

@@ -19,7 +19,7 @@ class RunDescription(NamedTuple):
 
     Attributes:
         verdict: The first section of the conclusion, with a paragraph for each of its blocks.
-        remarks: Lines for a list, such as the tests' verdict, the gate, failed jobs and the first cautions.
+        remarks: Lines for a list, such as the tests' verdict, the gate and the first cautions.
     """
 
     verdict: str
