@@ -7,11 +7,14 @@ import numpy as np
 
 from harness.benchmark import Benchmark, ClassifierResult
 from harness.inference.verdicts import Standing
+from harness.metrics.catalogue import find_built_in
 from harness.metrics.inputs import MetricInput
 from harness.results.leaderboard import Leaderboard
 
 ACCURACY_METRICS = ("accuracy", "error_rate")
+_GUESSING = "guessing without the features"
 _SCORES_BY_CHANCE = {"roc_auc": 0.5, "mcc": 0.0, "kappa": 0.0}
+_RATES_OF_ONE_CLASS = ("recall", "fnr", "specificity", "fpr")
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ def find_constant_answer(result: ClassifierResult) -> str | None:
 def describe_dummy(result: ClassifierResult) -> str:
     """Say what a dummy classifier does, since a name such as "majority" does not."""
     answer = find_constant_answer(result)
-    return "guessing without the features" if answer is None else f'always answering "{answer}"'
+    return _GUESSING if answer is None else f'always answering "{answer}"'
 
 
 def find_cheapest_constant(benchmark: Benchmark) -> tuple[str, float] | None:
@@ -56,37 +59,70 @@ def find_cheapest_constant(benchmark: Benchmark) -> tuple[str, float] | None:
     return problem.classes[costs.argmin()], float(costs.min())
 
 
+def _is_constrained(benchmark: Benchmark) -> bool:
+    return any(one.predictions.rule.limit is not None for one in benchmark.classifiers.values())
+
+
+def rewards_guessing(leaderboard: Leaderboard) -> bool:
+    """Whether a guess can be perfect on the ranking metric, so that beating one is no aim.
+
+    Always answering "yes" has a recall of 1, and predicting the classes' shares is well calibrated.
+    """
+    benchmark, metric = leaderboard.benchmark, leaderboard.rank_by
+    if not benchmark.has_predictions:
+        return False
+    if metric in leaderboard.ideals:
+        return any(benchmark.classifiers[name].info.is_dummy for name in leaderboard.ranked[:1])
+    is_rate = metric in _RATES_OF_ONE_CLASS and benchmark.problem.positive is not None
+    return is_rate and not _is_constrained(benchmark)
+
+
 def find_guess(leaderboard: Leaderboard) -> Guess | None:
     """Return what a classifier must beat to be of any use, if that is known for the metric."""
     benchmark, metric = leaderboard.benchmark, leaderboard.rank_by
-    if not benchmark.has_predictions:
+    if not benchmark.has_predictions or metric in leaderboard.ideals:
         return None
-    results, problem = benchmark.classifiers, benchmark.problem
+    results = benchmark.classifiers
     dummies = {name: results[name] for name in leaderboard.ranked if results[name].info.is_dummy}
-    if constant := _find_best_constant(benchmark, metric):
+    # The best constant answer may break a threshold's constraint, which the classifiers must keep.
+    if not _is_constrained(benchmark) and (constant := _find_best_constant(benchmark, metric)):
         label, value = constant
         same = (name for name, result in dummies.items() if find_constant_answer(result) == label)
         return Guess(f'always answering "{label}"', value, next(same, None))
-    chance = _SCORES_BY_CHANCE.get(metric)
-    if metric == "balanced_accuracy" and not problem.multilabel:
-        chance = 1 / np.count_nonzero(problem.count_classes(benchmark.partition.test_rows))
     dummy = next(iter(dummies), None)
-    if chance is not None:
-        return Guess("chance", float(chance), dummy)
-    if dummy is None or metric in leaderboard.ideals:
+    if (chance := _score_by_chance(benchmark, metric)) is not None:
+        return Guess("chance", chance, dummy)
+    if dummy is None or rewards_guessing(leaderboard):
         return None
-    return Guess(describe_dummy(dummies[dummy]), leaderboard.estimate(dummy).value, dummy)
+    built_in = find_built_in([metric], benchmark.problem)[metric]
+    counts_answers = built_in is not None and built_in.needs == "decisions"
+    description = describe_dummy(dummies[dummy]) if counts_answers else _GUESSING
+    return Guess(description, leaderboard.estimate(dummy).value, dummy)
 
 
 def _find_best_constant(benchmark: Benchmark, metric: str) -> tuple[str, float] | None:
+    problem = benchmark.problem
     if metric == "cost":
         return find_cheapest_constant(benchmark)
-    if metric not in ACCURACY_METRICS or benchmark.problem.multilabel:
+    if problem.multilabel:
         return None
-    shares = benchmark.problem.score_shares(benchmark.partition.test_rows)
-    accuracy = float(shares.max())
-    label = benchmark.problem.classes[shares.argmax()]
-    return label, accuracy if metric == "accuracy" else 1 - accuracy
+    shares = problem.score_shares(benchmark.partition.test_rows)
+    if metric in ACCURACY_METRICS:
+        accuracy = float(shares.max())
+        return problem.classes[shares.argmax()], accuracy if metric == "accuracy" else 1 - accuracy
+    if problem.positive is None or metric not in ("f1", "jaccard", "precision", "ppv"):
+        return None
+    share = float(shares[problem.positive])
+    return problem.classes[problem.positive], 2 * share / (1 + share) if metric == "f1" else share
+
+
+def _score_by_chance(benchmark: Benchmark, metric: str) -> float | None:
+    problem, rows = benchmark.problem, benchmark.partition.test_rows
+    if metric == "balanced_accuracy" and not problem.multilabel:
+        return 1 / int(np.count_nonzero(problem.count_classes(rows)))
+    if metric == "average_precision" and problem.positive is not None:
+        return float(problem.score_shares(rows)[problem.positive])
+    return _SCORES_BY_CHANCE.get(metric)
 
 
 def beats_guess(leaderboard: Leaderboard, classifier: str, guess: Guess) -> bool:

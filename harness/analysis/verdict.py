@@ -103,7 +103,7 @@ def _against_the_rest(leaderboard: Leaderboard, options: Options) -> list[str]:
     sentences = [f"{best} {leads} ({_best_score(leaderboard, options)}){beats}."]
     sentences += [text.format(join_names(groups[k])) for k, text in templates.items() if groups[k]]
     inconclusive = groups["inconclusive", False]
-    undecided = [name for name in inconclusive if _may_win(leaderboard, best, name, options)]
+    undecided = [name for name in inconclusive if may_win(leaderboard, best, name, options)]
     if undecided:
         sentences.append(describe_undecided(leaderboard, best, undecided[0], options))
     if undecided[1:]:
@@ -116,7 +116,7 @@ def _against_the_rest(leaderboard: Leaderboard, options: Options) -> list[str]:
     return sentences
 
 
-def _may_win(leaderboard: Leaderboard, name: str, other: str, options: Options) -> bool:
+def may_win(leaderboard: Leaderboard, name: str, other: str, options: Options) -> bool:
     """Whether the test can find this classifier the better one. A one-sided test may not ask."""
     return options.compare.allows_win(by_a=(name, other) in leaderboard.pairs)
 
@@ -150,7 +150,7 @@ def _against_the_baseline(leaderboard: Leaderboard, options: Options) -> list[st
         if groups[key]:
             sentences.append(template.format(join_names(groups[key]), baseline))
     undecided = groups["inconclusive", False]
-    starts_with_best = undecided[:1] == [best] and _may_win(leaderboard, best, baseline, options)
+    starts_with_best = undecided[:1] == [best] and may_win(leaderboard, best, baseline, options)
     if starts_with_best:
         sentences.append(describe_undecided(leaderboard, undecided.pop(0), baseline, options))
     if not undecided:

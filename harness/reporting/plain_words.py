@@ -113,6 +113,11 @@ def describe_score(leaderboard: Leaderboard, classifier: str, level: float) -> s
     return f"{text} ({'; '.join(remarks)})" if remarks else text
 
 
+def has_varying_threshold(result: ClassifierResult) -> bool:
+    """Whether the splits have different thresholds, so that the one shown is their median."""
+    return len({fit.threshold for fit in result.fits} - {None}) > 1
+
+
 def describe_threshold(leaderboard: Leaderboard, classifier: str) -> str:
     """Say for which rows a classifier answers with the positive class, if that is known."""
     benchmark = leaderboard.benchmark
@@ -123,9 +128,8 @@ def describe_threshold(leaderboard: Leaderboard, classifier: str) -> str:
     answer, threshold = f'{classifier} answers "{classes["positive"]}"', predictions.threshold
     score = "its probability" if predictions.probabilistic else "its score"
     if threshold is not None and math.isfinite(threshold) and rule.kind != "other_class":
-        varies = len({fit.threshold for fit in result.fits}) > 1
         number = format_threshold(threshold)
-        number = f"about {number}" if varies else f"{float(number):.15g}"
+        number = f"about {number}" if has_varying_threshold(result) else f"{float(number):.15g}"
         reason = ""
         if rule.kind == "least_cost":
             reason = ", which your costs call for"
@@ -136,7 +140,7 @@ def describe_threshold(leaderboard: Leaderboard, classifier: str) -> str:
     if rule.kind == "least_cost":
         return f"{answer} where that is expected to cost less for the row."
     y_score = predictions.y_score
-    if predictions.probabilistic and y_score is not None:
+    if predictions.probabilistic and y_score is not None and not rule.overrides_predict:
         picked = np.take_along_axis(y_score, predictions.y_pred[:, None], axis=1)
         if (picked >= 0.5 - 1e-12).all():
             return f"{answer} where {score} is over 0.5."

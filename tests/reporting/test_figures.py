@@ -1,3 +1,4 @@
+import re
 import warnings
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -151,3 +152,8 @@ def test_bars_come_from_the_pairwise_verdicts(decided, baseline, bars, without_b
     ranking = replace(ranking, comparisons=comparisons)
     assert ranks.find_bars(ranking) == bars
     assert ranks.find_pairs_without_bar(ranking, bars) == without_bar
+
+
+def test_the_figure_of_differences_names_both_sides_of_long_names(reported):
+    svg = (reported("long_names") / "figures" / "differences.svg").read_text(encoding="utf-8")
+    assert len(re.findall(r"\bover\b", svg)) == 6

@@ -219,3 +219,119 @@ def test_train_is_the_ranking_metric_on_training_rows():
     results = evaluate(*signal(), {"tree": tree}, rank_by="roc_auc", **QUICK)
     assert f"]  {value(results, 'tree', 'roc_auc').train:.3f}  " in repr(results)
     assert "train: roc_auc on training rows" in repr(results)
+
+
+HEDGE = ", though it is not shown to be the best."
+
+
+def pair(**options):
+    """Two classifiers that tie, beside a dummy."""
+    learners = {"dummy": DummyClassifier(), "nb": GaussianNB(), "lr": LogisticRegression()}
+    return evaluate(*signal(), learners, **QUICK | options)
+
+
+def test_a_lead_that_no_test_looks_at_is_no_reason_for_plain_advice():
+    text = opening(pair(compare={"baseline": "dummy"}))
+    assert text.splitlines()[0].endswith(HEDGE)
+    assert "No test shows that it is better than" in text
+
+
+def test_a_one_sided_test_that_looks_away_makes_no_tie():
+    scores = pd.DataFrame({"a": [0.9, 0.91, 0.92, 0.9], "b": [0.5, 0.52, 0.51, 0.49]})
+    results = harness.compare(folds=scores, compare={"baseline": "b", "alternative": "worse"})
+    assert opening(results).splitlines()[0] == f"Use a{HEDGE}"
+    assert "cannot separate" not in opening(results)
+
+
+def test_a_win_whose_interval_holds_0_is_not_called_more_than_chance():
+    scores = pd.DataFrame({"a": [0.80, 0.84, 0.82, 0.86], "b": [0.775] * 4})
+    results = harness.compare(folds=scores, compare={"baseline": "b", "alternative": "better"})
+    assert "which the chosen test counts as a win" in opening(results)
+
+
+def test_a_fragile_win_is_called_neither_a_tie_nor_a_win():
+    results = churn(compare={"test": "corrected_t"})
+    deciding = results.leaderboards[0].deciding
+    deciding.fragile[:] = np.isin(deciding.verdict, ["a_better", "b_better"])
+    text = opening(results)
+    assert re.search(r"logistic leads tree by .*, but a stricter test does not confirm that", text)
+    assert 'A stricter test does not confirm its win over always answering "no"' in text
+    assert "cannot separate" not in text
+
+
+def test_the_score_and_the_mistakes_are_those_of_the_advised_classifier():
+    rival = next(name for name in pair().leaderboards[0].ranked[1:] if name != "dummy")
+    lines = opening(pair(compare={"gate": rival, "at_least": {"accuracy": 0.5}})).splitlines()
+    assert lines[0].startswith(f"Use {rival} to tell")
+    assert lines[1].startswith(f"{rival} passes the gate, and is right for")
+    assert lines[-1].startswith(f"{rival} answers")
+
+
+@pytest.mark.parametrize(
+    ("floor", "remark"),
+    [
+        (0.1, "Only dummy has been through the gate, which it passes."),
+        (0.99, "dummy fails the gate, and no other has been through it."),
+    ],
+)
+def test_it_says_so_if_the_advised_classifier_never_met_the_gate(floor, remark):
+    assert remark in opening(pair(compare={"gate": "dummy", "at_least": {"accuracy": floor}}))
+
+
+def test_a_classifier_that_ties_with_guessing_too_is_no_alternative():
+    truth = np.arange(400) % 2
+    wrong = {"a": np.arange(400) < 172, "b": np.arange(400) >= 208}
+    results = harness.score(
+        {n: pd.DataFrame({"truth": truth, "prediction": truth ^ x}) for n, x in wrong.items()}
+    )
+    assert "cannot separate a from b" in opening(results)
+    assert opening(results).splitlines()[0].endswith(HEDGE)
+
+
+@pytest.mark.parametrize(
+    ("metric", "guess"),
+    [
+        ("f1", 'always answering "True" (0.571)'),
+        ("precision", 'always answering "True" (40 of 100)'),
+        ("average_precision", "chance (0.400)"),
+        ("log_loss", "guessing without the features (0.673)"),
+    ],
+)
+def test_noise_is_held_against_the_best_guess_for_the_metric(metric, guess):
+    learners = {"dummy": DummyClassifier(), "tree": DecisionTreeClassifier()}
+    y = np.arange(300) % 5 < 2
+    results = evaluate(noise(300)[0], y, learners, rank_by=metric, **QUICK)
+    assert opening(results).startswith(f"No classifier here is shown to do better than {guess}.")
+
+
+@pytest.mark.parametrize("metric", ["recall", "specificity"])
+def test_a_rate_on_which_a_constant_is_perfect_has_no_guess_to_beat(metric):
+    results = pair(rank_by=metric)
+    assert f"Guessing can score as well on {metric}" in opening(results)
+    assert "always answering" not in opening(results)
+    assert "no_better_than_majority" not in codes(results)
+
+
+def test_a_constant_that_breaks_the_constraint_is_not_held_against_a_classifier():
+    y = np.arange(200) % 8 == 0
+    X, options = noise(200)[0] + 0.8 * y[:, None], {"threshold": {"recall": 0.95}}
+    results = evaluate(X, y, {"lr": LogisticRegression()}, rank_by="accuracy", **QUICK, **options)
+    assert value(results, "lr").value < 7 / 8
+    assert opening(results).startswith("Use lr")
+
+
+def test_classifiers_that_were_stopped_are_named(made):
+    assert "could not be judged, since they were stopped early." in opening(made("race"))
+
+
+def test_leaders_that_differ_by_chance_are_not_put_down_to_the_setting(made):
+    assert opening(made("protocols")).splitlines()[1].endswith("could be chance.")
+
+
+def test_ranks_over_data_sets_of_noise_advise_nothing():
+    learners, X = {"nb": GaussianNB(), "lr": LogisticRegression()}, noise(120)[0]
+    runs = [
+        evaluate(X + n, np.arange(120) % n == 0, learners, dataset={"name": f"d{n}"}, **QUICK)
+        for n in (3, 4)
+    ]
+    assert opening(harness.compare(*runs)).startswith("No classifier is shown to do better than")

@@ -2,12 +2,13 @@
 
 import math
 import statistics
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 
 from harness.arrays import Floats
+from harness.benchmark import FitRecord
 from harness.reporting import cells
 from harness.reporting.blocks import Block, Cell, Column, Gallery, Picture, Scale, Span, Table
 from harness.reporting.figures.spread import MAX_DOTS, draw_spread
@@ -98,13 +99,15 @@ def _tabulate_fits(leaderboard: Leaderboard) -> Iterator[Table]:
         notes.append(
             "A wide gap shows a classifier that fits its training rows more than the task."
         )
-    seconds = {
-        name: statistics.median(fit.seconds for fit in own) if own else math.nan
-        for name, own in fits.items()
-    }
+    seconds = {name: find_median_seconds(own) for name, own in fits.items()}
     columns.append(_make_bars("seconds", seconds, lambda s: format_number(s, 3 if s < 1 else 2)))
     notes.append("Seconds are those of the median fit and its tuning, not of predicting.")
     yield Table(columns, title, [" ".join(notes)])
+
+
+def find_median_seconds(fits: Sequence[FitRecord]) -> float:
+    """Return how long the median fit took, or NaN if there was none."""
+    return statistics.median(fit.seconds for fit in fits) if fits else math.nan
 
 
 def _make_bars(title: str, values: Mapping[str, float], to_text: Callable[[float], str]) -> Column:

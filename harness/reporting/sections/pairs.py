@@ -12,7 +12,7 @@ from harness.reporting.blocks import Block, Cell, Column, Gallery, Grid, Scale, 
 from harness.reporting.palette import Palette, list_learners
 from harness.reporting.section import Section
 from harness.results import Leaderboard, Results
-from harness.text import format_level, format_number
+from harness.text import format_level, format_number, shorten_names
 
 MAX_GRID_SIZE = 60
 _TILES = {
@@ -85,7 +85,9 @@ def _tabulate_differences(leaderboard: Leaderboard, results: Results) -> Iterato
     if _has_too_many_pairs(leaderboard):
         notes.append(cells.ONLY_THE_BEST)
     title = f"Differences in {leaderboard.rank_by}"
-    labels = (f"{a} over {b}" for a, b in standings)
+    # Shortening a whole label would cut out its middle, and with it the word "over".
+    short = dict(zip(leaderboard.ranked, shorten_names(leaderboard.ranked, 34), strict=True))
+    labels = (f"{short[a]} over {short[b]}" for a, b in standings)
     leads = replace(columns[0], title=f"lead ({format_level(options.level)} CI)")
     figure = cells.make_table_figure("differences", title, labels, leads, Palette.of(results))
     yield replace(cells.make_pair_table(list(standings), columns, title, notes), figure=figure)

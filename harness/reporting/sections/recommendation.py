@@ -3,10 +3,10 @@
 It is for a reader who knows none of the methods, so it names none.
 """
 
-import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from harness.analysis.guessing import (
     Guess,
@@ -14,9 +14,10 @@ from harness.analysis.guessing import (
     find_guess,
     find_unbeaten_guess,
     list_ranked_learners,
+    rewards_guessing,
 )
-from harness.analysis.undecided import describe_outlook, explain_doubt, format_lead
-from harness.analysis.verdict import join_names
+from harness.analysis.undecided import describe_outlook, explain_doubt, format_lead, orient_lead
+from harness.analysis.verdict import join_names, may_win
 from harness.options import Options
 from harness.reporting.blocks import Text
 from harness.reporting.plain_words import (
@@ -28,25 +29,42 @@ from harness.reporting.plain_words import (
     format_score,
 )
 from harness.reporting.section import Section
+from harness.reporting.sections.fits import find_median_seconds
 from harness.results import Leaderboard, Ranking, Results
 from harness.text import format_count, format_level
 
 _NEW_PARAGRAPH = ""
 _MAX_ALTERNATIVES = 3
 _NOTABLE_SPEED_RATIO = 2
-_CLOSE = ("inconclusive", "equivalent", "identical")
 _REASONS_TO_WAIT = {
     "leak": "a feature may give the answer away",
     "hidden_groups": "rows that belong together may have been split apart",
     "duplicates": "copies of a row may have been split apart",
     "id_column": "a classifier may have learned from an ID",
     "training_rows": "training rows may have been scored",
+    "unseen_class": "some tested classes were missing from the training rows",
+    "paired_t": "the chosen test finds differences too often",
     "test_overlap": "the final test may repeat rows of the study",
     "final_test_worse": "it did worse on the rows that were set aside",
     "unmet_constraint": "a threshold does not meet its constraint",
     "subgroup": "some subgroups are served worse",
 }
 """The cautions that could overturn a recommendation, in a few words each."""
+
+
+class _Advice(NamedTuple):
+    """The opening sentence with any remark on the gate, and the classifier that it names first."""
+
+    classifier: str
+    sentences: list[str]
+
+
+class _Rivals(NamedTuple):
+    """The other classifiers that use the features, by how the best one stands against them."""
+
+    beaten: list[str]
+    close: list[str]
+    untested: list[str]
 
 
 def state_advice(results: Results) -> Iterator[Text]:
@@ -73,31 +91,59 @@ def _recommend(results: Results) -> Iterator[str]:
     return _recommend_across(results.rankings or results.leaderboards, results)
 
 
-def _advise(names: Sequence[str], purpose: str, results: Results, most: int = 1) -> Iterator[str]:
-    """Advise up to `most` of these, or else the first. None that fails the gate is advised."""
-    failed = results.gate.candidate if results.gate and not results.gate.passed else None
-    its_settings = {
-        name
-        for benchmark in results.benchmarks
-        for name, result in benchmark.classifiers.items()
-        if result.info.settings and result.info.name == failed
-    }
-    reason = "fails the gate in some of its settings" if its_settings else "fails the gate"
-    usable = [name for name in names if name != failed and name not in its_settings]
-    if names[0] not in usable:
-        yield f"Do not use {failed}{purpose} yet: it has the best score, but {reason}."
-        return
-    if results.gate and results.gate.passed and results.gate.candidate in usable:
-        usable = [results.gate.candidate]  # No other has been through the gate.
-    elif results.confirmation:
-        usable = usable[:1]  # No other has been through the final test.
-    if len(usable) > most:
-        yield f"Use {usable[0]}{purpose}, though it is not shown to be the best."
-    else:
-        listed = " or ".join(filter(None, [", ".join(usable[:-1]), usable[-1]]))
-        yield f"Use {listed}{purpose}."
-    if failed:
-        yield f"{failed} {reason}."
+def _advise(names: Sequence[str], purpose: str, results: Results, *, is_settled: bool) -> _Advice:
+    """Advise these, the best first, as far as the gate and the final test allow.
+
+    `is_settled` says that every classifier that is not among them is shown to be worse.
+    """
+    gate, remarks = results.gate, []
+    if gate and not gate.passed:
+        its_settings = {
+            name
+            for benchmark in results.benchmarks
+            for name, result in benchmark.classifiers.items()
+            if result.info.settings and result.info.name == gate.candidate
+        }
+        failed = {gate.candidate, *its_settings}
+        reason = "fails the gate in some of its settings" if its_settings else "fails the gate"
+        if names[0] in failed:
+            opening = f"Do not use {gate.candidate}{purpose} yet"
+            return _Advice(names[0], [f"{opening}: it has the best score, but {reason}."])
+        names = [name for name in names if name not in failed]
+        if results.options.compare.gate:
+            reason += ", and no other has been through it"
+        remarks = [f"{gate.candidate} {reason}."] if gate.candidate else []
+    elif gate and (results.options.compare.gate or len(results.leaderboards) == 1):
+        # A gate that names no classifier is on each leaderboard's own leader.
+        if gate.candidate in names:
+            names, is_settled = [gate.candidate], True
+        elif results.options.compare.gate:
+            remarks = [f"Only {gate.candidate} has been through the gate, which it passes."]
+    if results.confirmation:
+        names, is_settled = names[:1], True  # No other has been through the final test.
+    opening = f"Use {names[0]}{purpose}, though it is not shown to be the best."
+    if is_settled and len(names) <= _MAX_ALTERNATIVES:
+        opening = f"Use {' or '.join(filter(None, [', '.join(names[:-1]), names[-1]]))}{purpose}."
+    return _Advice(names[0], [opening, *remarks])
+
+
+def _sort_rivals(leaderboard: Leaderboard, options: Options) -> _Rivals:
+    best, *others = list_ranked_learners(leaderboard)
+    rivals = _Rivals([], [], [])
+    for name in others:
+        standing = leaderboard.standing(best, name)
+        is_asked = may_win(leaderboard, best, name, options)
+        if (
+            not standing
+            or standing.relation == "unavailable"
+            or (standing.relation == "inconclusive" and not is_asked)
+        ):
+            rivals.untested.append(name)
+        elif standing.relation == "better" and not standing.fragile:
+            rivals.beaten.append(name)
+        else:
+            rivals.close.append(name)
+    return rivals
 
 
 def _recommend_one(leaderboard: Leaderboard, results: Results) -> Iterator[str]:
@@ -117,26 +163,46 @@ def _recommend_one(leaderboard: Leaderboard, results: Results) -> Iterator[str]:
         yield f"The best one, {best}, {score}."
         yield "Look for better features or more rows before you use any."
         return
-    standings = {name: leaderboard.standing(best, name) for name in learners[1:]}
-    close = [n for n, one in standings.items() if one and (one.relation in _CLOSE or one.fragile)]
-    yield from _advise([best, *close], purpose, results, _MAX_ALTERNATIVES)
+    beaten, close, untested = _sort_rivals(leaderboard, options)
+    guess = find_guess(leaderboard)
+    useful = [n for n in (best, *close) if guess is None or beats_guess(leaderboard, n, guess)]
+    names = list(dict.fromkeys([best, *useful]))
+    is_settled = not untested and best == leaderboard.ranked[0] and len(useful) > len(close)
+    advised, opening = _advise(names, purpose, results, is_settled=is_settled)
+    yield from opening
+    if advised != best:
+        own_score = describe_score(leaderboard, advised, options.level)
+        yield f"{advised} passes the gate, and {own_score}."
     yield f"{best} {score}."
     yield from _allow_for_selection(leaderboard, best)
-    beaten = [n for n, one in standings.items() if one and one.relation == "better"]
-    yield from _describe_wins(leaderboard, best, [n for n in beaten if n not in close], options)
-    if untested := [name for name in standings if name not in (*close, *beaten)]:
-        yield f"It scores above {join_names(untested)}, but no test shows that it is better."
-    if failed := [n for n in leaderboard.order if leaderboard.unranked_reason(n) == "failed"]:
-        yield f"{join_names(failed)} could not be judged, since some fits failed."
+    yield from _describe_wins(leaderboard, best, beaten, options)
+    if untested:
+        yield f"No test shows that it is better than {join_names(untested)}."
+    if rewards_guessing(leaderboard):
+        yield f"Guessing can score as well on {leaderboard.rank_by}, so weigh other metrics too."
+    yield from _name_unranked(leaderboard)
     yield _NEW_PARAGRAPH
     if close:
         yield from _describe_tie(leaderboard, best, close, options)
     yield _NEW_PARAGRAPH
-    threshold = describe_threshold(leaderboard, best)
+    threshold = describe_threshold(leaderboard, advised)
     mistakes = describe_mistakes(
-        leaderboard.benchmark.classifiers[best], "it" if threshold else best
+        leaderboard.benchmark.classifiers[advised], "it" if threshold else advised
     )
     yield from filter(None, [threshold, mistakes])
+
+
+def _name_unranked(leaderboard: Leaderboard) -> Iterator[str]:
+    results = leaderboard.benchmark.classifiers
+    learners = [name for name in leaderboard.order if not results[name].info.is_dummy]
+    for reason in ("failed", "undefined", "stopped"):
+        if names := [name for name in learners if leaderboard.unranked_reason(name) == reason]:
+            cause = {
+                "failed": "some fits failed",
+                "undefined": f"{leaderboard.rank_by} is undefined",
+                "stopped": f"{'they were' if names[1:] else 'it was'} stopped early",
+            }[reason]
+            yield f"{join_names(names)} could not be judged, since {cause}."
 
 
 def _name_guess(leaderboard: Leaderboard, guess: Guess) -> str:
@@ -163,6 +229,9 @@ def _describe_tie(
         yield f"{rival} does exactly the same as {best}."
     elif standing.relation == "equivalent":
         yield f"{rival} is as good as {best}, to within your margin of {options.compare.margin:g}."
+    elif standing.fragile:
+        lead = _describe_lead(leaderboard, best, rival, options)
+        yield f"{best} leads {rival} by {lead}, but a stricter test does not confirm that."
     else:
         evidence = "These splits"
         if benchmark.has_predictions:
@@ -170,7 +239,8 @@ def _describe_tie(
             evidence = f"The {format_count(n_rows, 'tested row')}"
         lead = _describe_lead(leaderboard, best, rival, options)
         doubt = explain_doubt(standing, options, name_test=False)
-        yield f"{evidence} cannot separate {best} from {rival}{doubt}: it leads by {lead}."
+        gap = f"it leads by {lead}" if abs(standing.difference) > 1e-12 else "they score the same"
+        yield f"{evidence} cannot separate {best} from {rival}{doubt}: {gap}."
         yield from describe_outlook(leaderboard, standing, options)
     if close[1:]:
         yield f"Nor is {best} shown to beat {join_names(close[1:])}."
@@ -192,7 +262,7 @@ def _name_quickest(leaderboard: Leaderboard, names: Sequence[str]) -> Iterator[s
     fits = {name: leaderboard.benchmark.classifiers[name].fits for name in names}
     if not all(fits.values()):
         return
-    seconds = {name: statistics.median(fit.seconds for fit in own) for name, own in fits.items()}
+    seconds = {name: find_median_seconds(own) for name, own in fits.items()}
     quickest = min(seconds, key=seconds.__getitem__)
     if max(seconds.values()) < _NOTABLE_SPEED_RATIO * seconds[quickest]:
         yield "They take about as long to fit."
@@ -205,22 +275,38 @@ def _describe_wins(
 ) -> Iterator[str]:
     """Give the lead over the nearest classifier that is beaten, and name the others."""
     others = [join_names(beaten[1:])] if beaten[1:] else []
-    if (guess := find_guess(leaderboard)) and beats_guess(leaderboard, best, guess):
-        others.append(_name_guess(leaderboard, guess))
-    if beaten:
+    doubts = []
+    if guess := find_guess(leaderboard):
+        named = _name_guess(leaderboard, guess)
+        standing = leaderboard.standing(best, guess.classifier) if guess.classifier else None
+        if not beats_guess(leaderboard, best, guess):
+            doubts.append(f"It is not shown to beat {named}.")
+        elif standing and standing.fragile:
+            doubts.append(f"A stricter test does not confirm its win over {named}.")
+        else:
+            others.append(named)
+    if beaten and (standing := leaderboard.standing(best, beaten[0])):
+        finding = "is more than chance explains"
+        if orient_lead(leaderboard, standing)[1] <= 0:
+            finding = "the chosen test counts as a win"
         lead = _describe_lead(leaderboard, best, beaten[0], options)
-        yield f"It beats {beaten[0]} by {lead}, which is more than chance explains."
+        yield f"It beats {beaten[0]} by {lead}, which {finding}."
     if others:
         yield f"It {'also ' if beaten else ''}beats {', as well as '.join(others)}."
+    yield from doubts
 
 
-def _recommend_by_ranks(ranking: Ranking, results: Results) -> Iterator[str]:
-    dummies = {
+def _list_dummies(results: Results) -> set[str]:
+    return {
         name
         for benchmark in results.benchmarks
         for name, result in benchmark.classifiers.items()
         if result.info.is_dummy
     }
+
+
+def _recommend_by_ranks(ranking: Ranking, results: Results) -> Iterator[str]:
+    dummies = _list_dummies(results)
     best, *rest = ranking.ranked
     if best in dummies:
         yield "No classifier can be recommended, since guessing ranks best on these data sets."
@@ -228,7 +314,14 @@ def _recommend_by_ranks(ranking: Ranking, results: Results) -> Iterator[str]:
     standings = {name: ranking.standing(best, name) for name in rest}
     beaten = [name for name, one in standings.items() if one and one.relation == "better"]
     close = [name for name, one in standings.items() if one and name not in (*beaten, *dummies)]
-    yield from _advise([best, *close], f" on data like these {len(ranking.datasets)} sets", results)
+    leaderboards = [one for one in results.leaderboards if one.protocol == ranking.protocol]
+    if leaderboards and dummies.isdisjoint(beaten) and all(map(find_unbeaten_guess, leaderboards)):
+        yield "No classifier is shown to do better than guessing on any of these data sets."
+    else:
+        gate, purpose = results.gate, f" on data like these {len(ranking.datasets)} sets"
+        passed = [gate.candidate] if gate and gate.passed and gate.candidate in close else []
+        names = [best, *passed] if results.options.compare.gate else [best]
+        yield from _advise(names, purpose, results, is_settled=_beats_all(ranking, best)).sentences
     yield (
         f"By {ranking.metric}, {best} comes in place {ranking.mean_ranks[best]:.1f} of "
         f"{len(ranking.ranked)} on average."
@@ -237,6 +330,8 @@ def _recommend_by_ranks(ranking: Ranking, results: Results) -> Iterator[str]:
         yield f"It beats {join_names(beaten)} by more than chance explains."
     if close:
         yield f"These data sets cannot separate it from {join_names(close)}; more of them might."
+    if any(standings.get(name) and name not in beaten for name in dummies):
+        yield "Its ranks do not show that it beats guessing."
     if untested := [name for name, one in standings.items() if one is None]:
         yield f"It was not tested against {join_names(untested)}."
 
@@ -254,17 +349,24 @@ def _recommend_across(
         yield f"Each of the {len(parts)} {noun} ranks one classifier, so none is recommended."
         return
     leaders = Counter(one.ranked[0] for one in ranked)
+    n_clear = sum(_beats_all(one, one.ranked[0]) for one in ranked)
     if len(leaders) > 1:
         counts = [f"{name} leads on {count}" for name, count in leaders.most_common()]
-        yield f"No classifier leads on all {len(parts)} {noun}: {join_names(counts)}."
-        yield "Go by the one whose setting is most like your own."
+        everywhere = "both" if len(parts) == 2 else f"all {len(parts)}"
+        yield f"No classifier leads on {everywhere} {noun}: {join_names(counts)}."
+        if n_clear:
+            yield "Go by the one whose setting is most like your own."
+        else:
+            yield "No leader is shown to beat all others, so the change of order could be chance."
         return
     (best,) = leaders
+    if best in _list_dummies(results):
+        yield f"No classifier can be recommended, since guessing leads on the {noun}."
+        return
     if any(isinstance(one, Leaderboard) and find_unbeaten_guess(one) for one in ranked):
         yield f"{best} has the best scores, but is not always shown to do better than guessing."
         return
-    yield from _advise([best], "", results)
-    n_clear = sum(_beats_all(one, best) for one in ranked)
+    yield from _advise([best], "", results, is_settled=n_clear > 0).sentences
     yield f"{best} leads on {len(ranked)} of the {len(parts)} {noun}."
     yield f"On {n_clear or 'none'} of them, it beats all others by more than chance explains."
 

@@ -6,11 +6,12 @@ from functools import partial
 import numpy as np
 
 from harness.analysis.guessing import find_cheapest_constant
-from harness.benchmark import Benchmark, ClassifierResult
+from harness.benchmark import Benchmark
 from harness.predictions import Predictions
 from harness.reporting.blocks import Block, Cell, Column, Gallery, Picture, Table
 from harness.reporting.figures.curves import LossCurve, draw_losses
 from harness.reporting.palette import Palette
+from harness.reporting.plain_words import has_varying_threshold
 from harness.reporting.section import Section
 from harness.reporting.wording import describe_undrawn
 from harness.results import Leaderboard, Results
@@ -39,7 +40,7 @@ def describe_thresholds(leaderboard: Leaderboard) -> str:
         listed = next(iter(texts.values()))
     else:
         listed = join_words((f"{text} for {name}" for name, text in texts.items()), most=10)
-    if any(_has_varying_threshold(classifiers[name]) for name in thresholds):
+    if any(has_varying_threshold(classifiers[name]) for name in thresholds):
         listed += " (medians over the splits)"
     positive = leaderboard.benchmark.dataset.positive
     answer = "a label is given" if positive is None else f'the answer is "{positive}"'
@@ -52,10 +53,6 @@ def describe_thresholds(leaderboard: Leaderboard) -> str:
 def _has_costs_or_threshold(benchmark: Benchmark) -> bool:
     rules = (result.predictions.rule for result in benchmark.classifiers.values())
     return benchmark.problem.costs is not None or any(rule.overrides_predict for rule in rules)
-
-
-def _has_varying_threshold(result: ClassifierResult) -> bool:
-    return len({fit.threshold for fit in result.fits} - {None}) > 1
 
 
 def tabulate_thresholds(leaderboard: Leaderboard, results: Results) -> Iterator[Table]:
@@ -75,7 +72,7 @@ def tabulate_thresholds(leaderboard: Leaderboard, results: Results) -> Iterator[
         shown = in_use | np.isin(table.threshold, _STEPS)
     else:
         shown = in_use | (np.arange(len(in_use)) % 4 == 1)
-    mark = "(median)" if _has_varying_threshold(result) else "(in use)"
+    mark = "(median)" if has_varying_threshold(result) else "(in use)"
     texts = map(format_threshold, table.threshold[shown])
     thresholds = [
         Cell(text, mark, "strong") if is_used else Cell(text)
