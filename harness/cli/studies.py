@@ -44,7 +44,10 @@ def plan(study: StudyConfig, invocation: Invocation, progress: Progress | None =
     print_notices(dataset.notices, invocation.printed_notices)
     key = repr((options.protocol, options.seed, options.final_test, options.slices))
     if key not in invocation.rows:
-        invocation.rows[key] = split_rows(dataset, options)
+        invocation.rows[key] = rows = split_rows(dataset, options)
+        for caution in rows.dataset.cautions:
+            if caution.code == "test_overlap":  # A final test counts only once, so say it in time.
+                print_message(f"caution [{caution.code}]: {caution.message}")
     runner = session.runner(options, progress)
     return plan_study(invocation.rows[key], study.classifiers, options, runner)
 

@@ -8,6 +8,7 @@ import inspect
 import json
 import math
 import re
+import sys
 import tempfile
 from itertools import zip_longest
 from pathlib import Path
@@ -23,17 +24,17 @@ from harness import inference, metrics
 from tests.command import run
 
 MODULES = [harness, metrics, inference]
-COMMANDS = ["score", "compare", "ui", "sync", "list", "cache"]
+COMMANDS = ["score", "compare", "ui", "sync", "list", "cache", "predict", "examples"]
 
 # The attributes that docs/python.md names. It declares all others of Results private.
 RESULTS_TABLES = [
     *("estimates", "comparisons", "folds", "classes", "thresholds", "fits", "ranks"),
-    *("predictions", "splits"),
+    *("predictions", "splits", "slices", "learning_curve", "final_test", "errors"),
 ]
 RESULTS_ATTRIBUTES = [
     *RESULTS_TABLES,
     *("verdict", "cautions", "notices", "failures", "complete", "gate", "fit_counts", "folder"),
-    "models",
+    *("models", "fitted_on"),
 ]
 
 A = [0.62, 0.47, 0.70, 0.72, 0.69, 0.66, 0.58, 0.71, 0.64, 0.68]
@@ -255,7 +256,7 @@ def results_attributes(results):
     }
 
 
-def record(cwd):
+def record(cwd, version):
     folders, choices = make_runs(cwd), listed_choices(cwd)
     surface = {
         "names": exported_names(),
@@ -268,10 +269,10 @@ def record(cwd):
         "chosen_configs": chosen_configs(cwd, choices),
         "layouts": {name: layout_of(folder) for name, folder in folders.items()},
     }
-    with recorded_path(harness.__version__).open("x") as file:  # A record is never replaced.
+    with recorded_path(version).open("x") as file:  # A record is never replaced.
         print(json.dumps(surface, indent=1), file=file)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        record(Path(scratch))
+        record(Path(scratch), sys.argv[1])

@@ -8,10 +8,10 @@ import pytest
 import harness
 from tests.command import run
 from tests.promises import surface
-from tests.promises.releases import RELEASES
+from tests.promises.releases import SURFACES
 
 
-@pytest.fixture(scope="module", params=RELEASES)
+@pytest.fixture(scope="module", params=SURFACES)
 def released(request):
     return json.loads(surface.recorded_path(request.param).read_text())
 

@@ -179,7 +179,9 @@ def test_a_file_is_tested_by_the_model_that_is_saved(tmp_path):
     ],
 )
 def test_a_file_that_overlaps_the_study_raises_a_caution(tmp_path, final, message):
-    assert re.search(message, str(run_with_file(tmp_path, final).index["cautions"]))
+    ran = run_with_file(tmp_path, final)
+    assert re.search(message, str(ran.index["cautions"]))
+    assert re.search(message, ran.err)  # It is printed before the first fit, too.
 
 
 def test_equal_rows_are_no_overlap_where_features_take_few_values():
