@@ -118,11 +118,22 @@ def _find_best_constant(benchmark: Benchmark, metric: str) -> tuple[str, float] 
 
 def _score_by_chance(benchmark: Benchmark, metric: str) -> float | None:
     problem, rows = benchmark.problem, benchmark.partition.test_rows
-    if metric == "balanced_accuracy" and not problem.multilabel:
-        return 1 / int(np.count_nonzero(problem.count_classes(rows)))
-    if metric == "average_precision" and problem.positive is not None:
-        return float(problem.score_shares(rows)[problem.positive])
-    return _SCORES_BY_CHANCE.get(metric)
+    if problem.multilabel:
+        return _SCORES_BY_CHANCE.get(metric)
+    all_shares = problem.score_shares(rows)
+    shares, positive = all_shares[all_shares > 0], problem.positive
+    # These are the scores of predicting every class with its share as its probability.
+    by_shares = {
+        "balanced_accuracy": 1 / len(shares),
+        "f1_macro": 1 / len(shares),
+        "log_loss": -shares @ np.log(shares),
+        "brier": (1 - shares @ shares) / (2 if len(all_shares) == 2 else 1),
+    }
+    if positive is None:
+        by_shares["f1"] = by_shares["f1_macro"]
+    else:
+        by_shares["average_precision"] = all_shares[positive]
+    return float(by_shares[metric]) if metric in by_shares else _SCORES_BY_CHANCE.get(metric)
 
 
 def beats_guess(leaderboard: Leaderboard, classifier: str, guess: Guess) -> bool:

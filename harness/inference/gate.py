@@ -163,8 +163,10 @@ def _judge(pair: Pair, test: PairedTest, bound: float, options: Options) -> tupl
     if method is None or math.isnan(test.p) or (margin is not None and math.isnan(bound)):
         return False, f"there is no valid test: {test.note}"
     if margin is not None:
-        claim = f"at least {bound:.4g} better" if bound > 0 else f"at most {-bound:.4g} worse"
-        reason = f"it is {claim} ({1 - alpha:.4g} one-sided bound), and the margin is {margin:g}"
+        claim = f"is at least {bound:.4g} better" if bound > 0 else f"is at most {-bound:.4g} worse"
+        if bound <= -margin:
+            claim = f"may be up to {-bound:.4g} worse"
+        reason = f"it {claim} ({1 - alpha:.4g} one-sided bound), and the margin is {margin:g}"
         return bound > -margin, reason
     if test.p >= alpha or sign * pair.difference <= 0:
         return False, f"it is not shown to be better (one-sided p = {test.p:.3g})"

@@ -59,6 +59,7 @@ def combine_jobs(jobs: Sequence[tuple[Job, Results | None]], options: Options) -
         gate = replace(gate, passed=False, reason="a job failed before it could be tested")
     results = replace(
         results,
+        options=options,
         jobs=tuple(job for job, _ in jobs),
         cautions=(*failed, *_check_rows_set_aside(runs), *results.cautions),
         notices=(*assumed, *results.notices, *from_first_job),

@@ -22,11 +22,13 @@ INDEX = json.loads((FOLDER / "results.json").read_text())
     ["estimates", "comparisons", "thresholds", "slices", "learning_curve", "final_test", "errors"],
 )
 def test_every_table_loads_whole(name):
-    stored = pd.read_csv(FOLDER / f"{name}.csv").dropna(axis=1, how="all")
+    # errors.csv gives a column that is no feature as it was written.
+    stored = pd.read_csv(FOLDER / f"{name}.csv", dtype={"weight": str}).dropna(axis=1, how="all")
     loaded = getattr(harness.load(FOLDER), name)[stored.columns].replace("", None)
     assert len(stored)
     pd.testing.assert_frame_equal(
-        *(one.astype(object).where(one.notna(), None) for one in (loaded, stored)), check_dtype=False
+        *(one.astype(object).where(one.notna(), None) for one in (loaded, stored)),
+        check_dtype=False,
     )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import brier_score_loss, confusion_matrix, log_loss
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
@@ -294,7 +294,7 @@ def test_a_classifier_that_ties_with_guessing_too_is_no_alternative():
         ("f1", 'always answering "True" (0.571)'),
         ("precision", 'always answering "True" (40 of 100)'),
         ("average_precision", "chance (0.400)"),
-        ("log_loss", "guessing without the features (0.673)"),
+        ("log_loss", "chance (0.673)"),
     ],
 )
 def test_noise_is_held_against_the_best_guess_for_the_metric(metric, guess):
@@ -335,3 +335,22 @@ def test_ranks_over_data_sets_of_noise_advise_nothing():
         for n in (3, 4)
     ]
     assert opening(harness.compare(*runs)).startswith("No classifier is shown to do better than")
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("metric", ["log_loss", "brier"])
+def test_chance_is_the_loss_of_predicting_the_classes_shares(metric, classes):
+    X, _ = noise(200)
+    y = np.minimum(np.arange(200) % 5, classes - 1)
+    results = evaluate(X, y, {"nb": GaussianNB()}, rank_by=metric, **QUICK)
+    loss = log_loss if metric == "log_loss" else brier_score_loss
+    expected = loss(y, DummyClassifier().fit(X, y).predict_proba(X))
+    assert f"shown to do better than chance ({expected:.3f})" in opening(results)
+
+
+def test_a_sweep_says_who_has_been_through_its_gate(tmp_path):
+    keys = ["classifiers=[logistic,tree]", "classifiers.tree.estimator.max_depth=1,2", INLINE]
+    gate = ["compare.gate=tree", "compare.at_least={accuracy: 0.5}", "protocol.repeats=1"]
+    ran = run(tmp_path, "-m", *keys, *gate)
+    assert "gate" in ran.out.split("\n\n")[1]
+    assert ran.out.split("\n\n")[1] == opening(harness.load(ran.folder))

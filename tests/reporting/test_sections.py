@@ -11,6 +11,7 @@ import pytest
 import harness
 from harness.cautions import Caution
 from harness.reporting import (
+    describe_job,
     describe_run,
     describe_standing,
     escape_markdown,
@@ -120,20 +121,22 @@ def test_the_terminal_ends_with_the_conclusion_and_the_others_open_with_it(made,
 
 def test_mlflow_gets_the_terminals_verdict_gate_and_first_cautions(made):
     cautions = tuple(Caution("leak", f"<{number}>") for number in range(10))
-    jobs = (Job("0", {}), Job("1", {"tracking.uri": "https://me:secret@example.org"}, "it broke"))
-    results = replace(made("costs"), cautions=cautions, jobs=jobs)
+    results = replace(made("costs"), cautions=cautions)
     lead, remarks = describe_run(results)
     lines = list(map(escape_markdown, filter(None, repr(results).splitlines())))
     said = [*lead.split("\n\n"), *remarks]
-    (job,) = (remark for remark in said if remark not in lines)
+    assert set(said) <= set(lines)
     assert said[0] == lines[1]
     assert escape_markdown(results.verdict) in said
     assert any(remark.startswith("Gate failed") for remark in said)
     assert remarks[-8:] == lines[-10:-2]
     assert remarks[-1] == r"caution \[leak\]: \<7\>"
-    assert job.startswith("Job 1 (tracking.uri=https")
-    assert job.endswith(") failed: it broke")
-    assert "secret" not in job
+
+
+def test_a_failed_job_is_named_once_and_without_credentials(made):
+    (remark,) = (text for text in describe_run(made("sweep")).remarks if "it broke" in text)
+    assert remark.endswith("Job 4 (max_depth=0) failed: it broke")
+    assert "secret" not in describe_job(Job("1", {"tracking.uri": "https://me:secret@example.org"}))
 
 
 def test_mlflow_gets_the_verdict_of_each_leaderboard(made):

@@ -10,15 +10,15 @@ from harness.reporting.sections.verdict import state_gate
 from harness.results import Results
 from harness.text import escape_controls, truncate_text
 
-# MLflow keeps 8,000 characters of a description.
-_MAX_VERDICT_LENGTH, _MAX_REMARK_LENGTH = 2500, 600
+# MLflow keeps 8,000 characters of a description, so no one paragraph may fill it.
+_MAX_LENGTH = 2500
 
 
 class RunDescription(NamedTuple):
     """Markdown for a run's description, in two parts so that links can go between them.
 
     Attributes:
-        verdict: The first section of the conclusion, with a paragraph for each of its blocks.
+        verdict: The advice that opens every output, with a paragraph for each of its blocks.
         remarks: Lines for a list, such as the tests' verdict, the gate and the first cautions.
     """
 
@@ -30,11 +30,11 @@ def describe_run(results: Results) -> RunDescription:
     """Describe a run in the terminal's words. The first section leads, and the rest are remarks."""
     first, *rest = (group for part in build_outline(results, "mlflow") for group in part)
     lead = "\n".join(escape_controls(_to_line(block)) for block in select_textual([first]))
-    paragraphs = truncate_text(lead, _MAX_VERDICT_LENGTH).split("\n")
+    paragraphs = truncate_text(lead, _MAX_LENGTH).split("\n")
     remarks = (block for group in rest for block in _select_unfolded(group.blocks))
     return RunDescription(
         "\n\n".join(map(escape_markdown, paragraphs)),
-        [escape_markdown(_shorten(remark)) for remark in remarks],
+        [escape_markdown(truncate_text(_to_line(remark), _MAX_LENGTH)) for remark in remarks],
     )
 
 
@@ -50,14 +50,6 @@ def _select_unfolded(blocks: Iterable[Block]) -> Iterator[Text | Table]:
             yield block
         elif isinstance(block, Group) and not block.folded:
             yield from _select_unfolded(block.blocks)
-
-
-def _shorten(remark: Text | Table) -> str:
-    """A verdict among the remarks may be as long as the lead."""
-    is_verdict = isinstance(remark, Text) and remark.tone == "strong"
-    return truncate_text(
-        _to_line(remark), _MAX_VERDICT_LENGTH if is_verdict else _MAX_REMARK_LENGTH
-    )
 
 
 def _to_line(block: Text | Table) -> str:

@@ -42,7 +42,6 @@ SECTIONS: tuple[Section, ...] = (
     final_test.FINAL_MODELS,
     verdict.GATE,
     verdict.GATE_CONDITIONS,
-    verdict.FAILED_JOBS,
     verdict.CAUTIONS,
     # The body opens with what a sweep, or a study of several data sets, was run for.
     sweep.SWEEP,

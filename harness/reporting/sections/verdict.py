@@ -8,7 +8,7 @@ from harness.reporting import cells
 from harness.reporting.blocks import Block, Cell, Column, Facts, Group, Table, Text
 from harness.reporting.plain_words import count_digits
 from harness.reporting.section import Section
-from harness.reporting.wording import describe_job, label_leaderboards
+from harness.reporting.wording import label_leaderboards
 from harness.results import Leaderboard, Ranking, Results
 from harness.text import format_number
 
@@ -117,12 +117,6 @@ def _name_condition(condition: GateCondition, gate: Gate) -> str:
     return f"{condition.metric} {condition.kind.replace('_', ' ')} {limit}{where}"
 
 
-def list_failed_jobs(results: Results) -> Iterator[Text]:
-    for job in results.jobs:
-        if job.error:
-            yield Text(job.error, "bad", f"Job {describe_job(job)} failed")
-
-
 def list_cautions(results: Results) -> Iterator[Block]:
     cautions = [Text(one.message, "doubt", f"caution [{one.code}]") for one in results.cautions]
     return _fold_excess(cautions, "cautions")
@@ -180,13 +174,6 @@ GATE_CONDITIONS = Section(
     name="gate_conditions",
     title="Verdict",
     for_results=tabulate_gate,
-    place="conclusion",
-)
-FAILED_JOBS = Section(
-    name="failed_jobs",
-    title="Failed jobs",
-    for_results=list_failed_jobs,
-    outputs=("mlflow",),
     place="conclusion",
 )
 CAUTIONS = Section(name="cautions", title="Cautions", for_results=list_cautions, place="conclusion")
