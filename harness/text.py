@@ -122,6 +122,11 @@ def join_words(items: Iterable[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def join_names(names: Iterable[str]) -> str:
+    """Join classifiers' names for a sentence. Beyond four, the rest are counted."""
+    return join_words(names, most=4)
+
+
 def clip_text(text: str, width: int) -> str:
     """Take the middle out of a long text, since names differ mostly at their ends."""
     if len(text) <= width:

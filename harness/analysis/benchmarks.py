@@ -8,12 +8,10 @@ from dataclasses import replace
 from harness.analysis.analyse import analyse
 from harness.analysis.checks import find_cautions
 from harness.analysis.gates import combine_gates, restrict_to
-from harness.analysis.guessing import ACCURACY_METRICS
 from harness.analysis.method_notices import describe_deciding_test
 from harness.analysis.metric_choice import MetricChoice, choose_metrics
 from harness.analysis.ranks import find_ranking_cautions, rank_over_datasets
 from harness.analysis.requirements import require_known_classifiers
-from harness.analysis.verdict import join_names
 from harness.benchmark import Benchmark
 from harness.cautions import Caution
 from harness.data.checks import check_imbalance
@@ -21,9 +19,11 @@ from harness.options import Options
 from harness.plain import plain
 from harness.provenance import collect_versions
 from harness.results.errors import fit_own_columns
+from harness.results.guessing import ACCURACY_METRICS
 from harness.results.leaderboard import Leaderboard
 from harness.results.ranking import Ranking
 from harness.results.results import Kind, Results
+from harness.text import join_names
 
 
 def analyse_benchmarks(

@@ -16,23 +16,22 @@ from harness.analysis.decision_checks import (
     find_unmet_constraints,
     find_worse_subgroups,
 )
-from harness.analysis.guessing import (
-    ACCURACY_METRICS,
-    Guess,
-    find_guess,
-    find_unbeaten_guess,
-    list_ranked_learners,
-)
 from harness.analysis.unseen_classes import is_spoiled
-from harness.analysis.verdict import join_names
 from harness.cautions import Caution
 from harness.inference.design import SamplingDesign
 from harness.inference.metric_scores import prepare_scores
 from harness.inference.stability import WEAKNESSES, find_weaknesses
 from harness.metrics.catalogue import find_built_in
 from harness.metrics.rowwise import ACCURACY
+from harness.results.guessing import (
+    ACCURACY_METRICS,
+    Guess,
+    find_guess,
+    find_unbeaten_guess,
+    list_ranked_learners,
+)
 from harness.results.leaderboard import Leaderboard
-from harness.text import digits_for, format_number
+from harness.text import digits_for, format_number, join_names
 
 MIN_CLASS_ROWS = 10
 

@@ -4,10 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from harness.analysis.verdict import join_names
 from harness.predictions import CONSTRAINED_METRICS, DecisionRule
 from harness.results.leaderboard import Leaderboard
-from harness.text import format_number, join_words, name_column
+from harness.text import format_number, join_names, join_words, name_column
 
 
 def find_worse_subgroups(leaderboard: Leaderboard) -> Iterator[str]:

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from harness.analysis.requirements import require_known_classifiers
-from harness.analysis.verdict import join_names
 from harness.arrays import Floats
 from harness.cautions import Caution
 from harness.errors import HarnessError
@@ -22,7 +21,7 @@ from harness.inference.verdicts import (
 )
 from harness.options import Options
 from harness.results.ranking import Ranking
-from harness.text import natural_order
+from harness.text import join_names, natural_order
 
 
 def rank_over_datasets(

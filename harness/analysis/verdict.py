@@ -2,23 +2,16 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
-from harness.analysis.guessing import find_unbeaten_guess
-from harness.analysis.undecided import describe_outlook, describe_undecided
 from harness.inference.verdicts import Relation, Standing
 from harness.options import Options
+from harness.results.guessing import find_unbeaten_guess
 from harness.results.leaderboard import Leaderboard
-from harness.text import digits_for, format_level, join_words, natural_order
-
-_MAX_NAMES = 4
-
-
-def join_names(names: Sequence[str]) -> str:
-    """Join names for a sentence. Beyond a few, the rest are counted."""
-    return join_words(names, _MAX_NAMES)
+from harness.results.undecided import describe_outlook, describe_undecided
+from harness.text import digits_for, format_level, join_names, natural_order
 
 
 def write_verdict(leaderboard: Leaderboard, options: Options) -> str:

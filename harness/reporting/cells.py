@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from harness.analysis.undecided import orient_lead
 from harness.inference.estimates import Estimate
 from harness.inference.verdicts import Relation, Standing
 from harness.reporting.blocks import Cell, Column, Picture, Span, Table, Tone
@@ -16,6 +15,7 @@ from harness.reporting.palette import Palette
 from harness.reporting.plain_words import count_digits
 from harness.reporting.wording import RELATIONS
 from harness.results import Leaderboard
+from harness.results.undecided import orient_lead
 from harness.text import digits_for, format_interval, format_number, format_p_value
 
 CORRECTIONS = {

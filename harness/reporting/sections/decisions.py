@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from harness.analysis.guessing import find_cheapest_constant
 from harness.benchmark import Benchmark, FitRecord
 from harness.metrics.catalogue import find_built_in
 from harness.problem import Problem
@@ -11,6 +10,7 @@ from harness.reporting.blocks import Text
 from harness.reporting.section import Section
 from harness.reporting.sections.thresholds import describe_thresholds
 from harness.results import Leaderboard, Results
+from harness.results.guessing import find_cheapest_constant
 from harness.text import join_words
 
 _MAX_TUNED_SHOWN = 10

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from harness.analysis.guessing import describe_dummy
 from harness.options import Options
 from harness.predictions import CONSTRAINED_METRICS
 from harness.reporting import cells
@@ -15,6 +14,7 @@ from harness.reporting.plain_words import count_digits
 from harness.reporting.section import Section
 from harness.reporting.wording import describe_p_values
 from harness.results import Leaderboard, Results
+from harness.results.guessing import describe_dummy
 from harness.text import UNDEFINED, format_count, format_level, format_number, join_words
 
 _PREFERRED = ("f1", "f1_micro", "f1_macro", "roc_auc", "balanced_accuracy", "average_precision")

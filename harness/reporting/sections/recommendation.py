@@ -8,16 +8,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from harness.analysis.guessing import (
-    Guess,
-    beats_guess,
-    find_guess,
-    find_unbeaten_guess,
-    list_ranked_learners,
-    rewards_guessing,
-)
-from harness.analysis.undecided import describe_outlook, explain_doubt, format_lead, orient_lead
-from harness.analysis.verdict import join_names, may_win
 from harness.options import Options
 from harness.reporting.blocks import Text
 from harness.reporting.plain_words import (
@@ -31,7 +21,16 @@ from harness.reporting.plain_words import (
 from harness.reporting.section import Section
 from harness.reporting.sections.fits import find_median_seconds
 from harness.results import Leaderboard, Ranking, Results
-from harness.text import format_count, format_level
+from harness.results.guessing import (
+    Guess,
+    beats_guess,
+    find_guess,
+    find_unbeaten_guess,
+    list_ranked_learners,
+    rewards_guessing,
+)
+from harness.results.undecided import describe_outlook, explain_doubt, format_lead, orient_lead
+from harness.text import format_count, format_level, join_names, may_win
 
 _NEW_PARAGRAPH = ""
 _MAX_ALTERNATIVES = 3

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 
-from harness.analysis.guessing import list_ranked_learners
 from harness.reporting.blocks import Gallery, Picture
 from harness.reporting.figures.sweep import Point, draw_sweep
 from harness.reporting.palette import COLOURS, Palette, list_learners
 from harness.reporting.section import Section
 from harness.results import Leaderboard, Results
+from harness.results.guessing import list_ranked_learners
 from harness.text import format_level
 
 MAX_PARAMETERS = 4

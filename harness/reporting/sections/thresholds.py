@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from harness.analysis.guessing import find_cheapest_constant
 from harness.benchmark import Benchmark
 from harness.predictions import Predictions
 from harness.reporting.blocks import Block, Cell, Column, Gallery, Picture, Table
@@ -15,6 +14,7 @@ from harness.reporting.plain_words import has_varying_threshold
 from harness.reporting.section import Section
 from harness.reporting.wording import describe_undrawn
 from harness.results import Leaderboard, Results
+from harness.results.guessing import find_cheapest_constant
 from harness.text import format_number, format_rows, format_threshold, join_words
 
 _STEPS = (0.1, 0.3, 0.5, 0.7, 0.9)

@@ -1,4 +1,4 @@
-"""The sentences of a verdict about a lead that the test could not confirm."""
+"""A lead in words, and the sentences about one that the test could not confirm."""
 
 import math
 
