@@ -10,7 +10,7 @@ from harness.inference.verdicts import Relation, Standing
 from harness.options import Options
 from harness.results.guessing import find_unbeaten_guess
 from harness.results.leaderboard import Leaderboard
-from harness.results.undecided import describe_outlook, describe_undecided
+from harness.results.undecided import describe_outlook, describe_undecided, may_win
 from harness.text import digits_for, format_level, join_names, natural_order
 
 
@@ -107,11 +107,6 @@ def _against_the_rest(leaderboard: Leaderboard, options: Options) -> list[str]:
             f"The one-sided test asks only whether {question}, and finds no sign of it."
         )
     return sentences
-
-
-def may_win(leaderboard: Leaderboard, name: str, other: str, options: Options) -> bool:
-    """Whether the test can find this classifier the better one. A one-sided test may not ask."""
-    return options.compare.allows_win(by_a=(name, other) in leaderboard.pairs)
 
 
 def _qualify_wins(options: Options) -> str:

@@ -55,6 +55,11 @@ def format_lead(
     return lead + unit, low, high
 
 
+def may_win(leaderboard: Leaderboard, name: str, other: str, options: Options) -> bool:
+    """Whether the test can find this classifier the better one. A one-sided test may not ask."""
+    return options.compare.allows_win(by_a=(name, other) in leaderboard.pairs)
+
+
 def describe_undecided(leaderboard: Leaderboard, leader: str, other: str, options: Options) -> str:
     """Give the lead with its interval, why it is not a win, and what would settle it."""
     standing = leaderboard.standing(leader, other)

@@ -29,8 +29,14 @@ from harness.results.guessing import (
     list_ranked_learners,
     rewards_guessing,
 )
-from harness.results.undecided import describe_outlook, explain_doubt, format_lead, orient_lead
-from harness.text import format_count, format_level, join_names, may_win
+from harness.results.undecided import (
+    describe_outlook,
+    explain_doubt,
+    format_lead,
+    may_win,
+    orient_lead,
+)
+from harness.text import format_count, format_level, join_names
 
 _NEW_PARAGRAPH = ""
 _MAX_ALTERNATIVES = 3
