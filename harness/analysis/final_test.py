@@ -9,6 +9,8 @@ from harness.text import format_number
 
 _FINDINGS = {"failed_fits", "subgroup", "unmet_constraint", "unseen_class"}
 """The cautions that say something new about the final test, even if the study raised them too."""
+_STUDY_ONLY = {"no_better_than_majority", "no_cheaper_than_constant"}
+"""A final test often has too few rows to show a gain, which is no sign that there is none."""
 
 
 def check_final_test(study: Results, confirmation: Results) -> Iterator[Caution]:
@@ -27,7 +29,7 @@ def check_final_test(study: Results, confirmation: Results) -> Iterator[Caution]
             "Report the final test, and look for a leak in the study or for what sets the two sets "
             "of rows apart.",
         )
-    raised = {caution.code for caution in study.cautions} - _FINDINGS
+    left_out = ({caution.code for caution in study.cautions} - _FINDINGS) | _STUDY_ONLY
     for caution in confirmation.cautions:
-        if caution.code not in raised:
+        if caution.code not in left_out:
             yield Caution(caution.code, f"In the final test: {caution.message}")

@@ -42,7 +42,7 @@ class Comparison:
     Attributes:
         fragile: Whether it is a win that the row-level test does not confirm.
         detectable: The true difference that this study would find four times in five.
-        outlook: For an inconclusive test, what would settle it. Only its rows are saved.
+        outlook: For an inconclusive test, what would settle it.
         posterior: The probabilities that a is better, within the margin, or worse.
         tally: Over several data sets, a's wins, ties and losses against b.
     """

@@ -27,7 +27,12 @@ from harness.results.config import as_yaml
 from harness.results.csv_files import read_csv, write_csv, write_large_csv
 from harness.results.descriptions import Json
 from harness.results.errors import describe_own_columns, read_own_columns
-from harness.results.leaderboard import Leaderboard, LearningPoint, SubgroupEstimate
+from harness.results.leaderboard import (
+    Leaderboard,
+    LearningPoint,
+    SubgroupEstimate,
+    locate_deciding,
+)
 from harness.results.ranking import Ranking
 from harness.results.results import Job, Results
 from harness.results.subgroup_files import SUBGROUPS, read_slicings, write_slicings
@@ -47,6 +52,7 @@ ROW_VALUE_FILES = (ERRORS, SUBGROUPS)
 
 _WRITTEN_EVEN_IF_EMPTY = ("estimates", "comparisons", "folds", "classes")
 _LEADERBOARD_FIELDS = ("rank_by", "greater_is_better", "baseline", "verdict")
+_OUTLOOK_FIELDS = ("is_remote", "needs_seeds", "remedy")
 _RANKING_FIELDS = ("protocol", "metric", "greater_is_better", "verdict")
 
 _SavedRows = dict[str, dict[tuple[str, str], list[TableRow]]]
@@ -122,6 +128,9 @@ def _leaderboard_index(leaderboard: Leaderboard) -> Json:
         **{key: getattr(leaderboard, key) for key in ("protocol", *_LEADERBOARD_FIELDS, "ranked")},
         "ideals": leaderboard.ideals,
         "gated": leaderboard.gated,
+        "outlooks": {
+            key: getattr(leaderboard.deciding.outlook, key).tolist() for key in _OUTLOOK_FIELDS
+        },
         "slices": tables.list_further_fields("slices", leaderboard.subgroups),
         "learning_curve": tables.list_further_fields("learning_curve", leaderboard.learning_curve),
         "partition": None,
@@ -267,12 +276,11 @@ def _read_leaderboards(
         results = {
             n: replace(one, fits=fits.get(n, ())) for n, one in benchmark.classifiers.items()
         }
-        comparisons = map(tables.read_comparison, rows["comparisons"][place])
         leaderboard = Leaderboard(
             benchmark=replace(benchmark, classifiers=results),
             ranked=tuple(about["ranked"]),
             estimates=estimates[place],
-            comparisons={None: Columns.of(Comparison, comparisons)},
+            comparisons={None: _read_comparisons(rows["comparisons"][place], about)},
             split_scores=split_scores[place],
             threshold_tables=tables.read_threshold_tables(rows["thresholds"][place]),
             ideals=about.get("ideals", {}),
@@ -288,6 +296,14 @@ def _read_leaderboards(
         )
         leaderboards.append(leaderboard)
     return tuple(leaderboards)
+
+
+def _read_comparisons(rows: list[TableRow], about: Json) -> Columns[Comparison]:
+    """Read comparisons.csv, and add from results.json what would settle each deciding test."""
+    found = Columns.of(Comparison, map(tables.read_comparison, rows))
+    for key, values in about.get("outlooks", {}).items():
+        getattr(found.outlook, key)[locate_deciding(found, about["rank_by"])] = values
+    return found
 
 
 def _add_row_details(

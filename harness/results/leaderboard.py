@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from harness.arrays import Floats
+from harness.arrays import Floats, Ints
 from harness.benchmark import Benchmark
 from harness.inference.columns import Columns
 from harness.inference.estimates import Estimate
@@ -95,6 +95,12 @@ class LearningPoint:
     gain: float
     gain_low: float
     gain_high: float
+
+
+def locate_deciding(comparisons: Columns[Comparison], metric: str) -> Ints:
+    """Return the positions of the deciding tests on one metric."""
+    on_metric = np.flatnonzero(comparisons.metric == metric)
+    return np.compress(comparisons.verdict[on_metric].astype(bool), on_metric)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -185,9 +191,7 @@ class Leaderboard:
     @cached_property
     def deciding(self) -> Columns[Comparison]:
         """The deciding test on `rank_by` of each pair that was compared."""
-        found = self.comparisons[None]
-        on_rank_by = np.flatnonzero(found.metric == self.rank_by)
-        return found.take(on_rank_by[found.verdict[on_rank_by].astype(bool)])
+        return self.comparisons[None].take(locate_deciding(self.comparisons[None], self.rank_by))
 
     @cached_property
     def pairs(self) -> dict[tuple[str, str], int]:

@@ -7,7 +7,7 @@ from pytest import approx
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
-from harness.cli.search import find_objective
+from harness.cli.search import SWEPT_KEY, find_objective
 from tests.builders import evaluate, signal, value
 from tests.command import INLINE, run
 
@@ -66,5 +66,6 @@ def test_a_searched_classifier_that_a_race_stops_still_steers_the_search():
     learners = {"stump": DecisionTreeClassifier(max_depth=1)} | {n: GaussianNB() for n in "ab"}
     results = evaluate(*signal(300, classes=4, strength=3), learners, race=True)
     assert results.benchmarks[0].status("stump") == "stopped"
-    hydra = OmegaConf.create({"callbacks": {"sweep": {"searched": ["stump"]}}})
+    hydra = OmegaConf.create()
+    OmegaConf.update(hydra, SWEPT_KEY, ["classifiers.stump.estimator.max_depth"])
     assert find_objective(results, hydra) == -value(results, "stump").value

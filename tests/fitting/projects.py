@@ -76,6 +76,7 @@ class Project:
         monkeypatch.chdir(folder)
         monkeypatch.syspath_prepend(folder)
         monkeypatch.setattr(sys, "dont_write_bytecode", True)
+        monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Workers read it from here.
 
     def write(self, files):
         """Write files, all with one old time, so that only their content can show an edit."""

@@ -91,7 +91,9 @@ def test_the_report_remarks_on_differences_and_classes(tmp_path, monkeypatch):
     row = results.comparisons.query("metric == 'accuracy'").iloc[0]
     assert row.high < row.difference
     assert EXCLUSION_NOTE in row.note
-    assert f"For right - wrong, {EXCLUSION_NOTE}" in (tmp_path / "pair/report.html").read_text()
+    assert (
+        f"For right against wrong, {EXCLUSION_NOTE}" in (tmp_path / "pair/report.html").read_text()
+    )
 
     predictions = pd.DataFrame({"truth": y, "fold": np.minimum(np.arange(30) // 2, 3)})
     predictions["prediction"] = np.where(predictions.fold.isin([1, 3]), y, 1 - y)

@@ -69,6 +69,7 @@ def test_a_saved_run_has_the_same_tables(results, loaded, name):
 def test_a_saved_run_prints_the_same(results, loaded):
     assert (loaded.gate, loaded.fitted_on) == (results.gate, results.fitted_on)
     assert str(loaded) == str(results)
+    assert "no_cheaper_than_constant" not in str(results)  # The final test is too small to say.
 
 
 def test_the_files_have_their_promised_columns(loaded):
@@ -209,13 +210,8 @@ def test_runs_under_different_constraints_raise_a_caution():
 
 def test_the_leaderboard_shows_the_constrained_rate():
     results = evaluate(*signal(), TWO, protocol="holdout", threshold={"recall": 0.9})
-    assert str(results).splitlines()[2].split()[:5] == [
-        "classifier",
-        "specificity",
-        "(95%",
-        "CI)",
-        "recall",
-    ]
+    header = str(results).split("\n\n")[2].split()
+    assert header[:6] == ["classifier", "specificity", "(95%", "CI)", "train", "recall"]
 
 
 def test_the_methods_do_not_call_a_fit_weighted_for_its_calibration():
