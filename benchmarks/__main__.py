@@ -1,4 +1,4 @@
-"""Prints the table of docs/performance.md."""
+"""Prints the figures of docs/performance.md."""
 
 import argparse
 import compileall
