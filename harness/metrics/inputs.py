@@ -9,6 +9,7 @@ import numpy as np
 
 from harness.arrays import Array, Floats, Ints
 from harness.metrics.counts import Counts, count_effective, ratio
+from harness.metrics.label_ranks import LabelRanks
 from harness.metrics.levels import Levels
 from harness.predictions import Predictions
 from harness.problem import Problem
@@ -215,6 +216,11 @@ class MetricInput:
         example[codes] = np.arange(len(self))
         filled = example >= 0
         return example[filled], (np.cumsum(filled) - 1)[codes]
+
+    @cached_property
+    def label_ranks(self) -> LabelRanks:
+        """How each row ranks its labels, in a multi-label problem."""
+        return LabelRanks.of(self.indicators, self.require_y_score())
 
     def levels(self, label: int | None) -> Levels:
         """Rank the rows by one class's `y_score`. With None, pool all classes (micro average)."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.arrays import Array, Floats
 from harness.metrics.confusion import RATES
-from harness.metrics.counts import Counts, ratio
+from harness.metrics.counts import Counts
 from harness.metrics.inputs import MetricInput
 from harness.metrics.metric import Metric, MetricScale
 from harness.problem import CostColumn, Problem
@@ -88,31 +88,6 @@ def _note_undefined_rows(name: str, inputs: MetricInput) -> str:
     )
 
 
-def _label_ranks(inputs: MetricInput) -> tuple[Array, Floats, Floats]:
-    """Return whether each label is true, its rank in its row, and its rank among true labels."""
-    from scipy.stats import rankdata  # A slow import, which only multi-label problems need.
-
-    true, y_score = inputs.indicators, inputs.require_y_score()
-    among_true = rankdata(np.where(true, -y_score, np.inf), method="max", axis=1)
-    return true, rankdata(-y_score, method="max", axis=1), among_true
-
-
-def label_ranking_average_precision(inputs: MetricInput) -> Floats:
-    true, rank, among_true = _label_ranks(inputs)
-    return np.nan_to_num(ratio((true * among_true / rank).sum(axis=1), true.sum(axis=1)), nan=1)
-
-
-def label_ranking_loss(inputs: MetricInput) -> Floats:
-    true, rank, among_true = _label_ranks(inputs)
-    pairs = true.sum(axis=1) * (~true).sum(axis=1)
-    return np.nan_to_num(ratio((true * (rank - among_true)).sum(axis=1), pairs))
-
-
-def coverage_error(inputs: MetricInput) -> Floats:
-    true, rank, _ = _label_ranks(inputs)
-    return np.asarray((true * rank).max(axis=1))
-
-
 def _make_score(name: str, row_values: Callable[[MetricInput], Array]) -> Metric:
     """Build a metric that is the mean of `row_values`, where greater is better."""
 
@@ -180,9 +155,11 @@ def _multilabel_metrics(n_labels: int) -> Iterator[Metric]:
         "hamming_loss", lambda inputs: (inputs.y_true != inputs.require_y_pred()).mean(axis=1)
     )
     yield from map(make_row_average, ("precision", "recall", "f1", "jaccard"))
-    precision = _make_score("label_ranking_average_precision", label_ranking_average_precision)
-    yield replace(precision, needs="scores")
-    yield replace(_make_loss("label_ranking_loss", label_ranking_loss), needs="scores")
-    yield replace(
-        _make_loss("coverage_error", coverage_error), needs="scores", bounds=(0, n_labels)
+    precision = _make_score(
+        "label_ranking_average_precision", lambda inputs: inputs.label_ranks.average_precision
     )
+    loss = _make_loss("label_ranking_loss", lambda inputs: inputs.label_ranks.loss)
+    coverage = _make_loss("coverage_error", lambda inputs: inputs.label_ranks.coverage)
+    yield replace(precision, needs="scores")
+    yield replace(loss, needs="scores")
+    yield replace(coverage, needs="scores", bounds=(0, n_labels))
