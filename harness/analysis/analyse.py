@@ -1,8 +1,7 @@
 """From a benchmark to its leaderboard. Studies, scoring, comparisons and sweeps all end here."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +12,7 @@ from harness.analysis.gates import decide_gate
 from harness.analysis.learning_curve import trace_learning_curves
 from harness.analysis.metric_choice import MetricChoice
 from harness.analysis.requirements import require_possible_limits, require_suitable_methods
+from harness.analysis.reuse import OwnFindings, take_over
 from harness.analysis.runs import recognise_runs, require_methods_for_runs
 from harness.analysis.subgroups import estimate_subgroups
 from harness.analysis.thresholds import tabulate_thresholds
@@ -23,14 +23,14 @@ from harness.inference.design import SamplingDesign
 from harness.inference.estimates import Estimate, estimate
 from harness.inference.family import Family, Untestable
 from harness.inference.gate import Gate
-from harness.inference.metric_scores import MetricScores, prepare_scores
+from harness.inference.metric_scores import MetricScores, Scorer, prepare_scores
 from harness.inference.selection import bbc_cv
 from harness.inference.verdicts import Comparison, compare_pairs
 from harness.metrics import catalogue
 from harness.metrics.metric import Metric
 from harness.options import Options
 from harness.partition import Partition
-from harness.results.leaderboard import EstimateKey, Leaderboard, Subset, ThresholdTable
+from harness.results.leaderboard import EstimateKey, Leaderboard, Subset
 from harness.text import natural_order
 
 
@@ -44,7 +44,7 @@ def analyse(
 
     The baseline and the gate in `options` must be classifiers of this benchmark, or None.
     `earlier` leaderboards, such as those of a sweep's jobs, were estimated with the same options.
-    The estimates of the predictions that they hold are not made again.
+    What they found about a classifier's predictions is not computed again.
     """
     benchmark = recognise_runs(benchmark)
     has_runs = benchmark.partition.scheme == "seeds"
@@ -60,7 +60,7 @@ def analyse(
         name: prepare_scores(result, design) for name, result in benchmark.classifiers.items()
     }
 
-    known, threshold_tables = _take_over(benchmark, earlier)
+    known = take_over(benchmark, choice, earlier)
     estimates: dict[EstimateKey, Estimate] = {}
     comparisons = [Columns.of(Comparison, [])]
     split_scores = {}
@@ -68,9 +68,10 @@ def analyse(
         scores = {name: scorer(metric) for name, scorer in scorers.items()}
         for name, own in scores.items():
             key = EstimateKey(name, metric.name)
-            estimates[key] = known.get(name, {}).get(key) or _estimate(
-                name, own, benchmark, options
-            )
+            if name in known:
+                estimates[key] = known[name].estimates[key]
+            else:
+                estimates[key] = _estimate(name, own, benchmark, options)
             if benchmark.partition.scheme != "loo" or not np.isnan(own.by_split).all():
                 split_scores[name, metric.name] = own.by_split
         family = _pair_up(scores, benchmark, options.compare.baseline)
@@ -89,14 +90,6 @@ def analyse(
                     extras = {**estimates[best].extras, "bbc_cv": bbc_cv(candidates)}
                     estimates[best] = replace(estimates[best], extras=extras)
 
-    for name, scorer in scorers.items():
-        if name in known:
-            estimates |= {key: found for key, found in known[name].items() if key.subset}
-            continue
-        predictions = benchmark.classifiers[name].predictions
-        estimates.update(_estimate_by_class(name, scorer, predictions.partition, options))
-        if table := tabulate_thresholds(predictions):
-            threshold_tables[name] = table
     leaderboard = Leaderboard(
         benchmark=benchmark,
         rank_by=choice.rank_by.name,
@@ -106,34 +99,45 @@ def analyse(
         estimates=estimates,
         comparisons={None: Columns.join(comparisons)},
         split_scores=split_scores,
-        threshold_tables={n: threshold_tables[n] for n in scorers if n in threshold_tables},
         ideals={metric.name: metric.ideal for metric in choice.metrics if metric.ideal is not None},
-        subgroups=estimate_subgroups(benchmark, choice.metrics, options),
-        learning_curve=tuple(trace_learning_curves(benchmark, scorers, choice, options)),
         gated=options.compare.gate,
         alpha=options.alpha,
     )
+    leaderboard = _add_own_findings(leaderboard, scorers, known, choice, options)
     return replace(leaderboard, verdict=write_verdict(leaderboard, options)), gate
 
 
-def _take_over(
-    benchmark: Benchmark, earlier: Sequence[Leaderboard]
-) -> tuple[dict[str, dict[EstimateKey, Estimate]], dict[str, ThresholdTable]]:
-    """Return, by classifier, the estimates and threshold tables that earlier leaderboards have."""
-    names = {id(result.predictions): name for name, result in benchmark.classifiers.items()}
-    estimates, tables = defaultdict[str, dict[EstimateKey, Estimate]](dict), {}
-    for leaderboard in earlier:
-        results = leaderboard.benchmark.classifiers
-        renamed = {old: names.get(id(result.predictions)) for old, result in results.items()}
-        for key, found in leaderboard.estimates.items():
-            if name := renamed[key.classifier]:
-                # The correction for selection depends on the other classifiers.
-                extras = {extra: x for extra, x in found.extras.items() if extra != "bbc_cv"}
-                estimates[name][key._replace(classifier=name)] = replace(found, extras=extras)
-        for old, table in leaderboard.threshold_tables.items():
-            if name := renamed[old]:
-                tables[name] = table
-    return dict(estimates), tables
+def _add_own_findings(
+    leaderboard: Leaderboard,
+    scorers: dict[str, Scorer],
+    known: Mapping[str, OwnFindings],
+    choice: MetricChoice,
+    options: Options,
+) -> Leaderboard:
+    """Add each classifier's scores by class, threshold, subgroup and training size."""
+    benchmark = leaderboard.benchmark
+    unknown = benchmark.select(classifiers=[name for name in scorers if name not in known])
+    estimates, tables = dict(leaderboard.estimates), {}
+    subgroups = list(estimate_subgroups(unknown, choice.metrics, options))
+    points = list(trace_learning_curves(unknown, scorers, choice, options))
+    for name, result in benchmark.classifiers.items():
+        if own := known.get(name):
+            estimates |= {key: found for key, found in own.estimates.items() if key.subset}
+            tables[name] = own.threshold_table
+            subgroups += own.subgroups
+            points += own.learning_curve
+        else:
+            partition = result.predictions.partition
+            estimates.update(_estimate_by_class(name, scorers[name], partition, options))
+            tables[name] = tabulate_thresholds(result.predictions)
+    places = {name: place for place, name in enumerate(scorers)}
+    return replace(
+        leaderboard,
+        estimates=estimates,
+        threshold_tables={name: table for name, table in tables.items() if table},
+        subgroups=tuple(sorted(subgroups, key=lambda one: places[one.classifier])),
+        learning_curve=tuple(sorted(points, key=lambda one: places[one.classifier])),
+    )
 
 
 def _score_whole_repeats(
@@ -199,7 +203,7 @@ def _rank(scores: Mapping[str, MetricScores], benchmark: Benchmark) -> tuple[str
 
 
 def _estimate_by_class(
-    name: str, scorer: Callable[[Metric], MetricScores], partition: Partition, options: Options
+    name: str, scorer: Scorer, partition: Partition, options: Options
 ) -> Iterator[tuple[EstimateKey, Estimate]]:
     """Score each class against the rest."""
     n_rows = partition.problem.count_classes(partition.distinct_test_rows).tolist()

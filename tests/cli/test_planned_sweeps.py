@@ -55,21 +55,24 @@ def test_a_job_has_the_figures_that_it_has_alone(tmp_path, monkeypatch):
         assert alone.table("estimates").equals(pd.read_csv(ran.folder / f"{number}/estimates.csv"))
 
 
-@pytest.mark.parametrize("keys", [[], ["race=true"], ["level=0.9,0.95"]])
+@pytest.mark.parametrize(
+    "keys", [[], ["race=true"], ["level=0.9,0.95"], ["slices=[0]", "learning_curve=[0.5]"]]
+)
 def test_the_sweeps_tables_are_those_of_an_analysis_of_its_own(tmp_path, monkeypatch, keys):
-    taken, take_over = [], analyse._take_over
+    taken, take_over = [], analyse.take_over
 
-    def note(benchmark, earlier):
-        taken.append(found := take_over(benchmark, earlier))
+    def note(*arguments):
+        taken.append(found := take_over(*arguments))
         return found
 
-    monkeypatch.setattr(analyse, "_take_over", note)
+    monkeypatch.setattr(analyse, "take_over", note)
     words = [*SWEEP, f"{DEPTH}=1,2,3", "dataset=breast_cancer", *keys]
     ran = run(tmp_path, *words)
-    assert len(taken[-1][0]) >= 4
-    monkeypatch.setattr(analyse, "_take_over", lambda benchmark, earlier: ({}, {}))
+    assert len(taken[-1]) >= 4
+    monkeypatch.setattr(analyse, "take_over", lambda *_: {})
     again = run(tmp_path, *words)
-    for name in ("estimates", "classes", "thresholds", "comparisons"):
+    asked_for = ("slices", "learning_curve") if len(keys) > 1 else ()
+    for name in ("estimates", "classes", "thresholds", "comparisons", *asked_for):
         assert ran.table(name).equals(again.table(name))
 
 
