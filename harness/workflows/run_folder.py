@@ -63,7 +63,7 @@ def _read_digest(folder: Path) -> str | None:
 
 def _digest_reporting_code() -> str:
     """Digest the source and templates of harness, any of which may change a report."""
-    files = sorted(path for path in _PACKAGE.rglob("*") if path.suffix in (".py", ".html", ".css"))
+    files = sorted([*_PACKAGE.rglob("*.py"), *_PACKAGE.glob("reporting/render/templates/*")])
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
