@@ -20,9 +20,10 @@ _OBJECTS_PER_COLLECTION = 100_000
 
 def run() -> NoReturn:
     """The entry point: set up a process that is ours alone, run the command, and exit."""
-    # Importing scikit-learn makes a million objects and no garbage. Without these two calls to gc,
-    # searching them for garbage takes a tenth of a small run.
+    # Nearly all objects come from imports and stay, so garbage is sought seldom, and not at exit.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    # OpenBLAS's idle threads would keep a core busy that the workers or MLflow's logger could use.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

@@ -1,5 +1,6 @@
 """What one command's jobs share. Hydra hands a job nothing but its config, so this is global."""
 
+import gc
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -55,11 +56,24 @@ class Invocation(ExitStack):
     def __enter__(self) -> Self:
         self.callback(setattr, Invocation, "current", Invocation.current)
         Invocation.current = self
+        if self._fork:
+            gc.disable()
+            self.callback(gc.enable)
         return super().__enter__()
+
+    def end_start_up(self) -> None:
+        """Resume the garbage collector, which the command's own process pauses for its imports.
+
+        They leave no garbage, and searching them for it would take a tenth of a small run.
+        """
+        if self._fork and not gc.isenabled():
+            gc.freeze()
+            gc.enable()
 
     @cached_property
     def session(self) -> "Session":
         """The workers and MLflow's logger. `--cfg job` needs neither, nor their imports."""
         from harness.workflows.session import Session
 
+        self.end_start_up()
         return self.enter_context(Session(fork=self._fork))

@@ -56,6 +56,7 @@ class SweepCallback(Callback):
         pinned = quote_text(folder.as_posix().replace("${", "\\${"))
         config.hydra.overrides.hydra.append(f"hydra.sweep.dir={pinned}")
         if Invocation.current:
+            Invocation.current.end_start_up()
             revealed = deepcopy(config)
             edit_texts(revealed, reveal)
             Invocation.current.sweep_folder = folder

@@ -127,6 +127,7 @@ class Logger:
 def main() -> None:
     """Serve the `Logger` that started this process, until it says to stop or its process ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
+    gc.set_threshold(20_000)  # MLflow makes several objects for each value that it logs.
     replies = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(2, 1)  # What MLflow prints must not mix with the replies.
     start = json.loads(sys.stdin.readline())
