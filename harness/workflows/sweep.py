@@ -1,5 +1,6 @@
 """The end of a sweep: its jobs as one result, with one leaderboard for each partition."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -53,10 +54,12 @@ def combine_jobs(jobs: Sequence[tuple[Job, Results | None]], options: Options) -
         if labels.top_key(key) in _KEYS_OF_THE_FIRST_JOB
     ]
     gate = strictest_gate(
-        _name_job(run.gate, job, swept_keys) for job, run in jobs if run and run.gate
+        _name_job(gate, job, swept_keys) for job, gate in _order_gates(jobs, results)
     )
     if gate and gate.passed and failed:
         gate = replace(gate, passed=False, reason="a job failed before it could be tested")
+    elif gate and gate.passed and swept_keys:
+        gate = replace(gate, reason=f"every job passes; {gate.reason}")
     results = replace(
         results,
         options=options,
@@ -87,9 +90,29 @@ def _check_rows_set_aside(runs: Sequence[Results]) -> Iterator[Caution]:
         )
 
 
+def _order_gates(
+    jobs: Sequence[tuple[Job, Results | None]], sweep: Results
+) -> list[tuple[Job, Gate]]:
+    """Order the jobs' gates as the sweep ranks their classifiers, if it has one leaderboard.
+
+    Only one gate is reported, and it should be about the classifier that the user would pick.
+    """
+    places = {}
+    if len(sweep.leaderboards) == 1:
+        results, order = sweep.benchmarks[0].classifiers, sweep.leaderboards[0].order
+        places = {id(results[name].predictions.y_pred): place for place, name in enumerate(order)}
+    placed = []
+    for job, run in jobs:
+        if run and run.gate:
+            gated = run.benchmarks[0].classifiers.get(run.gate.candidate)
+            place = places.get(id(gated.predictions.y_pred), math.inf) if gated else math.inf
+            placed.append((place, job, run.gate))
+    return [(job, gate) for _, job, gate in sorted(placed, key=lambda one: one[0])]
+
+
 def _name_job(gate: Gate, job: Job, swept_keys: Sequence[str]) -> Gate:
-    """Say in which job a gate failed."""
-    if gate.passed or not swept_keys:
+    """Say which job a gate's figures are from."""
+    if not swept_keys:
         return gate
     return replace(gate, reason=f"in job {_label_job(job, swept_keys)}, {gate.reason}")
 

@@ -125,6 +125,28 @@ def test_the_jobs_race_each_other(tmp_path):
     assert run(tmp_path, *keys, status=3).index["fits"]["computed"] == 48 - 28
 
 
+@pytest.mark.parametrize("gate", [["compare.gate=tree"], []], ids=["named", "on the leader"])
+def test_a_sweep_reports_the_gate_of_its_winner(tmp_path, gate):
+    keys = ["dataset=iris", "classifiers=[tree,majority]", f"{DEPTH}=1,3", INLINE, *gate]
+    passed = run(tmp_path, *QUICK, *keys, "compare.at_least={accuracy: 0.4}")
+    scores = passed.table("estimates").query("metric == 'accuracy'").set_index("classifier").value
+    (condition,) = passed.index["gate"]["conditions"]
+    assert condition["value"] == pytest.approx(scores["tree (max_depth=3)"])
+    assert "Gate passed: tree: every job passes; in job 1 (max_depth=3), accuracy" in passed.out
+    assert "Use tree (max_depth=3) to tell the 3 classes apart." in passed.out
+    assert "been through the gate" not in passed.out
+    failed = run(tmp_path, *QUICK, *keys, "compare.at_least={accuracy: 0.99}", status=3)
+    assert failed.index["gate"]["reason"].startswith("in job 1 (max_depth=3), accuracy is")
+
+
+def test_a_winner_that_fails_the_gate_is_not_advised_for_another_jobs_failure(tmp_path):
+    keys = ["dataset=moons", "classifiers=[tree,logistic]", f"{DEPTH}=1,6", INLINE]
+    ran = run(tmp_path, *QUICK, *keys, "compare.at_least={accuracy: 0.99}", status=3)
+    assert harness.load(ran.folder / "0").gate.candidate == "logistic"
+    assert harness.load(ran.folder).leaderboards[0].ranked[0] == "tree (max_depth=6)"
+    assert "Do not use tree to" in ran.out
+
+
 def test_the_best_setting_of_the_gates_classifier_finishes(tmp_path):
     keys = ["classifiers=[tree,logistic,knn]", f"{DEPTH}=1,2", "dataset=wine", "race=true", INLINE]
     gate = ["compare.gate=tree", "compare.at_least={accuracy: 0.99}"]

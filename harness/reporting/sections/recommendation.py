@@ -8,39 +8,27 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from harness.options import Options
 from harness.reporting.blocks import Text
 from harness.reporting.plain_words import (
     describe_mistakes,
     describe_purpose,
     describe_score,
     describe_threshold,
-    find_share_wording,
-    format_score,
 )
 from harness.reporting.section import Section
-from harness.reporting.sections.fits import find_median_seconds
+from harness.reporting.sections import reasons
 from harness.results import Leaderboard, Ranking, Results
 from harness.results.guessing import (
-    Guess,
     beats_guess,
     find_guess,
     find_unbeaten_guess,
     list_ranked_learners,
     rewards_guessing,
 )
-from harness.results.undecided import (
-    describe_outlook,
-    explain_doubt,
-    format_lead,
-    may_win,
-    orient_lead,
-)
-from harness.text import format_count, format_level, join_names
+from harness.text import join_names
 
 _NEW_PARAGRAPH = ""
 _MAX_ALTERNATIVES = 3
-_NOTABLE_SPEED_RATIO = 2
 _REASONS_TO_WAIT = {
     "leak": "a feature may give the answer away",
     "hidden_groups": "rows that belong together may have been split apart",
@@ -64,20 +52,12 @@ class _Advice(NamedTuple):
     sentences: list[str]
 
 
-class _Rivals(NamedTuple):
-    """The other classifiers that use the features, by how the best one stands against them."""
-
-    beaten: list[str]
-    close: list[str]
-    untested: list[str]
-
-
 def state_advice(results: Results) -> Iterator[Text]:
     """Yield the advice in one sentence, and any reason not to act on it yet."""
     yield Text(next(_recommend(results)), "strong")
     raised = {caution.code for caution in results.cautions}
-    if reasons := [reason for code, reason in _REASONS_TO_WAIT.items() if code in raised]:
-        yield Text(f"{join_names(reasons)}.", "doubt", "Read the cautions first")
+    if doubts := [reason for code, reason in _REASONS_TO_WAIT.items() if code in raised]:
+        yield Text(f"{join_names(doubts)}.", "doubt", "Read the cautions first")
 
 
 def give_reasons(results: Results) -> Iterator[Text]:
@@ -102,26 +82,21 @@ def _advise(names: Sequence[str], purpose: str, results: Results, *, is_settled:
     `is_settled` says that every classifier that is not among them is shown to be worse.
     """
     gate, remarks = results.gate, []
+    settings = _list_settings(gate.candidate, results) if gate else set()
+    gated = [name for name in names if gate and name in (gate.candidate, *settings)]
     if gate and not gate.passed:
-        its_settings = {
-            name
-            for benchmark in results.benchmarks
-            for name, result in benchmark.classifiers.items()
-            if result.info.settings and result.info.name == gate.candidate
-        }
-        failed = {gate.candidate, *its_settings}
-        reason = "fails the gate in some of its settings" if its_settings else "fails the gate"
-        if names[0] in failed:
+        reason = "fails the gate in some of its settings" if settings else "fails the gate"
+        if names[0] in gated:
             opening = f"Do not use {gate.candidate}{purpose} yet"
             return _Advice(names[0], [f"{opening}: it has the best score, but {reason}."])
-        names = [name for name in names if name not in failed]
+        names = [name for name in names if name not in gated]
         if results.options.compare.gate:
             reason += ", and no other has been through it"
         remarks = [f"{gate.candidate} {reason}."] if gate.candidate else []
     elif gate and (results.options.compare.gate or len(results.leaderboards) == 1):
         # A gate that names no classifier is on each leaderboard's own leader.
-        if gate.candidate in names:
-            names, is_settled = [gate.candidate], True
+        if gated:
+            names, is_settled = gated[:1], True
         elif results.options.compare.gate:
             remarks = [f"Only {gate.candidate} has been through the gate, which it passes."]
     if results.confirmation:
@@ -132,23 +107,14 @@ def _advise(names: Sequence[str], purpose: str, results: Results, *, is_settled:
     return _Advice(names[0], [opening, *remarks])
 
 
-def _sort_rivals(leaderboard: Leaderboard, options: Options) -> _Rivals:
-    best, *others = list_ranked_learners(leaderboard)
-    rivals = _Rivals([], [], [])
-    for name in others:
-        standing = leaderboard.standing(best, name)
-        is_asked = may_win(leaderboard, best, name, options)
-        if (
-            not standing
-            or standing.relation == "unavailable"
-            or (standing.relation == "inconclusive" and not is_asked)
-        ):
-            rivals.untested.append(name)
-        elif standing.relation == "better" and not standing.fragile:
-            rivals.beaten.append(name)
-        else:
-            rivals.close.append(name)
-    return rivals
+def _list_settings(classifier: str, results: Results) -> set[str]:
+    """Return the names that a swept classifier's settings have on the leaderboards."""
+    return {
+        name
+        for benchmark in results.benchmarks
+        for name, result in benchmark.classifiers.items()
+        if result.info.settings and result.info.name == classifier
+    }
 
 
 def _recommend_one(leaderboard: Leaderboard, results: Results) -> Iterator[str]:
@@ -164,11 +130,12 @@ def _recommend_one(leaderboard: Leaderboard, results: Results) -> Iterator[str]:
     best = learners[0]
     score = describe_score(leaderboard, best, options.level)
     if guess := find_unbeaten_guess(leaderboard):
-        yield f"No classifier here is shown to do better than {_name_guess(leaderboard, guess)}."
+        named = reasons.name_guess(leaderboard, guess)
+        yield f"No classifier here is shown to do better than {named}."
         yield f"The best one, {best}, {score}."
         yield "Look for better features or more rows before you use any."
         return
-    beaten, close, untested = _sort_rivals(leaderboard, options)
+    beaten, close, untested = reasons.sort_rivals(leaderboard, options)
     guess = find_guess(leaderboard)
     useful = [n for n in (best, *close) if guess is None or beats_guess(leaderboard, n, guess)]
     names = list(dict.fromkeys([best, *useful]))
@@ -179,126 +146,22 @@ def _recommend_one(leaderboard: Leaderboard, results: Results) -> Iterator[str]:
         own_score = describe_score(leaderboard, advised, options.level)
         yield f"{advised} passes the gate, and {own_score}."
     yield f"{best} {score}."
-    yield from _allow_for_selection(leaderboard, best)
-    yield from _describe_wins(leaderboard, best, beaten, options)
+    yield from reasons.allow_for_selection(leaderboard, best)
+    yield from reasons.describe_wins(leaderboard, best, beaten, options)
     if untested:
         yield f"No test shows that it is better than {join_names(untested)}."
     if rewards_guessing(leaderboard):
         yield f"Guessing can score as well on {leaderboard.rank_by}, so weigh other metrics too."
-    yield from _name_unranked(leaderboard)
+    yield from reasons.name_unranked(leaderboard)
     yield _NEW_PARAGRAPH
     if close:
-        yield from _describe_tie(leaderboard, best, close, options)
+        yield from reasons.describe_tie(leaderboard, best, close, options)
     yield _NEW_PARAGRAPH
     threshold = describe_threshold(leaderboard, advised)
     mistakes = describe_mistakes(
         leaderboard.benchmark.classifiers[advised], "it" if threshold else advised
     )
     yield from filter(None, [threshold, mistakes])
-
-
-def _name_unranked(leaderboard: Leaderboard) -> Iterator[str]:
-    results = leaderboard.benchmark.classifiers
-    learners = [name for name in leaderboard.order if not results[name].info.is_dummy]
-    for reason in ("failed", "undefined", "stopped"):
-        if names := [name for name in learners if leaderboard.unranked_reason(name) == reason]:
-            cause = {
-                "failed": "some fits failed",
-                "undefined": f"{leaderboard.rank_by} is undefined",
-                "stopped": f"{'they were' if names[1:] else 'it was'} stopped early",
-            }[reason]
-            yield f"{join_names(names)} could not be judged, since {cause}."
-
-
-def _name_guess(leaderboard: Leaderboard, guess: Guess) -> str:
-    return f"{guess.description} ({format_score(leaderboard, guess.value)})"
-
-
-def _allow_for_selection(leaderboard: Leaderboard, best: str) -> Iterator[str]:
-    found = leaderboard.estimate(best)
-    corrected = found.extras.get("bbc_cv", found.value)
-    if leaderboard.is_worse(leaderboard.rank_by, corrected, found.value):
-        expected, seen = (format_score(leaderboard, x) for x in (corrected, found.value))
-        if expected != seen:
-            yield f"Since it was picked as the best of many, expect about {expected} on new rows."
-
-
-def _describe_tie(
-    leaderboard: Leaderboard, best: str, close: Sequence[str], options: Options
-) -> Iterator[str]:
-    """Describe the nearest rival, what would separate the two, and which of all is quickest."""
-    rival, benchmark = close[0], leaderboard.benchmark
-    standing = leaderboard.standing(best, rival)
-    assert standing is not None
-    if standing.relation == "identical":
-        yield f"{rival} does exactly the same as {best}."
-    elif standing.relation == "equivalent":
-        yield f"{rival} is as good as {best}, to within your margin of {options.compare.margin:g}."
-    elif standing.fragile:
-        lead = _describe_lead(leaderboard, best, rival, options)
-        yield f"{best} leads {rival} by {lead}, but a stricter test does not confirm that."
-    else:
-        evidence = "These splits"
-        if benchmark.has_predictions:
-            n_rows = len(benchmark.partition.distinct_test_rows)
-            evidence = f"The {format_count(n_rows, 'tested row')}"
-        lead = _describe_lead(leaderboard, best, rival, options)
-        doubt = explain_doubt(standing, options, name_test=False)
-        gap = f"it leads by {lead}" if abs(standing.difference) > 1e-12 else "they score the same"
-        yield f"{evidence} cannot separate {best} from {rival}{doubt}: {gap}."
-        yield from describe_outlook(leaderboard, standing, options)
-    if close[1:]:
-        yield f"Nor is {best} shown to beat {join_names(close[1:])}."
-    yield from _name_quickest(leaderboard, [best, *close])
-
-
-def _describe_lead(leaderboard: Leaderboard, best: str, other: str, options: Options) -> str:
-    standing = leaderboard.standing(best, other)
-    assert standing is not None
-    in_points = find_share_wording(leaderboard) is not None
-    lead, low, high = format_lead(leaderboard, standing, in_points=in_points)
-    if low.startswith("+"):
-        low, high = low[1:], high[1:]
-    interval = f" ({format_level(options.level)} CI {low} to {high})" if low else ""
-    return lead.removeprefix("+") + interval
-
-
-def _name_quickest(leaderboard: Leaderboard, names: Sequence[str]) -> Iterator[str]:
-    fits = {name: leaderboard.benchmark.classifiers[name].fits for name in names}
-    if not all(fits.values()):
-        return
-    seconds = {name: find_median_seconds(own) for name, own in fits.items()}
-    quickest = min(seconds, key=seconds.__getitem__)
-    if max(seconds.values()) < _NOTABLE_SPEED_RATIO * seconds[quickest]:
-        yield "They take about as long to fit."
-    else:
-        yield f"{quickest} is the {'quickest of them' if names[2:] else 'quicker'} to fit."
-
-
-def _describe_wins(
-    leaderboard: Leaderboard, best: str, beaten: Sequence[str], options: Options
-) -> Iterator[str]:
-    """Give the lead over the nearest classifier that is beaten, and name the others."""
-    others = [join_names(beaten[1:])] if beaten[1:] else []
-    doubts = []
-    if guess := find_guess(leaderboard):
-        named = _name_guess(leaderboard, guess)
-        standing = leaderboard.standing(best, guess.classifier) if guess.classifier else None
-        if not beats_guess(leaderboard, best, guess):
-            doubts.append(f"It is not shown to beat {named}.")
-        elif standing and standing.fragile:
-            doubts.append(f"A stricter test does not confirm its win over {named}.")
-        else:
-            others.append(named)
-    if beaten and (standing := leaderboard.standing(best, beaten[0])):
-        finding = "is more than chance explains"
-        if orient_lead(leaderboard, standing)[1] <= 0:
-            finding = "the chosen test counts as a win"
-        lead = _describe_lead(leaderboard, best, beaten[0], options)
-        yield f"It beats {beaten[0]} by {lead}, which {finding}."
-    if others:
-        yield f"It {'also ' if beaten else ''}beats {', as well as '.join(others)}."
-    yield from doubts
 
 
 def _list_dummies(results: Results) -> set[str]:
