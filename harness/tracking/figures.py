@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from harness.metrics.families import find_family
-from harness.results import Leaderboard, Results
+from harness.results import Leaderboard, Ranking, Results
 from harness.results.folder import FINAL_TEST
 from harness.tracking.names import make_family_key, make_key
 
@@ -132,3 +132,10 @@ def list_folds(leaderboard: Leaderboard, classifier: str, *, is_sweep: bool) -> 
         for metric in metrics
         if (scores := leaderboard.split_scores.get((classifier, metric))) is not None
     }
+
+
+def name_dataset_scores(results: Results, ranking: Ranking) -> list[str]:
+    """Return the key of a classifier's score on each data set of a ranking."""
+    has_family_key = any(is_family(one, ranking.metric) for one in results.leaderboards)
+    make = make_family_key if has_family_key else make_key
+    return [make(ranking.metric, dataset, between="/") for dataset in ranking.datasets]

@@ -6,8 +6,7 @@ Users sort and filter by these keys and tags, which docs/mlflow.md lists, so the
 import getpass
 import json
 import math
-from collections import defaultdict
-from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -26,22 +25,21 @@ from harness.results.folder import FINAL_TEST, ROW_VALUE_FILES
 from harness.text import digits_for, format_interval, format_number, truncate_text
 from harness.tracking import figures, params, run_names
 from harness.tracking.address import DEFAULT_FILE, Address
-from harness.tracking.names import make_family_key, make_key, make_param_key, name_experiment
+from harness.tracking.names import make_key, make_param_key, name_experiment
 from harness.tracking.payload import (
     INDEX,
     LONGEST_VALUE,
     REPORT,
     Payload,
     RunPayload,
-    SavedView,
     Tag,
     read_index,
 )
 from harness.tracking.registration import plan_registration
+from harness.tracking.view_columns import plan_view
 
 # Only these are uploaded: the folder may hold the user's files, or Hydra's with credentials.
 _FILES = (REPORT, "summary.md", "leaderboard.md", "leaderboard.tex", *RUN_FILES)
-_MAX_PLOTS = 4
 
 
 def translate(
@@ -80,7 +78,7 @@ def translate(
                 for job in _make_failed_jobs(results, swept_keys)
             ),
         ],
-        view=_make_view(results, children),
+        view=plan_view(results, children),
         files=files,
         jobs={job.folder: escape_markdown(_label_job(job, swept_keys)) for job in results.jobs},
         registration=None if role == "job" else plan_registration(results, digest),
@@ -151,10 +149,8 @@ def _make_job(results: Results, folder: Path, digest: str, swept: Mapping[str, s
     leaderboard, settings = results.leaderboards[0], labels.pick_settings(swept, swept)
     settings = {key: without_credentials(value) for key, value in settings.items()}
     candidates = labels.swept_classifiers(swept).intersection(leaderboard.order)
-    run, shown = (
-        _make_parent(results, folder, digest, candidates),
-        _find_best(leaderboard, candidates),
-    )
+    run = _make_parent(results, folder, digest, candidates)
+    shown = _find_best(leaderboard, candidates)
     metric = figures.name_metric(leaderboard, leaderboard.rank_by)
     each = {
         f"classifiers/{make_key(name)}/{metric}": leaderboard.estimate(name).value
@@ -276,17 +272,13 @@ def _summarise(classifier: str, score: str, tags: Mapping[str, str]) -> str:
 
 def _make_rank_child(results: Results, ranking: Ranking, classifier: str) -> RunPayload:
     metrics = {"mean_rank": ranking.mean_ranks[classifier], **ranking.tallies[classifier]._asdict()}
-    metrics |= zip(_name_dataset_scores(results, ranking), ranking.scores[classifier], strict=True)
+    metrics |= zip(
+        figures.name_dataset_scores(results, ranking), ranking.scores[classifier], strict=True
+    )
     verdict = describe_standing(ranking, classifier)
     tags = {"classifier": classifier, "protocol": ranking.protocol, "verdict": verdict}
     summary = _summarise(classifier, f"mean rank {ranking.mean_ranks[classifier]:.2f}", tags)
     return RunPayload(name=classifier, tags=tags, metrics=metrics, summary=summary)
-
-
-def _name_dataset_scores(results: Results, ranking: Ranking) -> list[str]:
-    is_family = any(figures.is_family(one, ranking.metric) for one in results.leaderboards)
-    make = make_family_key if is_family else make_key
-    return [make(ranking.metric, dataset, between="/") for dataset in ranking.datasets]
 
 
 def _make_benchmark_tags(benchmark: Benchmark) -> dict[str, str]:
@@ -319,51 +311,6 @@ def _list_inputs(benchmark: Benchmark) -> list[dict[str, str]]:
             "profile": json.dumps(profile),
         }
     ]
-
-
-def _make_view(results: Results, children: Sequence[RunPayload]) -> SavedView:
-    tags = []
-    if not results.rankings and len({one.dataset for one in results.leaderboards}) > 1:
-        tags.append("dataset")
-    if len({one.protocol for one in results.rankings or results.leaderboards}) > 1:
-        tags.append("protocol")
-    tags.append("verdict")
-    if any("gate" in child.tags for child in children):
-        tags.append("gate")
-    if results.rankings:
-        scores = (key for one in results.rankings for key in _name_dataset_scores(results, one))
-        columns = ["mean_rank", *dict.fromkeys(scores), "wins", "ties", "losses"]
-        return SavedView(metrics=columns, tags=tags, order_by="mean_rank", ascending=True)
-    if not results.leaderboards:
-        return SavedView(metrics=[], tags=tags, order_by=None, ascending=True)
-    leaderboard = results.leaderboards[0]
-    rank_by = leaderboard.rank_by
-    order_by = figures.name_metric(leaderboard, rank_by)
-    columns = [
-        order_by,
-        *(figures.name_metric(leaderboard, rank_by, end) for end in ("low", "high")),
-    ]
-    ascending = not leaderboard.greater_is_better[rank_by]
-    if rank_by in leaderboard.ideals:
-        order_by, ascending = figures.name_metric(leaderboard, rank_by, figures.DISTANCE), True
-        columns.append(order_by)
-    if results.confirmation:
-        columns.append(f"{FINAL_TEST}/{columns[0]}")
-    swept = _list_numeric_swept(children)[:_MAX_PLOTS]
-    return SavedView(
-        metrics=columns, tags=tags, order_by=order_by, ascending=ascending, swept=swept
-    )
-
-
-def _list_numeric_swept(children: Sequence[RunPayload]) -> list[str]:
-    """Name the swept params that take several numbers."""
-    numbers = defaultdict(set)
-    for child in children:
-        for key, value in child.params.items():
-            if key.startswith("swept."):
-                with suppress(ValueError):
-                    numbers[key].add(float(value))
-    return [key for key in numbers if len(numbers[key]) > 1]
 
 
 def _list_files(results: Results, folder: Path) -> list[str]:
