@@ -165,11 +165,11 @@ def _no_better_than_majority(leaderboard: Leaderboard) -> Iterator[str]:
         yield f"{_describe_guess(leaderboard, unbeaten)}, which none is shown to beat. {advice}"
     elif leaderboard.rank_by in ACCURACY_METRICS and (guess := find_guess(leaderboard)):
         scores = {n: leaderboard.estimate(n).value for n in list_ranked_learners(leaderboard)}
-        margin = 1e-12 if leaderboard.rank_by == "accuracy" else -1e-12
         if names := [
             name
             for name, score in scores.items()
-            if not leaderboard.is_worse(leaderboard.rank_by, guess.value + margin, score)
+            if math.isclose(score, guess.value, abs_tol=1e-12)
+            or leaderboard.is_worse(leaderboard.rank_by, score, guess.value)
         ]:
             yield (
                 f"{_describe_guess(leaderboard, guess)}, and {join_names(names)} "

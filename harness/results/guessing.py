@@ -63,44 +63,68 @@ def _is_constrained(benchmark: Benchmark) -> bool:
     return any(one.predictions.rule.limit is not None for one in benchmark.classifiers.values())
 
 
-def rewards_guessing(leaderboard: Leaderboard) -> bool:
-    """Whether a guess can be perfect on the ranking metric, so that beating one is no aim.
+def _list_dummies(leaderboard: Leaderboard) -> dict[str, ClassifierResult]:
+    """Return the ranked classifiers that use no feature, the best first."""
+    results = leaderboard.benchmark.classifiers
+    return {name: results[name] for name in leaderboard.ranked if results[name].info.is_dummy}
 
-    Always answering "yes" has a recall of 1, and predicting the classes' shares is well calibrated.
-    """
+
+def rewards_guessing(leaderboard: Leaderboard) -> bool:
+    """Whether a guess can be perfect on the ranking metric, so that beating one is no aim."""
     benchmark, metric = leaderboard.benchmark, leaderboard.rank_by
     if not benchmark.has_predictions:
         return False
     if metric in leaderboard.ideals:
-        return any(benchmark.classifiers[name].info.is_dummy for name in leaderboard.ranked[:1])
+        # Predicting the classes' shares is well calibrated, for example, so a dummy may lead.
+        leader = next(iter(leaderboard.ranked), None)
+        return leader in _list_dummies(leaderboard)
+    # Always answering "yes" has a recall of 1, unless a constraint rules that answer out.
     is_rate = metric in _RATES_OF_ONE_CLASS and benchmark.problem.positive is not None
     return is_rate and not _is_constrained(benchmark)
 
 
 def find_guess(leaderboard: Leaderboard) -> Guess | None:
     """Return what a classifier must beat to be of any use, if that is known for the metric."""
-    benchmark, metric = leaderboard.benchmark, leaderboard.rank_by
-    if not benchmark.has_predictions or metric in leaderboard.ideals:
+    if not leaderboard.benchmark.has_predictions or leaderboard.rank_by in leaderboard.ideals:
         return None
-    results = benchmark.classifiers
-    dummies = {name: results[name] for name in leaderboard.ranked if results[name].info.is_dummy}
+    return (
+        _guess_a_constant(leaderboard)
+        or _guess_by_chance(leaderboard)
+        or _guess_like_the_dummy(leaderboard)
+    )
+
+
+def _guess_a_constant(leaderboard: Leaderboard) -> Guess | None:
+    benchmark = leaderboard.benchmark
     # The best constant answer may break a threshold's constraint, which the classifiers must keep.
-    if not _is_constrained(benchmark) and (constant := _find_best_constant(benchmark, metric)):
-        label, value = constant
-        same = (name for name, result in dummies.items() if find_constant_answer(result) == label)
-        return Guess(f'always answering "{label}"', value, next(same, None))
-    dummy = next(iter(dummies), None)
-    if (chance := _score_by_chance(benchmark, metric)) is not None:
-        return Guess("chance", chance, dummy)
-    if dummy is None or rewards_guessing(leaderboard):
+    if _is_constrained(benchmark):
         return None
-    built_in = find_built_in([metric], benchmark.problem)[metric]
-    counts_answers = built_in is not None and built_in.needs == "decisions"
-    description = describe_dummy(dummies[dummy]) if counts_answers else _GUESSING
-    return Guess(description, leaderboard.estimate(dummy).value, dummy)
+    if (constant := _find_best_constant(benchmark, leaderboard.rank_by)) is None:
+        return None
+    (label, value), dummies = constant, _list_dummies(leaderboard)
+    alike = (name for name, result in dummies.items() if find_constant_answer(result) == label)
+    return Guess(f'always answering "{label}"', value, next(alike, None))
+
+
+def _guess_by_chance(leaderboard: Leaderboard) -> Guess | None:
+    if (value := _score_by_chance(leaderboard.benchmark, leaderboard.rank_by)) is None:
+        return None
+    return Guess("chance", value, next(iter(_list_dummies(leaderboard)), None))
+
+
+def _guess_like_the_dummy(leaderboard: Leaderboard) -> Guess | None:
+    """Where no formula gives the score of a guess, take that of the best dummy classifier."""
+    if not (dummies := _list_dummies(leaderboard)) or rewards_guessing(leaderboard):
+        return None
+    metric, name = leaderboard.rank_by, next(iter(dummies))
+    built_in = find_built_in([metric], leaderboard.benchmark.problem)[metric]
+    reads_y_pred = built_in is not None and built_in.needs == "decisions"
+    description = describe_dummy(dummies[name]) if reads_y_pred else _GUESSING
+    return Guess(description, leaderboard.estimate(name).value, name)
 
 
 def _find_best_constant(benchmark: Benchmark, metric: str) -> tuple[str, float] | None:
+    """Return the class that scores best if it is predicted for every row, and that score."""
     problem = benchmark.problem
     if metric == "cost":
         return find_cheapest_constant(benchmark)
@@ -112,17 +136,18 @@ def _find_best_constant(benchmark: Benchmark, metric: str) -> tuple[str, float] 
         return problem.classes[shares.argmax()], accuracy if metric == "accuracy" else 1 - accuracy
     if problem.positive is None or metric not in ("f1", "jaccard", "precision", "ppv"):
         return None
+    # Calling every row positive has a recall of 1, and the positives' share as its precision.
     share = float(shares[problem.positive])
     return problem.classes[problem.positive], 2 * share / (1 + share) if metric == "f1" else share
 
 
 def _score_by_chance(benchmark: Benchmark, metric: str) -> float | None:
+    """Return the expected score of giving every row the classes' shares as its probabilities."""
     problem, rows = benchmark.problem, benchmark.partition.test_rows
     if problem.multilabel:
         return _SCORES_BY_CHANCE.get(metric)
     all_shares = problem.score_shares(rows)
     shares, positive = all_shares[all_shares > 0], problem.positive
-    # These are the scores of predicting every class with its share as its probability.
     by_shares = {
         "balanced_accuracy": 1 / len(shares),
         "f1_macro": 1 / len(shares),
@@ -143,7 +168,7 @@ def beats_guess(leaderboard: Leaderboard, classifier: str, guess: Guess) -> bool
     Otherwise the classifier's interval does, or without one its score.
     """
     standing = guess.classifier and leaderboard.standing(classifier, guess.classifier)
-    if standing and standing.relation != "unavailable" and not _looks_away(standing):
+    if standing and standing.relation != "unavailable" and not _tests_the_other_side(standing):
         return standing.relation == "better"
     found, metric = leaderboard.estimate(classifier), leaderboard.rank_by
     bound = found.low if leaderboard.greater_is_better[metric] else found.high
@@ -151,7 +176,7 @@ def beats_guess(leaderboard: Leaderboard, classifier: str, guess: Guess) -> bool
     return classifier != guess.classifier and leaderboard.is_worse(metric, guess.value, bound)
 
 
-def _looks_away(standing: Standing) -> bool:
+def _tests_the_other_side(standing: Standing) -> bool:
     """Whether a one-sided test finds nothing only because it asks about the other side."""
     return standing.p > 0.5 and (standing.low > 0 or standing.high < 0)
 
