@@ -106,24 +106,28 @@ class FittedModel:
         return _prepare_for_boosters(X, estimator).copy()
 
     def _predict(self, X: Any, rows: Ints) -> ModelOutput:
-        probabilistic, scores = hasattr(self.estimator, "predict_proba"), None
-        y_pred = None
         if estimators.predicts_most_probable(self.estimator) and not self.multilabel:
-            scores = self._probabilities(self.estimator.predict_proba(X))
-            y_pred = _find_most_probable(scores)
-        if y_pred is None:
-            predicted = _dense(self.estimator.predict(X))
-            is_matrix = self.multilabel
-            y_pred = predicted.astype(int) if is_matrix else self._class_indices(predicted.ravel())
-        if probabilistic and scores is None:
-            scores = self._probabilities(self.estimator.predict_proba(X))
-        elif not probabilistic and hasattr(self.estimator, "decision_function"):
-            scores = self._decision_scores(np.asarray(self.estimator.decision_function(X), float))
+            scores = self._predict_scores(X)  # One pass over the rows usually gives both.
+            y_pred = None if scores is None else _find_most_probable(scores)
+            y_pred = self._predict_classes(X) if y_pred is None else y_pred
+        else:
+            y_pred, scores = self._predict_classes(X), self._predict_scores(X)
         if len(y_pred) != len(rows) or (scores is not None and len(scores) != len(rows)):
             raise ValueError(f"it did not give one prediction for each of {len(rows)} rows")
         if scores is not None and not np.isfinite(scores).all():
             raise ValueError("it gave scores that are NaN or infinite")
-        return ModelOutput(rows, y_pred, scores, probabilistic)
+        return ModelOutput(rows, y_pred, scores, hasattr(self.estimator, "predict_proba"))
+
+    def _predict_classes(self, X: Any) -> Ints:
+        predicted = _dense(self.estimator.predict(X))
+        return predicted.astype(int) if self.multilabel else self._class_indices(predicted.ravel())
+
+    def _predict_scores(self, X: Any) -> Floats | None:
+        if hasattr(self.estimator, "predict_proba"):
+            return self._probabilities(self.estimator.predict_proba(X))
+        if hasattr(self.estimator, "decision_function"):
+            return self._decision_scores(np.asarray(self.estimator.decision_function(X), float))
+        return None
 
     def _class_indices(self, predicted: Array) -> Ints:
         distinct, which = np.unique(predicted, return_inverse=True)

@@ -276,9 +276,7 @@ def _read_benchmark(
 
 
 def _with_auxiliary(benchmark: Benchmark, described: Any, frame: pd.DataFrame) -> Benchmark:
-    rows = select_benchmark(
-        frame, {"dataset": benchmark.dataset.name, "protocol": benchmark.protocol}
-    )
+    rows = select_predictions(frame, benchmark)
     members, results = rows.groupby(["classifier", "auxiliary"]).indices, {}
     for classifier, result in benchmark.classifiers.items():
         auxiliary = {}

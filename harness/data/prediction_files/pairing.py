@@ -8,10 +8,7 @@ import numpy as np
 
 from harness.cautions import Caution
 from harness.data.prediction_files.alignment import align_classifiers
-from harness.data.prediction_files.classes import (
-    EncodedLabels,
-    KnownLabels,
-)
+from harness.data.prediction_files.classes import EncodedLabels, KnownLabels
 from harness.data.prediction_files.columns import PredictionColumns
 from harness.data.prediction_files.repeated_rows import (
     check_repeated_rows,

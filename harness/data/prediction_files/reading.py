@@ -13,10 +13,7 @@ from harness.data.decision import define_decision
 from harness.data.keys import LAYOUT_KEYS, SPELLING_KEYS, refuse_unused
 from harness.data.limits import guard_memory
 from harness.data.own_columns import Slices
-from harness.data.prediction_files.classes import (
-    encode_labels,
-    keep_used_classes,
-)
+from harness.data.prediction_files.classes import encode_labels, keep_used_classes
 from harness.data.prediction_files.columns import PredictionColumns
 from harness.data.prediction_files.invalid import (
     REFUSE_INVALID,
@@ -35,9 +32,7 @@ from harness.data.prediction_files.runs import (
     stack_runs,
     unstack_runs,
 )
-from harness.data.prediction_files.score_meaning import (
-    check_guesses,
-)
+from harness.data.prediction_files.score_meaning import check_guesses
 from harness.data.prediction_files.scores import make_predictions
 from harness.data.prediction_files.splits import describe_partition, find_partition, find_problem
 from harness.data.prediction_files.tables import read_tables

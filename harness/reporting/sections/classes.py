@@ -9,6 +9,7 @@ import numpy as np
 from harness.arrays import Floats
 from harness.errors import listing
 from harness.inference.estimates import EXCLUSION_NOTE, Estimate
+from harness.metrics.counts import confusion_matrix
 from harness.metrics.inputs import MetricInput
 from harness.partition import Partition
 from harness.predictions import Predictions
@@ -59,8 +60,7 @@ def _count_once(predictions: Predictions) -> Floats:
     if problem.multilabel:
         own = inputs.counts
         return np.asarray(np.column_stack([own.tp, own.fn, own.fp, own.tn]) * n_rows / len(inputs))
-    cells = inputs.y_true.astype(int) * n_classes + inputs.require_y_pred()
-    matrix = np.bincount(cells, inputs.weights, n_classes**2).reshape(n_classes, n_classes)
+    matrix = confusion_matrix(inputs.y_true, inputs.require_y_pred(), n_classes, inputs.weights)
     if problem.is_weighted:
         return np.asarray(matrix * n_rows / len(inputs))
     # Rows may have been tested unequally often, and each class must add up to its own rows.
