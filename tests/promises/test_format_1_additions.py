@@ -43,6 +43,13 @@ def test_the_race_the_gate_and_the_final_test_are_kept():
     assert "Final test: On the 30 rows set aside" in repr(results)
 
 
+def test_what_would_settle_each_tie_is_kept():
+    outlooks = harness.load(FOLDER).leaderboards[0].deciding.outlook
+    stored = INDEX["panels"][0]["outlooks"]
+    assert any(stored["is_remote"])
+    assert {key: getattr(outlooks, key).tolist() for key in stored} == stored
+
+
 def test_it_can_be_drawn_and_compared(tmp_path):
     results, again = harness.load(FOLDER), harness.compare(FOLDER)
     assert harness.save(results, tmp_path).folder.joinpath("figures", "race.svg").exists()
