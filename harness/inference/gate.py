@@ -166,7 +166,8 @@ def _judge(pair: Pair, test: PairedTest, bound: float, options: Options) -> tupl
         claim = f"is at least {bound:.4g} better" if bound > 0 else f"is at most {-bound:.4g} worse"
         if bound <= -margin:
             claim = f"may be up to {-bound:.4g} worse"
-        reason = f"it {claim} ({1 - alpha:.4g} one-sided bound), and the margin is {margin:g}"
+        percent = f"{100 * (1 - alpha):.4g}%"
+        reason = f"it {claim} (one-sided {percent} bound), and the margin is {margin:g}"
         return bound > -margin, reason
     if test.p >= alpha or sign * pair.difference <= 0:
         return False, f"it is not shown to be better (one-sided p = {test.p:.3g})"

@@ -25,6 +25,7 @@ from harness.results.undecided import (
 )
 from harness.text import format_count, format_level, join_names
 
+_MAX_STOPPED_NAMED = 3
 _NOTABLE_SPEED_RATIO = 2
 
 
@@ -67,7 +68,10 @@ def name_unranked(leaderboard: Leaderboard) -> Iterator[str]:
                 "undefined": f"{leaderboard.rank_by} is undefined",
                 "stopped": f"{'they were' if names[1:] else 'it was'} stopped early",
             }[reason]
-            yield f"{join_names(names)} could not be judged, since {cause}."
+            # A race stops many, and the leaderboard names them.
+            is_counted = reason == "stopped" and len(names) > _MAX_STOPPED_NAMED
+            subject = f"{len(names)} others" if is_counted else join_names(names)
+            yield f"{subject} could not be judged, since {cause}."
 
 
 def name_guess(leaderboard: Leaderboard, guess: Guess) -> str:
