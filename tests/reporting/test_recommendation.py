@@ -320,8 +320,12 @@ def test_a_constant_that_breaks_the_constraint_is_not_held_against_a_classifier(
     assert opening(results).startswith("Use lr")
 
 
-def test_classifiers_that_were_stopped_are_named(made):
-    assert "could not be judged, since they were stopped early." in opening(made("race"))
+def test_classifiers_that_were_stopped_are_counted_if_many_and_else_named(made):
+    n_stopped = len(made("race").benchmarks[0].stopped)
+    assert f" {n_stopped} others could not be judged, since they were stopped early." in opening(
+        made("race")
+    )
+    assert " unlucky could not be judged, since it was stopped early." in opening(made("stopped"))
 
 
 def test_leaders_that_differ_by_chance_are_not_put_down_to_the_setting(made):
