@@ -12,7 +12,7 @@ from harness.analysis.gates import decide_gate
 from harness.analysis.learning_curve import trace_learning_curves
 from harness.analysis.metric_choice import MetricChoice
 from harness.analysis.requirements import require_possible_limits, require_suitable_methods
-from harness.analysis.reuse import OwnFindings, take_over
+from harness.analysis.reuse import ClassifierFindings, find_reusable
 from harness.analysis.runs import recognise_runs, require_methods_for_runs
 from harness.analysis.subgroups import estimate_subgroups
 from harness.analysis.thresholds import tabulate_thresholds
@@ -60,7 +60,7 @@ def analyse(
         name: prepare_scores(result, design) for name, result in benchmark.classifiers.items()
     }
 
-    known = take_over(benchmark, choice, earlier)
+    known = find_reusable(benchmark, choice, earlier)
     estimates: dict[EstimateKey, Estimate] = {}
     comparisons = [Columns.of(Comparison, [])]
     split_scores = {}
@@ -110,7 +110,7 @@ def analyse(
 def _add_own_findings(
     leaderboard: Leaderboard,
     scorers: dict[str, Scorer],
-    known: Mapping[str, OwnFindings],
+    known: Mapping[str, ClassifierFindings],
     choice: MetricChoice,
     options: Options,
 ) -> Leaderboard:

@@ -1,6 +1,6 @@
 """Deciding the gate: on each leaderboard, over all of them, and by the run's cautions."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from harness.analysis.metric_choice import MetricChoice, choose_metrics
@@ -97,9 +97,17 @@ def restrict_to(names: Collection[str], options: Options) -> Options:
     return options
 
 
-def strictest_gate(gates: Iterable[Gate]) -> Gate | None:
-    """Return a gate that failed if there is one, since a gate must pass everywhere."""
-    return min(gates, key=lambda gate: gate.passed, default=None)
+def strictest_gate(gates: Sequence[tuple[str, Gate]]) -> Gate | None:
+    """Return the first gate that failed, or else the first, since a gate must pass everywhere.
+
+    Each gate comes with its classifier's name on the leaderboard. The result has all outcomes.
+    """
+    outcomes: dict[str, bool] = {}
+    for name, gate in gates:
+        if name:
+            outcomes[name] = outcomes.get(name, True) and gate.passed
+    strictest = min((gate for _, gate in gates), key=lambda gate: gate.passed, default=None)
+    return strictest and replace(strictest, outcomes=outcomes)
 
 
 def combine_gates(
@@ -113,8 +121,9 @@ def combine_gates(
             gate = refuse_gate(candidate, baseline, leaderboard.rank_by, reason)
         if gate and gate.reason and len(leaderboards) > 1:
             gate = replace(gate, reason=f"on {leaderboard.dataset}, {gate.reason}")
-        placed.append(gate)
-    return strictest_gate(filter(None, placed))
+        if gate:
+            placed.append((gate.candidate, gate))
+    return placed[0][1] if len(placed) == 1 else strictest_gate(placed)
 
 
 def apply_fail_on(results: Results, options: Options) -> Results:
@@ -139,5 +148,7 @@ def apply_fail_on(results: Results, options: Options) -> Results:
     reasons = [reason for is_met, reason in outcomes if is_met == passed and reason]
     others = (one for one in gate.conditions if one.kind != "fail_on")
     conditions = (*others, *(checked | added).values())
-    gate = replace(gate, passed=passed, reason="; ".join(reasons), conditions=conditions)
+    gate = replace(gate, reason="; ".join(reasons), conditions=conditions)
+    if not all(one.passed for one in added.values()):
+        gate = gate.fail_all(gate.reason)
     return replace(results, gate=gate)

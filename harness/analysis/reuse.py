@@ -16,7 +16,7 @@ from harness.results.leaderboard import (
 
 
 @dataclass(frozen=True)
-class OwnFindings:
+class ClassifierFindings:
     """The part of a leaderboard that is about one classifier, and depends on no other."""
 
     estimates: dict[EstimateKey, Estimate]
@@ -25,12 +25,12 @@ class OwnFindings:
     learning_curve: list[LearningPoint]
 
 
-def take_over(
+def find_reusable(
     benchmark: Benchmark, choice: MetricChoice, earlier: Sequence[Leaderboard]
-) -> dict[str, OwnFindings]:
-    """Return the findings about those classifiers whose very predictions were analysed before.
+) -> dict[str, ClassifierFindings]:
+    """Return the findings about each classifier whose predictions an earlier leaderboard has.
 
-    A leaderboard with other metrics or other subgroups is of no use.
+    That leaderboard must have the same metrics, the same `rank_by` and the same subgroups.
     """
     names = {id(result.predictions): name for name, result in benchmark.classifiers.items()}
     metrics = [metric.name for metric in choice.metrics]
@@ -38,17 +38,18 @@ def take_over(
         name: _extract(leaderboard, old_name, name)
         for leaderboard in earlier
         if list(leaderboard.greater_is_better) == metrics
+        if leaderboard.rank_by == choice.rank_by.name
         if leaderboard.benchmark.details.slicings == benchmark.details.slicings
         for old_name, result in leaderboard.benchmark.classifiers.items()
         if (name := names.get(id(result.predictions)))
     }
 
 
-def _extract(leaderboard: Leaderboard, old_name: str, name: str) -> OwnFindings:
+def _extract(leaderboard: Leaderboard, old_name: str, name: str) -> ClassifierFindings:
     """Take one classifier's findings from a leaderboard, and give them its new name."""
     subgroups = (one for one in leaderboard.subgroups if one.classifier == old_name)
     points = (one for one in leaderboard.learning_curve if one.classifier == old_name)
-    return OwnFindings(
+    return ClassifierFindings(
         estimates=dict(_rename_estimates(leaderboard, old_name, name)),
         threshold_table=leaderboard.threshold_tables.get(old_name),
         subgroups=[replace(one, classifier=name) for one in subgroups],

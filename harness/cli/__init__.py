@@ -20,7 +20,7 @@ _OBJECTS_PER_COLLECTION = 100_000
 
 def run() -> NoReturn:
     """The entry point: set up a process that is ours alone, run the command, and exit."""
-    # Nearly all objects come from imports and stay, so garbage is sought seldom, and not at exit.
+    # Nearly all objects come from imports and stay, so collect garbage rarely, and never at exit.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     # OpenBLAS's idle threads would keep a core busy that the workers or MLflow's logger could use.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None, *, fork: bool = False) -> ExitStatus
     Args:
         argv: The command's arguments. By default, those of the process.
         fork: Whether workers may start as copies of this process, which is quicker. That is safe
-            only if no estimator has run in it.
+            only if no estimator has run in it. Its objects are then frozen with `gc.freeze`.
     """
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 from harness.inference.estimates import estimate
@@ -46,6 +46,8 @@ class Gate:
     Attributes:
         baseline: The classifier that it is to replace, if any.
         reason: The conditions that failed, or else all of them, in words.
+        outcomes: Where it stands for the gates of several jobs or leaderboards, whether each
+            classifier passed all of its own, by its name on the leaderboard. Otherwise it is empty.
     """
 
     candidate: str
@@ -54,6 +56,7 @@ class Gate:
     passed: bool
     reason: str
     conditions: tuple[GateCondition, ...] = ()
+    outcomes: dict[str, bool] = field(default_factory=dict, hash=False)
 
     @classmethod
     def of(
@@ -64,6 +67,11 @@ class Gate:
         failed = [condition for condition in conditions if not condition.passed]
         reason = "; ".join(condition.reason for condition in failed or conditions)
         return cls(candidate, baseline, metric, not failed, reason, conditions)
+
+    def fail_all(self, reason: str) -> Self:
+        """Fail it for a reason that holds against every classifier that it checked."""
+        outcomes = dict.fromkeys(self.outcomes, False)
+        return replace(self, passed=False, reason=reason, outcomes=outcomes)
 
 
 def check_limit(

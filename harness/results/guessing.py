@@ -88,13 +88,13 @@ def find_guess(leaderboard: Leaderboard) -> Guess | None:
     if not leaderboard.benchmark.has_predictions or leaderboard.rank_by in leaderboard.ideals:
         return None
     return (
-        _guess_a_constant(leaderboard)
-        or _guess_by_chance(leaderboard)
-        or _guess_like_the_dummy(leaderboard)
+        _find_constant_guess(leaderboard)
+        or _find_chance_guess(leaderboard)
+        or _find_dummy_guess(leaderboard)
     )
 
 
-def _guess_a_constant(leaderboard: Leaderboard) -> Guess | None:
+def _find_constant_guess(leaderboard: Leaderboard) -> Guess | None:
     benchmark = leaderboard.benchmark
     # The best constant answer may break a threshold's constraint, which the classifiers must keep.
     if _is_constrained(benchmark):
@@ -106,13 +106,13 @@ def _guess_a_constant(leaderboard: Leaderboard) -> Guess | None:
     return Guess(f'always answering "{label}"', value, next(alike, None))
 
 
-def _guess_by_chance(leaderboard: Leaderboard) -> Guess | None:
+def _find_chance_guess(leaderboard: Leaderboard) -> Guess | None:
     if (value := _score_by_chance(leaderboard.benchmark, leaderboard.rank_by)) is None:
         return None
     return Guess("chance", value, next(iter(_list_dummies(leaderboard)), None))
 
 
-def _guess_like_the_dummy(leaderboard: Leaderboard) -> Guess | None:
+def _find_dummy_guess(leaderboard: Leaderboard) -> Guess | None:
     """Where no formula gives the score of a guess, take that of the best dummy classifier."""
     if not (dummies := _list_dummies(leaderboard)) or rewards_guessing(leaderboard):
         return None

@@ -1,5 +1,6 @@
 """The results of a study, a sweep, a scoring or a comparison."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,7 @@ from harness.benchmark import Benchmark, FitFailure
 from harness.cautions import Caution
 from harness.inference.gate import Gate
 from harness.options import Options
-from harness.results import benchmark_files, split_files
+from harness.results import benchmark_files, labels, split_files
 from harness.results.errors import tabulate_errors
 from harness.results.leaderboard import Leaderboard
 from harness.results.ranking import Ranking
@@ -27,6 +28,10 @@ class Job:
     folder: str
     overrides: dict[str, str]
     error: str | None = None
+
+    def label(self, swept_keys: Collection[str]) -> str:
+        """Name the job by its folder and its swept values, as in "1 (max_depth=3)"."""
+        return labels.with_settings(self.folder, labels.pick_settings(self.overrides, swept_keys))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -81,6 +86,17 @@ class Results:
         if len(found) == 1:
             return found[0][1]
         return "\n".join(f"{place}: {verdict}" for place, verdict in found) or "No job finished."
+
+    @property
+    def gate_outcomes(self) -> dict[str, bool]:
+        """Whether each classifier that the gate checked has passed, by its leaderboard's name."""
+        if (gate := self.gate) is None or not gate.candidate:
+            return {}
+        if gate.outcomes or self.kind != "sweep":
+            return gate.outcomes or {gate.candidate: gate.passed}
+        # A sweep that release 1.0 saved has one outcome for all settings of a classifier.
+        results = (item for benchmark in self.benchmarks for item in benchmark.classifiers.items())
+        return {name: gate.passed for name, one in results if one.info.name == gate.candidate}
 
     @property
     def failures(self) -> tuple[FitFailure, ...]:

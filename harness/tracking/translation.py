@@ -183,8 +183,7 @@ def _make_failed_jobs(results: Results, swept_keys: Collection[str]) -> Iterator
 
 
 def _label_job(job: Job, swept_keys: Collection[str]) -> str:
-    label = labels.with_settings(job.folder, labels.pick_settings(job.overrides, swept_keys))
-    return truncate_text(without_credentials(label), 200)
+    return truncate_text(without_credentials(job.label(swept_keys)), 200)
 
 
 def _make_children(results: Results) -> Iterator[RunPayload]:
@@ -204,13 +203,15 @@ def _make_children(results: Results) -> Iterator[RunPayload]:
 
 
 def _add_gate(child: RunPayload, results: Results) -> RunPayload:
-    """Put the gate's outcome on the run of the classifier that it checked."""
-    gate, line = results.gate, describe_gate(results)
-    if gate is None or line is None or gate.candidate != child.name:
+    """Put the gate's outcome on the run of each classifier that it checked."""
+    if (passed := results.gate_outcomes.get(child.name)) is None:
         return child
+    outcome = "passed" if passed else "failed"
+    # The gate's line gives the figures of one classifier, which must not be taken for another's.
+    line = describe_gate(results) if len(results.gate_outcomes) == 1 else f"Gate {outcome}."
     return replace(
         child,
-        tags=child.tags | {"gate": "passed" if gate.passed else "failed"},
+        tags=child.tags | {"gate": outcome},
         summary=f"{escape_markdown(str(line))}\n{child.summary}",
     )
 

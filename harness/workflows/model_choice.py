@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +51,7 @@ class _FinishedRun:
     roles: Mapping[str, str] = field(default_factory=dict)
     n_rows: int | None = None
     jobs: Sequence[str] = ()
-    failed_gate: tuple[str, str] | None = None
+    gate: Mapping[str, Any] | None = None
     models: Mapping[str, FinalModel] = field(default_factory=dict)
 
     def locate(self, classifier: str) -> Path | None:
@@ -139,8 +139,10 @@ def _choose(
         names = (*RUN_FILES, *ROW_VALUE_FILES, FINAL_TEST, "models")
         own_files += [run.folder / name for name in names]
     warnings = []
-    if run.failed_gate and run.failed_gate[0] == name:
-        warnings.append(f"{name} failed the gate of its run: {run.failed_gate[1]}.")
+    if (gate := run.gate) and not gate["passed"]:
+        outcomes = gate.get("outcomes") or {gate["candidate"]: False}
+        if outcomes.get(name) is False:
+            warnings.append(f"{name} failed the gate of its run: {gate['reason']}.")
     # Release 1.0 did not say, and always fitted on every row.
     all_rows = "all rows of its study" if run.n_rows is None else f"all {run.n_rows:,} rows"
     return ChosenModel(
@@ -167,7 +169,7 @@ def _describe_results(results: Results) -> _FinishedRun:
         classifiers=leaderboard.order,
         roles=leaderboard.benchmark.dataset.columns or {},
         n_rows=leaderboard.benchmark.dataset.n_rows,
-        failed_gate=(gate.candidate, gate.reason) if gate and not gate.passed else None,
+        gate=asdict(gate) if gate else None,
         models=results.models,
     )
 
@@ -195,7 +197,5 @@ def _read_run(folder: Path) -> _FinishedRun:
             classifiers=list(dict.fromkeys([*leaderboard["ranked"], *leaderboard["entries"]])),
             roles=leaderboard["dataset"]["columns"],
             n_rows=leaderboard["dataset"]["rows"],
-            failed_gate=(gate["candidate"], gate["reason"])
-            if gate and not gate["passed"]
-            else None,
+            gate=gate,
         )

@@ -63,7 +63,9 @@ def confirm_winner(
     else:
         fitter = Fitter(rows.dataset, rows.partition, specs, own_options, plan.runner)
         own = fit_on_study_rows(own, fitter, 0)
-    gate = own.gate if own.gate and results.gate and results.gate.passed else results.gate
+    gate = results.gate
+    if gate and own.gate and (gate.passed or not own.gate.passed):
+        gate = replace(own.gate, outcomes=gate.outcomes | {winner: own.gate.passed})
     confirmed = replace(own, options=options, gate=gate, cautions=order_cautions(own.cautions))
     return apply_fail_on(confirmed, plan.options)
 

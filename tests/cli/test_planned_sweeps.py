@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
@@ -59,17 +60,17 @@ def test_a_job_has_the_figures_that_it_has_alone(tmp_path, monkeypatch):
     "keys", [[], ["race=true"], ["level=0.9,0.95"], ["slices=[0]", "learning_curve=[0.5]"]]
 )
 def test_the_sweeps_tables_are_those_of_an_analysis_of_its_own(tmp_path, monkeypatch, keys):
-    taken, take_over = [], analyse.take_over
+    taken, find_reusable = [], analyse.find_reusable
 
     def note(*arguments):
-        taken.append(found := take_over(*arguments))
+        taken.append(found := find_reusable(*arguments))
         return found
 
-    monkeypatch.setattr(analyse, "take_over", note)
+    monkeypatch.setattr(analyse, "find_reusable", note)
     words = [*SWEEP, f"{DEPTH}=1,2,3", "dataset=breast_cancer", *keys]
     ran = run(tmp_path, *words)
     assert len(taken[-1]) >= 4
-    monkeypatch.setattr(analyse, "take_over", lambda *_: {})
+    monkeypatch.setattr(analyse, "find_reusable", lambda *_: {})
     again = run(tmp_path, *words)
     asked_for = ("slices", "learning_curve") if len(keys) > 1 else ()
     for name in ("estimates", "classes", "thresholds", "comparisons", *asked_for):
@@ -144,7 +145,87 @@ def test_a_winner_that_fails_the_gate_is_not_advised_for_another_jobs_failure(tm
     ran = run(tmp_path, *QUICK, *keys, "compare.at_least={accuracy: 0.99}", status=3)
     assert harness.load(ran.folder / "0").gate.candidate == "logistic"
     assert harness.load(ran.folder).leaderboards[0].ranked[0] == "tree (max_depth=6)"
-    assert "Do not use tree to" in ran.out
+    assert "Do not use tree (max_depth=6) to" in ran.out
+
+
+def advice(ran):
+    """Return the recommendation, which a loaded sweep must repeat."""
+    text = ran.out.split("\n\n")[1]
+    assert text == repr(harness.load(ran.folder)).split("\n\n")[1]
+    return text
+
+
+def test_no_classifier_that_failed_the_gate_of_its_job_is_advised(tmp_path):
+    keys = ["dataset=wine", "classifiers=[logistic],[knn],[tree],[naive_bayes]", INLINE]
+    ran = run(tmp_path, *QUICK, *keys, "compare.at_least={accuracy: 0.94}", status=3)
+    gates = [harness.load(ran.folder / str(number)).gate for number in range(4)]
+    assert ran.index["gate"]["outcomes"] == {gate.candidate: gate.passed for gate in gates}
+    assert advice(ran).startswith("Use logistic to tell the 3 classes apart.\n")
+    assert "naive_bayes, knn and tree fail the gate." in advice(ran)
+
+
+@pytest.mark.parametrize("datasets", ["wine,iris,moons", "iris,wine,moons"])
+def test_a_failed_gate_on_one_data_set_counts_in_any_order(tmp_path, datasets):
+    keys = [f"dataset={datasets}", "classifiers=[logistic,knn]", INLINE]
+    ran = run(tmp_path, *QUICK, *keys, "compare.at_least={accuracy: 0.95}", status=3)
+    assert advice(ran).startswith("Do not use knn on data like these")
+    assert ran.index["gate"]["candidate"] == "knn"
+
+
+def test_over_data_sets_a_gated_setting_that_ties_is_advised_with_the_reason(tmp_path):
+    keys = ["dataset=iris,wine,moons", "classifiers=[tree,knn]", f"{DEPTH}=2,4", INLINE]
+    text = advice(
+        run(tmp_path, *QUICK, *keys, "compare.gate=tree", "compare.at_least={accuracy: 0.6}")
+    )
+    assert text.startswith("Use tree (max_depth=4) on data like these 3 sets.")
+    assert "tree (max_depth=4) passes the gate, which knn has not been through." in text
+
+
+def test_a_winner_that_fails_in_the_final_test_is_not_hidden_by_another_job(tmp_path):
+    keys = ["dataset=moons", f"{DEPTH}=1,2", "final_test.size=0.1", "final_model=best"]
+    ran = run(tmp_path, *SWEEP, *keys, "compare.at_least={accuracy: 0.835}", status=3)
+    assert harness.load(ran.folder / "1").gate.passed
+    assert advice(ran).startswith("Do not use tree (max_depth=2) to")
+    assert ran.index["gate"]["reason"].startswith("in the final test")
+    pd.DataFrame(np.zeros((1, 2))).to_csv(tmp_path / "new.csv", header=False, index=False)
+    assert "failed the gate of its run" in run(tmp_path, "predict", ran.folder, "new.csv").err
+
+
+def test_jobs_that_a_race_stopped_are_not_said_to_pass_the_gate(tmp_path):
+    keys = ["dataset=wine", "classifiers=[tree,logistic,knn]", f"{DEPTH}=1,2,4", INLINE]
+    keys += ["race=true", "compare.gate=tree", "compare.at_least={accuracy: 0.75}"]
+    gate = run(tmp_path, *QUICK, *keys).index["gate"]
+    assert gate["reason"].startswith("every job that finished the race passes; in job 2")
+    assert gate["outcomes"] == {"tree (max_depth=4)": True}
+
+
+def test_a_gated_setting_that_took_no_final_test_is_not_advised(tmp_path):
+    keys = ["dataset=wine", f"{DEPTH}=3,4", "final_test.size=0.25", "compare.gate=tree"]
+    text = advice(run(tmp_path, *SWEEP, *keys, "compare.at_least={accuracy: 0.6}"))
+    assert text.startswith("Use logistic to")
+    assert "pass the gate, which logistic has not been through." in text
+
+
+def test_a_gated_classifier_that_two_jobs_share_keeps_its_name(tmp_path):
+    keys = ["dataset=iris", f"{DEPTH}=1,3", "classifiers.logistic.estimator.C=1,2"]
+    keys += ["compare.gate=tree", "compare.at_least={accuracy: 0.8}"]
+    gate = run(tmp_path, *SWEEP, *keys, status=3).index["gate"]
+    assert gate["outcomes"] == {"tree (max_depth=3)": True, "tree (max_depth=1)": False}
+
+
+def test_a_sweep_saved_without_outcomes_holds_its_gate_against_every_setting(tmp_path):
+    keys = ["dataset=iris", "classifiers=[tree]", f"{DEPTH}=1,3", INLINE]
+    ran = run(tmp_path, *QUICK, *keys, "compare.at_least={accuracy: 0.8}", status=3)
+    index = ran.index
+    del index["gate"]["outcomes"]
+    (ran.folder / "results.json").write_text(json.dumps(index))
+    assert "Do not use tree (max_depth=3)" in repr(harness.load(ran.folder))
+
+
+def test_a_job_that_ranks_by_another_metric_is_analysed_again(tmp_path):
+    keys = ["classifiers=[logistic]", "threshold={precision: 0.999},0.3", "learning_curve=[0.1]"]
+    ran = run(tmp_path, "-m", "protocol.folds=4", "protocol.repeats=2", *keys, INLINE)
+    assert "More data:" in ran.out
 
 
 def test_the_best_setting_of_the_gates_classifier_finishes(tmp_path):

@@ -270,7 +270,7 @@ def test_the_score_and_the_mistakes_are_those_of_the_advised_classifier():
 @pytest.mark.parametrize(
     ("floor", "remark"),
     [
-        (0.1, "Only dummy has been through the gate, which it passes."),
+        (0.1, "dummy passes the gate, which lr has not been through."),
         (0.99, "dummy fails the gate, and no other has been through it."),
     ],
 )

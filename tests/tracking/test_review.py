@@ -238,6 +238,19 @@ def test_the_jobs_of_a_sweep_that_is_logged_later_have_their_swept_values_too(da
     assert (data.params["swept.max_depth"], data.tags["scores_of"]) == ("1", "tree")
 
 
+def test_each_setting_of_a_sweep_has_its_own_outcome_of_the_gate(database, here):
+    gate = ["compare.gate=tree", "compare.at_least={accuracy: 0.8}"]
+    with logging_in_process():
+        ran = run(here, "-m", *PAIR, f"{DEPTH}=1,3", *gate, status=3, tracked=True)
+    rows = children(MlflowClient(f"sqlite:///{database}"), read_receipt(ran.folder).run_id)
+    assert {name: row.data.tags.get("gate") for name, row in rows.items()} == {
+        "logistic": None,
+        "tree (max_depth=1)": "failed",
+        "tree (max_depth=3)": "passed",
+    }
+    assert "Gate failed" not in rows["tree (max_depth=3)"].data.tags[NOTE]
+
+
 def test_a_failed_job_is_a_failed_run_under_its_sweep(store):
     job = store.kinds["sweep"].children["job 3 (max_depth=-1)"]
     assert (job.info.status, job.data.tags["harness.role"]) == ("FAILED", "job")

@@ -76,45 +76,44 @@ def _recommend(results: Results) -> Iterator[str]:
     return _recommend_across(results.rankings or results.leaderboards, results)
 
 
-def _advise(names: Sequence[str], purpose: str, results: Results, *, is_settled: bool) -> _Advice:
+def _advise(
+    names: Sequence[str], ranked: Sequence[str], purpose: str, results: Results, *, is_settled: bool
+) -> _Advice:
     """Advise these, the best first, as far as the gate and the final test allow.
 
-    `is_settled` says that every classifier that is not among them is shown to be worse.
+    `is_settled` says that every other classifier in `ranked` is shown to be worse.
     """
-    gate, remarks = results.gate, []
-    settings = _list_settings(gate.candidate, results) if gate else set()
-    gated = [name for name in names if gate and name in (gate.candidate, *settings)]
-    if gate and not gate.passed:
-        reason = "fails the gate in some of its settings" if settings else "fails the gate"
-        if names[0] in gated:
-            opening = f"Do not use {gate.candidate}{purpose} yet"
-            return _Advice(names[0], [f"{opening}: it has the best score, but {reason}."])
-        names = [name for name in names if name not in gated]
-        if results.options.compare.gate:
-            reason += ", and no other has been through it"
-        remarks = [f"{gate.candidate} {reason}."] if gate.candidate else []
-    elif gate and (results.options.compare.gate or len(results.leaderboards) == 1):
-        # A gate that names no classifier is on each leaderboard's own leader.
-        if gated:
-            names, is_settled = gated[:1], True
-        elif results.options.compare.gate:
-            remarks = [f"Only {gate.candidate} has been through the gate, which it passes."]
+    outcomes = results.gate_outcomes
+    passed, failed = ([n for n in ranked if outcomes.get(n) is value] for value in (True, False))
+    if names[0] in failed:
+        opening = f"Do not use {names[0]}{purpose} yet: it has the best score, but fails the gate."
+        return _Advice(names[0], [opening])
+    names = [name for name in names if name not in failed]
     if results.confirmation:
-        names, is_settled = names[:1], True  # No other has been through the final test.
+        tested = results.confirmation.benchmarks[0].classifiers
+        names = [names[0], *(name for name in names[1:] if name in tested)]
+    # A gate that names no classifier is on each leaderboard's own leader, and so settles no tie.
+    is_named = results.options.compare.gate is not None
+    if passed and passed[0] in names and (is_named or len(results.leaderboards) == 1):
+        names, is_settled = passed[:1], True
+    if results.confirmation:
+        names, is_settled = names[:1], True  # A final test confirms one classifier.
     opening = f"Use {names[0]}{purpose}, though it is not shown to be the best."
     if is_settled and len(names) <= _MAX_ALTERNATIVES:
         opening = f"Use {' or '.join(filter(None, [', '.join(names[:-1]), names[-1]]))}{purpose}."
-    return _Advice(names[0], [opening, *remarks])
+    return _Advice(names[0], [opening, *_remark_on_gate(names[0], passed, failed, is_named)])
 
 
-def _list_settings(classifier: str, results: Results) -> set[str]:
-    """Return the names that a swept classifier's settings have on the leaderboards."""
-    return {
-        name
-        for benchmark in results.benchmarks
-        for name, result in benchmark.classifiers.items()
-        if result.info.settings and result.info.name == classifier
-    }
+def _remark_on_gate(
+    advised: str, passed: Sequence[str], failed: Sequence[str], is_named: bool
+) -> Iterator[str]:
+    """Name those that fail the gate, and say so if the advised one has not been through it."""
+    if failed:
+        ending = ", and no other has been through it" if is_named and not passed else ""
+        yield f"{join_names(failed)} {'fail' if failed[1:] else 'fails'} the gate{ending}."
+    if is_named and passed and advised not in passed:
+        verb = "pass" if passed[1:] else "passes"
+        yield f"{join_names(passed)} {verb} the gate, which {advised} has not been through."
 
 
 def _recommend_one(leaderboard: Leaderboard, results: Results) -> Iterator[str]:
@@ -140,7 +139,7 @@ def _recommend_one(leaderboard: Leaderboard, results: Results) -> Iterator[str]:
     useful = [n for n in (best, *close) if guess is None or beats_guess(leaderboard, n, guess)]
     names = list(dict.fromkeys([best, *useful]))
     is_settled = not untested and best == leaderboard.ranked[0] and len(useful) > len(close)
-    advised, opening = _advise(names, purpose, results, is_settled=is_settled)
+    advised, opening = _advise(names, leaderboard.order, purpose, results, is_settled=is_settled)
     yield from opening
     if advised != best:
         own_score = describe_score(leaderboard, advised, options.level)
@@ -186,10 +185,14 @@ def _recommend_by_ranks(ranking: Ranking, results: Results) -> Iterator[str]:
     if leaderboards and dummies.isdisjoint(beaten) and all(map(find_unbeaten_guess, leaderboards)):
         yield "No classifier is shown to do better than guessing on any of these data sets."
     else:
-        gate, purpose = results.gate, f" on data like these {len(ranking.datasets)} sets"
-        passed = [gate.candidate] if gate and gate.passed and gate.candidate in close else []
+        purpose = f" on data like these {len(ranking.datasets)} sets"
+        is_settled = _beats_all(ranking, best)
+        passed = [name for name in close if results.gate_outcomes.get(name)][:1]
         names = [best, *passed] if results.options.compare.gate else [best]
-        yield from _advise(names, purpose, results, is_settled=_beats_all(ranking, best)).sentences
+        advised, opening = _advise(names, ranking.ranked, purpose, results, is_settled=is_settled)
+        yield from opening
+        if advised != best:
+            yield f"{advised} passes the gate, which {best} has not been through."
     yield (
         f"By {ranking.metric}, {best} comes in place {ranking.mean_ranks[best]:.1f} of "
         f"{len(ranking.ranked)} on average."
@@ -234,7 +237,7 @@ def _recommend_across(
     if any(isinstance(one, Leaderboard) and find_unbeaten_guess(one) for one in ranked):
         yield f"{best} has the best scores, but is not always shown to do better than guessing."
         return
-    yield from _advise([best], "", results, is_settled=n_clear > 0).sentences
+    yield from _advise([best], ranked[0].ranked, "", results, is_settled=n_clear > 0).sentences
     yield f"{best} leads on {len(ranked)} of the {len(parts)} {noun}."
     yield f"On {n_clear or 'none'} of them, it beats all others by more than chance explains."
 
