@@ -6,7 +6,7 @@ which belongs to the final test.
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,7 @@ def check_leak(features: Any, names: tuple[str, ...], problem: Problem) -> list[
             keys = block[:, positions].toarray().T
         else:
             positions = np.arange(len(names))
-            keys = np.array([_sort_keys(cells, rows) for _, cells in features.items()])
+            keys = np.array(list(_sort_keys(features.iloc[rows])))
         found.update(positions[_separates_classes(keys, y_true[rows])].tolist())
     if not found:
         return []
@@ -76,13 +76,21 @@ def _draw_balanced_rows(y_true: Ints) -> Ints:
     return np.asarray(shuffled[ranks < max(10, _LEAK_CHECK_ROWS // (y_true.max() + 1))])
 
 
-def _sort_keys(cells: pd.Series, rows: Ints | slice) -> Floats:
-    """Return numbers that are equal where the cells are, and in order if those have one."""
+def _sort_keys(features: pd.DataFrame) -> Iterator[Floats]:
+    """Yield numbers for each feature that are equal where its cells are, and keep their order."""
+    # The numeric features are taken as one array, since a table may have many thousands.
+    is_numeric = np.array([dtype.kind == "f" for dtype in features.dtypes])
+    numbers = iter(features.iloc[:, is_numeric].to_numpy(float).T)
+    for at, numeric in enumerate(is_numeric):
+        yield next(numbers) if numeric else _encode_cells(features.iloc[:, at])
+
+
+def _encode_cells(cells: pd.Series) -> Floats:
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        return np.asarray(cells.array.codes[rows], dtype=float)
+        return np.asarray(cells.array.codes, dtype=float)
     if isinstance(cells.dtype, pd.StringDtype):
-        return factorize(as_text(cells.iloc[rows]))[0].astype(float)
-    return np.asarray(cells.to_numpy()[rows].astype(float, copy=False))
+        return factorize(as_text(cells))[0].astype(float)
+    return np.asarray(cells.to_numpy().astype(float))
 
 
 def _separates_classes(keys: Floats, y_true: Ints) -> Array:
@@ -170,8 +178,8 @@ def _hash_rows(features: Any) -> Array:
         cell_hashes = _mix_hash(_mix_hash(np.ones(1, np.uint64), features.indices), features.data)
         totals = np.append(np.uint64(0), cell_hashes.cumsum())
         return np.asarray(np.diff(totals[features.indptr]))
-    for _, cells in features.items():
-        hashes = _mix_hash(hashes, _sort_keys(cells, slice(None)))
+    for keys in _sort_keys(features):
+        hashes = _mix_hash(hashes, keys)
     return hashes
 
 
