@@ -6,6 +6,7 @@ import re
 import shutil
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -61,6 +62,13 @@ def pytest_runtest_makereport():
         if PROGRAMS.search(reason):
             report.outcome, report.longrepr = "failed", f"CI must run this test. {reason}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def restored_environment():
+    """Undo each test's variables, such as the one that `mlflow.set_tracking_uri` sets."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -13,6 +13,7 @@ from harness.fitting.executors.base import InlineExecutor
 from harness.options import Classifier, Options, Preprocess, Tune
 from harness.workflows import session
 from tests.command import run
+from tests.tracking.helpers import GLOBAL_STORE
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,6 +35,7 @@ def blocks(page):
 def test_the_examples_run(page, tmp_path, monkeypatch):
     """A block that opens with a file's name is that file. An `output` quotes the last command."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(GLOBAL_STORE, None)  # An example chooses MLflow's store for the process.
     # Workers would spend longer on their imports than on these fits, and give the same numbers.
     monkeypatch.setattr(session, "open_executor", lambda *_, **__: InlineExecutor())
     monkeypatch.setattr("harness.inference.metric_scores.N_RESAMPLES_OF_CUSTOM_METRIC", 30)
