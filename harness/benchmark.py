@@ -4,15 +4,14 @@ A study, `score`, `compare` and a sweep each make benchmarks, a run's folder kee
 `analysis.analyse` turns one into a leaderboard. A benchmark holds no model and no statistic.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from harness.arrays import Array, Floats, Ints
+from harness.arrays import Floats
 from harness.cautions import Caution
-from harness.errors import HarnessError
 from harness.partition import Partition, Split
 from harness.predictions import Predictions
 from harness.problem import Problem
@@ -330,98 +329,6 @@ class Benchmark:
         n_needed = 1 if self.partition.scheme == "seeds" else len(self.partition.splits)
         return "stopped" if len(result.predictions.partition.splits) < n_needed else "complete"
 
-    def select(
-        self,
-        *,
-        rows: Array | None = None,
-        splits: Iterable[int] | None = None,
-        classifiers: Collection[str] | None = None,
-    ) -> Self:
-        """Return a part of the benchmark, which keeps the whole design's test-to-train ratio.
-
-        Args:
-            rows: The rows to keep, as positions in the problem or as a mask over it. A split that
-                tests none of them is left out.
-            splits: The splits to keep, as positions in the partition.
-            classifiers: The names of the classifiers to keep.
-        """
-        results = {name: self.classifiers[name] for name in classifiers or ()}
-        part = self if classifiers is None else replace(self, classifiers=results)
-        if rows is None and splits is None:
-            return part
-        if not self.has_predictions:
-            raise HarnessError("a table of fold scores has no predictions to select from.")
-        wanted = np.zeros(len(self.problem), bool)
-        wanted[slice(None) if rows is None else rows] = True
-        chosen = self.partition.splits
-        if splits is not None:
-            chosen = tuple(chosen[position] for position in sorted(set(splits)))
-        partition = _select_rows(self.partition, chosen, wanted)
-        if not partition.splits:
-            raise HarnessError("none of the selected rows was tested in the selected splits.")
-        results = {
-            name: _select_result(result, partition, wanted)
-            for name, result in part.classifiers.items()
-        }
-        problem, dataset = self.problem, self.dataset
-        if rows is not None:
-            counts = problem.count_classes(np.flatnonzero(wanted)).tolist()
-            dataset = replace(
-                dataset,
-                n_rows=int(wanted.sum()),
-                n_groups=None if problem.groups is None else len(set(problem.units[wanted])),
-                class_counts=dict(zip(problem.classes, counts, strict=True)),
-            )
-        return replace(part, dataset=dataset, partition=partition, classifiers=results)
-
-
-def _select_rows(partition: Partition, splits: Iterable[Split], wanted: Array) -> Partition:
-    """Keep the wanted test rows of these splits. What each split trained on does not change."""
-    kept = []
-    for split in splits:
-        test = split.test[wanted[split.test]]
-        if len(test) == len(split.test):
-            kept.append(split)
-        elif len(test):
-            kept.append(replace(split, test=test, train=split.train_rows(len(wanted))))
-    return replace(partition, splits=tuple(kept), design_ratio=partition.test_to_train)
-
-
-def _select_result(
-    result: ClassifierResult, partition: Partition, wanted: Array
-) -> ClassifierResult:
-    """Scores that were computed on the whole benchmark do not hold for a part, and are dropped."""
-    keys = {split.key for split in partition.splits}
-    own = result.predictions.partition
-    predicted = _keys(own)
-    selected = partition.with_splits(s for s in partition.splits if s.key in predicted)
-    auxiliary = {}
-    for name, predictions in result.auxiliary.items():
-        whole = predictions.partition
-        splits = [split for split in whole.splits if name != TRAIN or split.key in keys]
-        if (part := _select_rows(whole, splits, wanted)).splits:
-            auxiliary[name] = predictions.take(part, _entries(whole, part, wanted))
-    fits = tuple(fit for fit in result.fits if (fit.repeat, fit.fold) in keys)
-    if not wanted.all():
-        fits = tuple(replace(fit, train_accuracy=None) for fit in fits)
-    return ClassifierResult(
-        info=result.info,
-        predictions=result.predictions.take(selected, _entries(own, selected, wanted)),
-        auxiliary=auxiliary,
-        fits=fits,
-        failures=tuple(f for f in result.failures if f.auxiliary or (f.repeat, f.fold) in keys),
-    )
-
-
-def _keys(partition: Partition) -> set[tuple[int, int]]:
-    return {split.key for split in partition.splits}
-
-
-def _entries(whole: Partition, part: Partition, wanted: Array) -> Ints:
-    """Find the test rows of a part among those of the whole partition."""
-    keys = _keys(part)
-    in_part = np.repeat(
-        np.array([split.key in keys for split in whole.splits], bool),
-        [len(split.test) for split in whole.splits],
-    )
-    return np.flatnonzero(in_part & wanted[whole.test_rows])
+    def with_classifiers(self, names: Iterable[str]) -> Self:
+        """Return the benchmark with only these classifiers, in this order."""
+        return replace(self, classifiers={name: self.classifiers[name] for name in names})

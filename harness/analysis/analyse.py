@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from harness.analysis.auxiliary_scores import add_auxiliary_scores
+from harness.analysis.benchmark_parts import select_part
 from harness.analysis.custom_scores import save_custom_scores
 from harness.analysis.gates import decide_gate
 from harness.analysis.learning_curve import trace_learning_curves
@@ -116,7 +117,7 @@ def _add_own_findings(
 ) -> Leaderboard:
     """Add each classifier's scores by class, threshold, subgroup and training size."""
     benchmark = leaderboard.benchmark
-    unknown = benchmark.select(classifiers=[name for name in scorers if name not in known])
+    unknown = benchmark.with_classifiers(name for name in scorers if name not in known)
     estimates, tables = dict(leaderboard.estimates), {}
     subgroups = list(estimate_subgroups(unknown, choice.metrics, options))
     points = list(trace_learning_curves(unknown, scorers, choice, options))
@@ -154,7 +155,7 @@ def _score_whole_repeats(
         if own != [split.key for split in splits[: len(own)]]:
             continue
         if n_whole := sum(repeat < splits[len(own)].repeat for repeat, _ in own):
-            part = benchmark.select(splits=range(n_whole), classifiers=[name])
+            part = select_part(benchmark.with_classifiers([name]), splits=range(n_whole))
             scores = prepare_scores(part.classifiers[name], design)(metric)
             if not math.isnan(scores.value):
                 yield scores

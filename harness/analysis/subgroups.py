@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from harness.analysis.benchmark_parts import select_part
 from harness.arrays import Array
 from harness.benchmark import Benchmark, ClassifierResult
 from harness.data import find_column
@@ -127,7 +128,7 @@ def _prepare(benchmark: Benchmark, rows: Array | None, options: Options) -> dict
     """Return each classifier's scorer on some rows, or nothing if none of those was tested."""
     if rows is not None and not np.any(rows[benchmark.partition.distinct_test_rows]):
         return {}
-    part = benchmark.select(rows=rows)
+    part = select_part(benchmark, rows=rows)
     design = SamplingDesign(part.partition, options.seed)
     return {name: prepare_scores(result, design) for name, result in part.classifiers.items()}
 

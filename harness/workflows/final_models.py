@@ -77,7 +77,7 @@ def run_final_test(
 
 def _analyse(fitter: Fitter, tested: Sequence[str], aside: SetAside, options: Options) -> Results:
     """One test set takes the automatic methods, whichever the study's splits were given."""
-    benchmark = fitter.benchmark().select(classifiers=tested)
+    benchmark = fitter.benchmark().with_classifiers(tested)
     benchmark = note_unseen_classes(replace(benchmark, details=aside.details))
     choice = choose_metrics(options, benchmark.problem)
     options = restrict_to(tested, without_gate(options))

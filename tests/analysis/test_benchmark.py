@@ -8,6 +8,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.naive_bayes import GaussianNB
 
 from harness import HarnessError, inference
+from harness.analysis.benchmark_parts import select_part
 from harness.analysis.benchmarks import analyse_benchmarks
 from harness.options import CompareOptions, Options
 from tests.builders import codes, deciding, evaluate, signal, value
@@ -28,7 +29,7 @@ def study():
 
 @pytest.mark.parametrize("rows", [np.arange(60), np.arange(200) < 60])
 def test_selected_rows_are_scored_alone_at_the_ratio_of_the_whole_design(study, rows):
-    part = analysed(study.benchmarks[0].select(rows=rows))
+    part = analysed(select_part(study.benchmarks[0], rows=rows))
     kept = study.predictions.query("row < 60").reset_index(drop=True)
     assert part.predictions.equals(kept)
     own = kept.query("classifier == 'lr'")
@@ -43,7 +44,7 @@ def test_selected_rows_are_scored_alone_at_the_ratio_of_the_whole_design(study, 
 
 
 def test_the_first_repeat_is_the_study_of_one_repeat(study):
-    part = analysed(study.benchmarks[0].select(splits=range(4), classifiers=["nb"]))
+    part = analysed(select_part(study.benchmarks[0].with_classifiers(["nb"]), splits=range(4)))
     right = evaluate(*signal(200), {"nb": GaussianNB()}, protocol={"folds": 4, "repeats": 1})
     assert value(part, "nb")[1:] == value(right, "nb")[1:]
     assert part.fits.drop(columns="seconds").equals(right.fits.drop(columns="seconds"))
@@ -51,7 +52,7 @@ def test_the_first_repeat_is_the_study_of_one_repeat(study):
 
 def test_selecting_nothing_is_refused(study):
     with pytest.raises(HarnessError, match="none of the selected rows"):
-        study.benchmarks[0].select(rows=np.zeros(200, bool))
+        select_part(study.benchmarks[0], rows=np.zeros(200, bool))
 
 
 def test_a_failed_classifier_is_complete_on_the_splits_that_worked():
@@ -59,7 +60,7 @@ def test_a_failed_classifier_is_complete_on_the_splits_that_worked():
     (benchmark,) = evaluate(*signal(), unlucky, protocol={"name": "kfold", "folds": 7}).benchmarks
     assert [(failure.repeat, failure.fold) for failure in benchmark.failures] == [(0, 0)]
     assert benchmark.status("unlucky") == "failed"
-    assert benchmark.select(splits=range(1, 7)).status("unlucky") == "complete"
+    assert select_part(benchmark, splits=range(1, 7)).status("unlucky") == "complete"
 
 
 class FailsOnAllRows(GaussianNB):
