@@ -143,12 +143,11 @@ def apply_fail_on(results: Results, options: Options) -> Results:
         for code in options.compare.fail_on
         if code not in checked or (checked[code].passed and code in raised)
     }
-    passed = gate.passed and all(one.passed for one in added.values())
-    outcomes = [(gate.passed, gate.reason), *((one.passed, one.reason) for one in added.values())]
-    reasons = [reason for is_met, reason in outcomes if is_met == passed and reason]
+    are_added_met = all(one.passed for one in added.values())
+    passed = gate.passed and are_added_met
+    parts: list[Gate | GateCondition] = [gate, *added.values()]
+    reasons = [part.reason for part in parts if part.passed == passed and part.reason]
     others = (one for one in gate.conditions if one.kind != "fail_on")
     conditions = (*others, *(checked | added).values())
     gate = replace(gate, reason="; ".join(reasons), conditions=conditions)
-    if not all(one.passed for one in added.values()):
-        gate = gate.fail_all(gate.reason)
-    return replace(results, gate=gate)
+    return replace(results, gate=gate if are_added_met else gate.fail_all(gate.reason))

@@ -74,6 +74,11 @@ class Gate:
         return replace(self, passed=False, reason=reason, outcomes=outcomes)
 
 
+def find_outcomes(gate: Gate) -> dict[str, bool]:
+    """Return whether each classifier that a gate checked has passed it."""
+    return gate.outcomes or {gate.candidate: gate.passed}
+
+
 def check_limit(
     scores: MetricScores, kind: Literal["at_least", "at_most"], limit: float, options: Options
 ) -> GateCondition:

@@ -218,7 +218,7 @@ def _read_results(index: Json, folder: Path) -> Results:
         jobs=tuple(Job(**job) for job in index["jobs"]),
         cautions=tuple(Caution(**caution) for caution in index["cautions"]),
         notices=tuple(index["notices"]),
-        gate=index["gate"] and _read_gate(index["gate"]),
+        gate=index["gate"] and read_gate(index["gate"]),
         fit_counts=index["fits"],
         versions=index["versions"],
         seconds=index["seconds"],
@@ -228,7 +228,8 @@ def _read_results(index: Json, folder: Path) -> Results:
     )
 
 
-def _read_gate(stored: Json) -> Gate:
+def read_gate(stored: Json) -> Gate:
+    """Rebuild a gate from its entry in results.json."""
     conditions = tuple(GateCondition(**one) for one in stored.get("conditions", ()))
     return replace(Gate(**stored), conditions=conditions)
 

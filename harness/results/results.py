@@ -10,7 +10,7 @@ import pandas as pd
 
 from harness.benchmark import Benchmark, FitFailure
 from harness.cautions import Caution
-from harness.inference.gate import Gate
+from harness.inference.gate import Gate, find_outcomes
 from harness.options import Options
 from harness.results import benchmark_files, labels, split_files
 from harness.results.errors import tabulate_errors
@@ -93,7 +93,7 @@ class Results:
         if (gate := self.gate) is None or not gate.candidate:
             return {}
         if gate.outcomes or self.kind != "sweep":
-            return gate.outcomes or {gate.candidate: gate.passed}
+            return find_outcomes(gate)
         # A sweep that release 1.0 saved has one outcome for all settings of a classifier.
         results = (item for benchmark in self.benchmarks for item in benchmark.classifiers.items())
         return {name: gate.passed for name, one in results if one.info.name == gate.candidate}

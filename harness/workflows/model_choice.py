@@ -2,15 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from harness.errors import HarnessError, listing, unknown
 from harness.fitting.final_model import FinalModel
+from harness.inference.gate import Gate, find_outcomes
 from harness.options import Options
 from harness.results import RUN_FILES, Results
-from harness.results.folder import FINAL_TEST, INDEX, ROW_VALUE_FILES, read_options, reading_index
+from harness.results.folder import (
+    FINAL_TEST,
+    INDEX,
+    ROW_VALUE_FILES,
+    read_gate,
+    read_options,
+    reading_index,
+)
 from harness.tracking import model_folder
 from harness.tracking.models import open_model
 from harness.tracking.payload import MLMODEL
@@ -51,7 +59,7 @@ class _FinishedRun:
     roles: Mapping[str, str] = field(default_factory=dict)
     n_rows: int | None = None
     jobs: Sequence[str] = ()
-    gate: Mapping[str, Any] | None = None
+    gate: Gate | None = None
     models: Mapping[str, FinalModel] = field(default_factory=dict)
 
     def locate(self, classifier: str) -> Path | None:
@@ -139,10 +147,8 @@ def _choose(
         names = (*RUN_FILES, *ROW_VALUE_FILES, FINAL_TEST, "models")
         own_files += [run.folder / name for name in names]
     warnings = []
-    if (gate := run.gate) and not gate["passed"]:
-        outcomes = gate.get("outcomes") or {gate["candidate"]: False}
-        if outcomes.get(name) is False:
-            warnings.append(f"{name} failed the gate of its run: {gate['reason']}.")
+    if (gate := run.gate) and not gate.passed and find_outcomes(gate).get(name) is False:
+        warnings.append(f"{name} failed the gate of its run: {gate.reason}.")
     # Release 1.0 did not say, and always fitted on every row.
     all_rows = "all rows of its study" if run.n_rows is None else f"all {run.n_rows:,} rows"
     return ChosenModel(
@@ -163,13 +169,13 @@ def _describe_results(results: Results) -> _FinishedRun:
     run = _FinishedRun(options=results.options, kind=results.kind, folder=results.folder, jobs=jobs)
     if results.kind not in _KINDS_THAT_FIT or len(results.leaderboards) != 1:
         return run
-    leaderboard, gate = results.leaderboards[0], results.gate
+    leaderboard = results.leaderboards[0]
     return replace(
         run,
         classifiers=leaderboard.order,
         roles=leaderboard.benchmark.dataset.columns or {},
         n_rows=leaderboard.benchmark.dataset.n_rows,
-        gate=asdict(gate) if gate else None,
+        gate=results.gate,
         models=results.models,
     )
 
@@ -197,5 +203,5 @@ def _read_run(folder: Path) -> _FinishedRun:
             classifiers=list(dict.fromkeys([*leaderboard["ranked"], *leaderboard["entries"]])),
             roles=leaderboard["dataset"]["columns"],
             n_rows=leaderboard["dataset"]["rows"],
-            gate=gate,
+            gate=gate and read_gate(gate),
         )
