@@ -10,7 +10,7 @@ from harness.text import format_number
 _FINDINGS = {"failed_fits", "subgroup", "unmet_constraint", "unseen_class"}
 """The cautions that say something new about the final test, even if the study raised them too."""
 _STUDY_ONLY = {"no_better_than_majority", "no_cheaper_than_constant"}
-"""A final test often has too few rows to show a gain, which is no sign that there is none."""
+"""Cautions that are left out for the final test, which is often too small to show a gain."""
 
 
 def check_final_test(study: Results, confirmation: Results) -> Iterator[Caution]:

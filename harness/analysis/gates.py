@@ -100,7 +100,8 @@ def restrict_to(names: Collection[str], options: Options) -> Options:
 def strictest_gate(gates: Sequence[tuple[str, Gate]]) -> Gate | None:
     """Return the first gate that failed, or else the first, since a gate must pass everywhere.
 
-    Each gate comes with its classifier's name on the leaderboard. The result has all outcomes.
+    Each gate comes with its classifier's name on the leaderboard. The returned gate's `outcomes`
+    says for each of those names whether all its gates passed.
     """
     outcomes: dict[str, bool] = {}
     for name, gate in gates:

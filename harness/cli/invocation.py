@@ -62,9 +62,9 @@ class Invocation(ExitStack):
         return super().__enter__()
 
     def end_start_up(self) -> None:
-        """Resume the garbage collector, which the command's own process pauses for its imports.
+        """Resume the garbage collector, which is paused while the command imports its libraries.
 
-        They leave no garbage, and searching them for it would take a tenth of a small run.
+        Imports leave almost no garbage, and collecting during them takes a tenth of a small run.
         """
         if self._fork and not gc.isenabled():
             gc.freeze()

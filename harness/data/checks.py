@@ -77,7 +77,7 @@ def _draw_balanced_rows(y_true: Ints) -> Ints:
 
 
 def _sort_keys(features: pd.DataFrame) -> Iterator[Floats]:
-    """Yield numbers for each feature that are equal where its cells are, and keep their order."""
+    """Yield each feature as numbers. Equal cells get equal numbers, and any order is kept."""
     # The numeric features are taken as one array, since a table may have many thousands.
     is_numeric = np.array([dtype.kind == "f" for dtype in features.dtypes])
     numbers = iter(features.iloc[:, is_numeric].to_numpy(float).T)

@@ -46,8 +46,8 @@ class Gate:
     Attributes:
         baseline: The classifier that it is to replace, if any.
         reason: The conditions that failed, or else all of them, in words.
-        outcomes: Where it stands for the gates of several jobs or leaderboards, whether each
-            classifier passed all of its own, by its name on the leaderboard. Otherwise it is empty.
+        outcomes: For a gate that combines those of several jobs or leaderboards, whether each
+            classifier passed, by its name on the leaderboard. It is empty for any other gate.
     """
 
     candidate: str
@@ -69,7 +69,7 @@ class Gate:
         return cls(candidate, baseline, metric, not failed, reason, conditions)
 
     def fail_all(self, reason: str) -> Self:
-        """Fail it for a reason that holds against every classifier that it checked."""
+        """Return this gate as failed for every classifier that it checked."""
         outcomes = dict.fromkeys(self.outcomes, False)
         return replace(self, passed=False, reason=reason, outcomes=outcomes)
 

@@ -25,7 +25,8 @@ class LabelRanks:
         """Rank the labels. Both matrices have the shape (n_rows, n_labels)."""
         n_labels, order = y_score.shape[1], np.argsort(-y_score, axis=1)
         is_true, y_score = (np.take_along_axis(one, order, axis=1) for one in (is_true, y_score))
-        # A label that ties with the next gives up its place, and takes the first one left after it.
+        # Tied labels need the last place of their tie. All other places of a tie are set to the
+        # maximum, so that a running minimum from the right fills them with that last place.
         places = np.tile(np.arange(1, n_labels + 1), (len(order), 1))
         places[:, :-1][y_score[:, :-1] == y_score[:, 1:]] = n_labels
         rank = np.minimum.accumulate(places[:, ::-1], axis=1)[:, ::-1]

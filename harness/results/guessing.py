@@ -70,7 +70,7 @@ def _list_dummies(leaderboard: Leaderboard) -> dict[str, ClassifierResult]:
 
 
 def rewards_guessing(leaderboard: Leaderboard) -> bool:
-    """Whether a guess can be perfect on the ranking metric, so that beating one is no aim."""
+    """Whether a guess can be perfect on the ranking metric, so that no model can beat it."""
     benchmark, metric = leaderboard.benchmark, leaderboard.rank_by
     if not benchmark.has_predictions:
         return False

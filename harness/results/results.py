@@ -89,7 +89,7 @@ class Results:
 
     @property
     def gate_outcomes(self) -> dict[str, bool]:
-        """Whether each classifier that the gate checked has passed, by its leaderboard's name."""
+        """Whether each classifier that the gate checked has passed, by its name in the tables."""
         if (gate := self.gate) is None or not gate.candidate:
             return {}
         if gate.outcomes or self.kind != "sweep":

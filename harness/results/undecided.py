@@ -56,7 +56,7 @@ def format_lead(
 
 
 def may_win(leaderboard: Leaderboard, name: str, other: str, options: Options) -> bool:
-    """Whether the test can find this classifier the better one. A one-sided test may not ask."""
+    """Whether the test allows `name` to beat `other`. A one-sided test allows only one winner."""
     return options.compare.allows_win(by_a=(name, other) in leaderboard.pairs)
 
 

@@ -12,9 +12,10 @@ from harness.results import Job, Results, labels
 
 
 def combine_job_gates(jobs: Sequence[tuple[Job, Results | None]], sweep: Results) -> Gate | None:
-    """Return one job's gate, with the outcomes of all. A failed job has None for its results.
+    """Return the gate of one job to stand for the sweep, with every job's result in `outcomes`.
 
-    It is a failed one if there is any, and of several the one whose classifier ranks highest.
+    A failed gate is chosen before a passed one, and then the gate whose classifier ranks highest.
+    In `jobs`, a job that failed has None for its results.
     """
     swept_keys, gates = labels.varying_keys([job.overrides for job, _ in jobs]), []
     for job, run in jobs:
@@ -35,7 +36,8 @@ def combine_job_gates(jobs: Sequence[tuple[Job, Results | None]], sweep: Results
 def _find_name(classifier: str, run: Results, sweep: Results) -> str:
     """Return the name that a job's classifier has in the sweep.
 
-    One that several jobs share is listed once, with the predictions of only one of those jobs.
+    The sweep lists a classifier that several jobs share only once, with one job's predictions.
+    For the other jobs, it is therefore found by equal predictions.
     """
     own = run.benchmarks[0].classifiers.get(classifier)
     if own is None or (y_pred := own.predictions.y_pred) is None:

@@ -4,18 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from harness.options import Options
-from harness.reporting.plain_words import (
-    find_share_wording,
-    format_score,
-)
+from harness.reporting.plain_words import find_share_wording, format_score
 from harness.reporting.sections.fits import find_median_seconds
 from harness.results import Leaderboard
-from harness.results.guessing import (
-    Guess,
-    beats_guess,
-    find_guess,
-    list_ranked_learners,
-)
+from harness.results.guessing import Guess, beats_guess, find_guess, list_ranked_learners
 from harness.results.undecided import (
     describe_outlook,
     explain_doubt,
